@@ -1,0 +1,25 @@
+"""The package's errors. A message says what was found, where, and what to do."""
+
+
+class GTheoryError(ValueError):
+    """Input that gtheory cannot analyse. Raised directly for a bad argument."""
+
+
+class DesignError(GTheoryError):
+    """A design that cannot be read, or a D-study that the G-study cannot inform."""
+
+
+class DataError(GTheoryError):
+    """A file or table that cannot be read, or does not fit the request."""
+
+
+class EstimationError(GTheoryError):
+    """A model that cannot be fitted to these data."""
+
+
+class MismatchError(DataError, DesignError):
+    """A design and a table that do not fit each other, where either may be the one to change."""
+
+
+class GTheoryWarning(UserWarning):
+    """A note that puts the numbers in doubt."""

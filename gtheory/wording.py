@@ -1,0 +1,74 @@
+"""Small pieces of English shared by errors, notes and findings.
+
+Messages put an option in backticks, as in `duplicates="first"`; the command line shows it as a flag.
+"""
+
+import difflib
+import math
+import re
+from collections.abc import Iterable
+
+
+def quote(value: object) -> str:
+    text = str(value)
+    return f'"{text if len(text) <= 60 else text[:57] + "..."}"'
+
+
+def join(parts: Iterable[object], last: str = "and", most: int = 8) -> str:
+    """'a, b and c', cut short after `most` parts."""
+    words = [str(part) for part in parts]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def quoted(values: Iterable[object], last: str = "and", most: int = 8) -> str:
+    return join(map(quote, values), last, most)
+
+
+def plural(noun: str) -> str:
+    if not re.search(r"[a-z]{2}$", noun) or re.search(r"[^su]s$", noun):
+        return noun
+    if noun.endswith("criterion"):
+        return noun[:-2] + "a"
+    if re.search(r"[^aeiou]y$", noun):
+        return noun[:-1] + "ies"
+    return noun + ("es" if re.search(r"(s|x|ch|sh)$", noun) else "s")
+
+
+def count(number: float, noun: str) -> str:
+    """'1 coder', '2,000 items', '3.5 segments'."""
+    figure = f"{number:,.0f}" if number == round(number) else f"{number:,.1f}"
+    return f"{figure} {noun if number == 1 else plural(noun)}"
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """A number for a sentence, to `digits` significant figures but never rounding whole units away."""
+    if not math.isfinite(value):
+        return "undefined"
+    if value == 0 or not 1e-5 <= abs(value) < 1e15:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def money(value: float) -> str:
+    return f"{value:,.2f}".removesuffix(".00") if value >= 1 else f"{value:.3g}"
+
+
+def level(confidence: float) -> str:
+    return f"{100 * confidence:g}%"
+
+
+def with_interval(value: float, low: float, high: float, confidence: float | None) -> str:
+    if not math.isfinite(value):
+        return "undefined"
+    if confidence is None or not math.isfinite(low):
+        return f"{value:.3f}"
+    return f"{value:.3f} ({level(confidence)} interval {low:.3f} to {high:.3f})"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """' Did you mean "x"?', or nothing."""
+    by_fold = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(word.casefold()[:100], list(by_fold)[:5000], n=1)
+    return f" Did you mean {quote(by_fold[close[0]])}?" if close else ""
