@@ -1,0 +1,1 @@
+"""Design notation and the lattice of effects that it implies."""

@@ -1,0 +1,126 @@
+"""The effects of a design.
+
+An effect is a set of facets that holds the nesting parents of each of its members. Degrees of freedom, expected mean
+squares and D-study weights all follow from which effects contain which. Replicates are one more facet, nested in all
+the others.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gtheory.design.notation import names_in, spell
+from gtheory.errors import DesignError
+from gtheory.wording import quote, quoted, suggestion
+
+Array = NDArray[Any]
+Effect = frozenset[str]
+REPLICATE = "replicate"
+RESIDUAL = "residual"
+
+
+class Lattice:
+    def __init__(self, parents: Mapping[str, Effect], replicated: bool = False) -> None:
+        self.parents = dict(parents)
+        self.facets = tuple(parents)
+        self.top: Effect = frozenset(parents)
+        self.replicated = replicated
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The facets that the user named."""
+        return self.facets[:-1] if self.replicated else self.facets
+
+    def with_replicates(self) -> "Lattice":
+        if taken := self.top & {REPLICATE, RESIDUAL}:
+            raise DesignError(f"The name {quoted(taken)} is needed for the repeats within a cell. Rename that facet.")
+        return Lattice({**self.parents, REPLICATE: self.top}, replicated=True)
+
+    def closure(self, facets: Iterable[str]) -> Effect:
+        """The smallest effect that holds these facets."""
+        return frozenset().union(*(self.parents[facet] | {facet} for facet in facets))
+
+    def inside(self, facet: str) -> Effect:
+        """The facet and all that are nested in it."""
+        return frozenset(other for other in self.facets if other == facet or facet in self.parents[other])
+
+    def ordered(self, facets: Iterable[str]) -> list[str]:
+        return sorted(facets, key=self.facets.index)
+
+    def primaries(self, effect: Effect) -> list[str]:
+        """The facets of an effect that are not there merely as a parent."""
+        return self.ordered(effect.difference(*(self.parents[facet] for facet in effect)))
+
+    @cached_property
+    def effects(self) -> tuple[Effect, ...]:
+        """Every effect, each after all that it contains."""
+        subsets = (frozenset(s) for size in range(len(self.facets)) for s in combinations(self.facets, size + 1))
+        closed = [subset for subset in subsets if self.closure(subset) == subset]
+        return tuple(sorted(closed, key=lambda effect: (len(effect), len(self.primaries(effect)))))
+
+    @cached_property
+    def contains(self) -> Array:
+        """1 at [a, b] where effect b holds effect a. Upper triangular."""
+        return np.array([[a <= b for b in self.effects] for a in self.effects], dtype=float)
+
+    @cached_property
+    def differences(self) -> Array:
+        """The Möbius matrix: from totals over each effect's cells to each effect's own part."""
+        return np.rint(np.linalg.inv(self.contains.T))
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.label(effect) for effect in self.effects)
+
+    def label(self, effect: Effect) -> str:
+        return RESIDUAL if self.replicated and effect == self.top else self._write(effect, strict=False)
+
+    def text(self) -> str:
+        """The design in notation that parses back."""
+        return self._write(frozenset(self.named), strict=True)
+
+    def _write(self, effect: Effect, strict: bool) -> str:
+        parts, primaries = [], self.primaries(effect)
+        for facet in primaries:
+            is_plain = not strict and all(spell(word) == word for word in facet.split(" "))
+            part = facet if is_plain else spell(facet)
+            if above := self.parents[facet]:
+                outer = self._write(above, strict)
+                part += f":({outer})" if len(self.primaries(above)) > 1 else f":{outer}"
+            parts.append(f"({part})" if strict and above and len(primaries) > 1 else part)
+        return " x ".join(parts)
+
+    def facet(self, name: str, argument: str) -> str:
+        """The facet that an argument names."""
+        if name in self.parents:
+            return name
+        if len(alike := [facet for facet in self.facets if facet.casefold() == str(name).casefold()]) == 1:
+            return alike[0]
+        raise DesignError(
+            f"`{argument}` names {quote(name)}, which is not a facet of the design."
+            f"{suggestion(str(name), self.facets)} The facets are {quoted(self.facets, most=9)}."
+        )
+
+    def mentioned(self, text: str, argument: str) -> list[str]:
+        """The facets in a name, or in an effect's label in any order."""
+        if text in self.parents:
+            return [text]
+        return [self.facet(name, argument) for name in names_in(str(text)) or [text]]
+
+    def effect(self, text: str, argument: str) -> Effect:
+        if text == RESIDUAL and RESIDUAL not in self.parents:
+            return self.top
+        return self.closure(self.mentioned(text, argument))
+
+    def without(self, facet: str) -> "Lattice":
+        return Lattice({name: self.parents[name] - {facet} for name in self.named if name != facet})
+
+    def nested(self, facet: str, within: Iterable[str]) -> "Lattice":
+        """The design with `facet` nested in more facets."""
+        above, moved = self.closure(within), self.inside(facet)
+        parents = {name: old | above if name in moved else old for name, old in self.parents.items()}
+        return Lattice(parents, self.replicated)

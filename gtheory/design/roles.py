@@ -1,0 +1,18 @@
+"""What a facet's name suggests that it is. This chooses words and alternatives to show, never a number."""
+
+import re
+
+_WORDS = {
+    "coder": "coder annotator rater judge worker labeller labeler grader marker observer reviewer examiner assessor "
+    "transcriber evaluator abstractor scorer reader team expert",
+    "occasion": "occasion session day time round repeat replicate run trial wave",
+    "scheme": "scheme schema granularity category criterion template guideline rubric scale consonant",
+    "material": "item doc document material text task segment sentence passage input question prompt utterance unit",
+}
+
+
+def role(facet: str) -> str | None:
+    """'coder', 'occasion', 'scheme', 'material', or None for a name that says nothing."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", facet).lower())
+    stems = {word.removesuffix("s") for word in words}
+    return next((name for name, known in _WORDS.items() if stems.intersection(known.split())), None)

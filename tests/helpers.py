@@ -1,0 +1,62 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from gtheory.cli.main import main
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+SHARED = Path(os.environ["GTHEORY_REFERENCE_DATA"]) if os.environ.get("GTHEORY_REFERENCE_DATA") else None
+needs_shared = pytest.mark.skipif(SHARED is None, reason="GTHEORY_REFERENCE_DATA does not name the outside data")
+
+
+def case(name):
+    """A small input whose right result is in fixtures/cases/README.md."""
+    return FIXTURES / "cases" / f"{name}.csv"
+
+
+def real(name, **where):
+    table = pd.read_csv(SHARED / "real" / f"{name}.csv")
+    for column, value in where.items():
+        table = table[table[column] == value]
+    return table
+
+
+def blocks(folder, wanted):
+    """A test parameter for each wanted block of expected values."""
+    found = []
+    for path in sorted((SHARED / folder).glob("*.json")) if SHARED else ():
+        spec = json.loads(path.read_text()) | {"path": path.with_suffix(".csv")}
+        found += [
+            pytest.param(spec, b, id=f"{path.stem}-{k}") for k, b in enumerate(spec["expected"]) if wanted(spec, b)
+        ]
+    return found or [pytest.param(None, None, marks=needs_shared)]
+
+
+def codes(result):
+    return {note.code for note in result.notes}
+
+
+def near(expected, tolerance=1e-6):
+    return pytest.approx(expected, abs=tolerance, nan_ok=True)
+
+
+def run(*words, input=None):
+    return CliRunner().invoke(main, [str(word) for word in words], input=input, catch_exceptions=False)
+
+
+def crowd(seed, items=60, coders=6, each=3):
+    """Synthetic scores, and four classes cut from them, from a few of the coders for every item."""
+    rng = np.random.default_rng(seed)
+    item = np.repeat(np.arange(items), each)
+    coder = rng.permuted(np.tile(np.arange(coders), (items, 1)), axis=1)[:, :each].ravel()
+    score = rng.normal(size=items)[item] + rng.normal(0, 0.7, len(item))
+    label = np.array(list("abcd"))[np.digitize(score, [-0.8, 0, 1])]
+    return pd.DataFrame(
+        {"item": [f"i{k:04d}" for k in item], "coder": [f"c{k:02d}" for k in coder], "score": score, "label": label}
+    )
