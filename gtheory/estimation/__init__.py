@@ -1,0 +1,1 @@
+"""Variance components and their sampling distribution."""

@@ -1,0 +1,53 @@
+"""Seeded draws of all components, on which every interval and probability is computed.
+
+The estimates are moved to the mean-square scale, where they are nearly independent. Each mean square is divided by a
+χ²/df, the χ² draws being joined by a normal copula, and the equations are solved again. The draws are a Latin
+hypercube made from the raw bits of PCG64, whose stream NumPy keeps stable, so a saved study gives the same intervals.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gtheory.design.lattice import Array
+
+DRAWS = 4_000
+
+
+@dataclass(frozen=True)
+class Sampling:
+    mix: Array  # from components to mean squares
+    scale: Array  # the part of each mean square that varies as a χ²
+    df: Array
+    correlation: Array
+    seed: int
+    exact: bool = False  # balanced normal theory, for which Ting's limits apply
+
+    @cached_property
+    def unmix(self) -> Array:
+        return np.linalg.inv(self.mix)
+
+    @cached_property
+    def offsets(self) -> Array:
+        """Draws by effects: what to add to the estimates."""
+        from scipy.special import gammaincinv, ndtr, ndtri
+
+        bits = np.random.PCG64(self.seed).random_raw((len(self.df), DRAWS))
+        normal = np.linalg.cholesky(self.correlation) @ ndtri((np.arange(DRAWS) + 0.5) / DRAWS)[np.argsort(bits)]
+        grid = np.linspace(-5, 5, 161)
+        log_ratios = np.log(gammaincinv(self.df[:, None] / 2, ndtr(grid)) * 2 / self.df[:, None])
+        ratios = np.array([np.interp(z, grid, curve) for z, curve in zip(normal, log_ratios, strict=True)])
+        return (np.expm1(-ratios).T * self.scale) @ self.unmix.T
+
+    def standard_errors(self, weights: Array) -> Array:
+        """Of the weighted sums of components in the rows of `weights`, by the unbiased df + 2 formula."""
+        spread = (weights @ self.unmix) * self.scale * np.sqrt(2 / (self.df + 2))
+        return np.sqrt(np.maximum(((spread @ self.correlation) * spread).sum(axis=1), 0.0))
+
+
+def limits_of(draws: Array, estimate: Array | float, confidence: float) -> tuple[Array, Array]:
+    """The central interval of draws along the first axis, widened where needed to hold the estimate."""
+    tail = (1 - confidence) / 2
+    low, high = np.quantile(np.nan_to_num(draws), [tail, 1 - tail], axis=0)
+    return np.minimum(low, estimate), np.maximum(high, estimate)

@@ -1,0 +1,72 @@
+"""The sampling model of a G-study's estimates: each mean square's size, degrees of freedom and correlations."""
+
+import numpy as np
+
+from gtheory.data.cells import Layout
+from gtheory.data.response import Response
+from gtheory.design.lattice import Array
+from gtheory.estimation.anova import Anova
+from gtheory.estimation.draws import Sampling
+from gtheory.estimation.probes import quadratic_covariance
+from gtheory.estimation.reml import Reml
+from gtheory.estimation.shape import Shape
+from gtheory.estimation.spread import correlation_of, measure_spread
+
+
+def _mix(shape: Shape) -> Array:
+    """Mean squares per row of a cell, as they would be if the data were balanced."""
+    return shape.lattice.contains * shape.cells[:, None] / shape.cells
+
+
+def balanced_sampling(shape: Shape, estimates: Array, seed: int) -> Sampling:
+    mix, df = _mix(shape), shape.lattice.differences @ (shape.cells - 1)
+    return Sampling(mix, np.maximum(mix @ estimates, 0.0), df, np.eye(len(df)), seed, exact=True)
+
+
+def _anova_mix(shape: Shape, anova: Anova) -> Array:
+    """In sparse data a mean square also carries the variance of finer effects that it does not belong to."""
+    ratios, own = shape.cells[:, None] / shape.cells, anova.expected.diagonal()[:, None]
+    carried = np.divide(anova.expected, own, out=np.zeros_like(ratios), where=(own > 0) & (ratios < 1))
+    return np.maximum(_mix(shape), np.clip(carried, 0.0, ratios))
+
+
+def _valid_correlation(matrix: Array) -> Array:
+    values, vectors = np.linalg.eigh(matrix)
+    return matrix if values.min() > 1e-3 else correlation_of((vectors * np.maximum(values, 1e-3)) @ vectors.T)
+
+
+def fitted_sampling(layout: Layout, response: Response, anova: Anova, reml: Reml | None, seed: int) -> Sampling:
+    shape, rng = Shape.of(layout), np.random.default_rng([seed, 1])
+    estimates = (reml or anova).estimates.sum(axis=1)
+    variances = np.maximum(estimates, 0.0)
+    if not variances.any():
+        return Sampling(_mix(shape), variances, np.ones(len(variances)), np.eye(len(variances)), seed)
+    spread = measure_spread(layout, response, anova, variances, rng)
+    follows_data = spread.is_clear or response.scale != "interval"
+    if layout.balanced:
+        plain = balanced_sampling(shape, estimates, seed)
+        if not follows_data:
+            return plain
+        mix, scale, df, correlation = plain.mix, plain.scale, plain.df, plain.correlation
+    else:
+        mix = _anova_mix(shape, anova) if reml is None else _mix(shape)
+        expected = mix @ variances
+        if reml is None:
+            weights = mix @ anova.inverse @ layout.lattice.differences
+            covariance = quadratic_covariance(layout, weights, variances, expected, rng)
+        else:  # pooled over categories as one response of the total size; `spread` counts the categories
+            pooled = sum((mix @ part @ mix.T for part in reml.covariances if part is not None), np.zeros_like(mix))
+            sizes = np.sqrt(((mix @ reml.estimates) ** 2).sum(axis=1))
+            growth = np.divide(expected, sizes, out=np.ones(len(sizes)), where=sizes > 0)
+            covariance = pooled * np.outer(growth, growth)
+        noise = np.maximum(covariance.diagonal(), 0.0)
+        df = np.divide(2 * expected**2, noise, out=np.ones(len(noise)), where=noise > 0)  # Satterthwaite
+        scale, correlation = mix @ estimates, correlation_of(covariance)
+        is_lost = (scale <= 0) | ((df < 0.5) & (shape.cells > 3))  # the estimate says nothing of its own spread
+        df = np.clip(df, 1.0, np.maximum(shape.cells - 1, 1.0))
+        scale = np.where(is_lost, np.sqrt(noise * df / 2), scale)
+    if follows_data:
+        sd = np.sqrt(2 * spread.inflation / df)
+        relative = _valid_correlation(correlation + spread.correlation) * np.outer(sd, sd) + spread.between
+        df, correlation = np.maximum(2 / relative.diagonal(), 1.0), correlation_of(relative)
+    return Sampling(mix, scale, df, _valid_correlation(correlation), seed)
