@@ -1,0 +1,1 @@
+"""Projection to other designs, planning and assignment."""

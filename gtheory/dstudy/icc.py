@@ -1,0 +1,68 @@
+"""The six intraclass correlations of Shrout & Fleiss (1979), as D-studies of items by coders.
+
+ICC(1) is dependability with coders nested in items, ICC(2) dependability with them crossed, and ICC(3)
+generalizability with them crossed. Negative components are kept, as in the classical formulas.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gtheory.data.cells import Layout, Partition
+from gtheory.data.observations import Observations, Rows
+from gtheory.data.response import Response
+from gtheory.design.lattice import Array, Lattice
+from gtheory.dstudy.weights import Setting
+from gtheory.errors import GTheoryError
+from gtheory.estimation.draws import limits_of
+from gtheory.estimation.fit import Fit, estimate
+
+_ONE_WAY = Lattice({"item": frozenset()}).with_replicates()
+_CROSSED = Lattice({"item": frozenset(), "coder": frozenset()})
+_FORMS = {1: (_ONE_WAY, "dependability"), 2: (_CROSSED, "dependability"), 3: (_CROSSED, "generalizability")}
+
+
+def _f_limits(fit: Fit, form: int, single: float, k: float, confidence: float) -> Array:
+    """The paper's limits for one coder, from F distributions."""
+    from scipy.special import fdtri
+
+    assert fit.squares is not None
+    squares, df, upper = fit.squares / fit.df, fit.df, (1 + confidence) / 2
+    between, error, error_df, coders = squares[0], squares[-1], float(df[-1]), 0.0
+    if form == 2:  # Satterthwaite's approximation
+        n = df[0] + 1
+        a, b = k * single * squares[1], (n * (1 + (k - 1) * single) - k * single) * error
+        error_df, coders = (a + b) ** 2 / max(a**2 / df[1] + b**2 / df[-1], 1e-300), k * (squares[1] - error) / n
+    scaled = between * np.array([1 / fdtri(df[0], error_df, upper), fdtri(error_df, df[0], upper)])
+    return (scaled - error) / (scaled + (k - 1) * error + coders)
+
+
+def intraclass(items: Partition, coders: Partition, values: Array, confidence: float | None, seed: int) -> pd.DataFrame:
+    """A form that the data cannot support is NaN, with the reason."""
+    k = 1 / float(np.mean(1 / items.counts))
+    rows = Rows({"item": items, "coder": coders}, {}, Response("interval", values), ())
+    found = {}
+    for form, (lattice, coefficient) in _FORMS.items():
+        layout = Layout(lattice, {facet: rows.ids[facet] for facet in lattice.named})
+        single, bounds, reason = np.nan, np.full(2, np.nan), ""
+        try:
+            fit = estimate(Observations(layout, rows), "anova", "keep", None if layout.balanced else confidence, seed)
+        except GTheoryError:
+            reason = "the coders do not cross the items" if form > 1 else "there is only one item"
+        else:
+            setting = Setting(replace(fit, sampling=None), lattice, frozenset({"item"}))
+            weights = setting.weights({lattice.facets[-1]: 1})
+            single = float(setting.coefficient(fit.estimates, weights, coefficient)[0])
+            if np.isnan(single):
+                reason = "the scores do not vary"
+            elif confidence is not None and fit.draws is not None:
+                bounds = np.ravel(limits_of(setting.coefficient(fit.draws, weights, coefficient), single, confidence))
+            elif confidence is not None:
+                bounds = _f_limits(fit, form, single, k, confidence) if single < 1 else np.ones(2)
+        one = np.array([single, *bounds])
+        spread = 1 + (k - 1) * one
+        mean = np.divide(k * one, spread, out=np.full(3, np.nan), where=spread > 0)  # Spearman-Brown
+        found[f"ICC({form},1)"], found[f"ICC({form},k)"] = (*one, 1.0, reason), (*mean, k, reason)
+    table = pd.DataFrame.from_dict(found, orient="index", columns=["estimate", "low", "high", "coders", "reason"])
+    return table.loc[[f"ICC({form},{size})" for size in "1k" for form in _FORMS]].rename_axis("form")
