@@ -1,0 +1,1 @@
+"""Agreement coefficients, majority votes and item tables."""

@@ -1,0 +1,72 @@
+"""Labels by item and coder, as the agreement indices need them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gtheory.data.cells import Partition
+from gtheory.data.response import Response
+from gtheory.design.lattice import Array
+from gtheory.indices.distances import Metric, Nominal, Ratio, SetDifference, Squared, mid_ranks
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """At most one row for an item and a coder. `answers` are codes for whole answers, and `points` names them."""
+
+    items: Partition
+    coders: Partition
+    answers: Array
+    points: Array
+    response: Response
+
+    @property
+    def scale(self) -> str:
+        return self.response.scale
+
+    @property
+    def is_ordered(self) -> bool:
+        return not self.response.is_categorical
+
+    @cached_property
+    def panel(self) -> Array:
+        """For each row, the number of labels that its item has."""
+        return self.items.counts[self.items.codes]
+
+    @cached_property
+    def tallies(self) -> Partition:
+        """The rows of each item that give one answer. Tallies are in item order."""
+        return self.items.split(self.answers, len(self.points))
+
+    @cached_property
+    def first_tally(self) -> Array:
+        return np.searchsorted(self.tallies.within(self.items), np.arange(self.items.size))
+
+    def select(self, rows: Array, items: Partition | None = None, coders: Partition | None = None) -> "Ratings":
+        return Ratings(
+            items or self.items.take(rows),
+            coders or self.coders.take(rows),
+            self.answers[rows],
+            self.points,
+            self.response.take(rows),
+        )
+
+    def positions(self) -> Array:
+        """Where each answer of an ordered scale lies, from 0 to 1."""
+        points = np.arange(len(self.points), dtype=float) if self.response.codes is not None else self.points
+        return (points - points[0]) / ((points[-1] - points[0]) or 1.0)
+
+    def exact_metric(self) -> Metric:
+        return Nominal(self.answers, len(self.points))
+
+    def kappa_metric(self) -> Metric:
+        """One minus the quadratic weight on an ordered scale."""
+        return Squared(self.positions()[self.answers]) if self.is_ordered else self.exact_metric()
+
+    def alpha_metric(self, strata: Partition) -> Metric:
+        if self.scale == "ordinal":
+            return mid_ranks(self.answers, len(self.points), strata, (self.panel > 1).astype(float))
+        if self.scale == "ratio":
+            return Ratio(self.answers, self.points)
+        return SetDifference(self.response) if self.scale == "multilabel" else self.kappa_metric()
