@@ -1,0 +1,1 @@
+"""From components and observations to sources, levels and findings."""

@@ -1,0 +1,56 @@
+"""What a source of variance means, and what to do about it."""
+
+from gtheory.design.lattice import Effect, Lattice
+from gtheory.design.roles import role
+from gtheory.wording import join, plural
+
+_TRAINING = (
+    "across published studies, trained annotators agreed on 81% and untrained ones on 70% (Bayerl "
+    "& Paul 2011), which is no prediction for yours"
+)
+
+
+def meaning(lattice: Lattice, effect: Effect, scale: str, is_rate: bool) -> str:
+    facets = lattice.primaries(effect)
+    if effect == lattice.top:
+        return "repeats of one cell differ" if lattice.replicated else "scatter in single scores that no facet explains"
+    if len(facets) > 1:
+        first, *rest = sorted(facets, key=lambda facet: role(facet) != "coder")
+        return f"the differences between {plural(first)} change with the {join(rest)}"
+    if is_rate:
+        return f"agreement differs between {plural(facets[0])}"
+    if scale in ("nominal", "multilabel"):
+        return f"{plural(facets[0])} differ in the labels that they favour"
+    return f"some {plural(facets[0])} score higher than others throughout"
+
+
+def remedy(lattice: Lattice, effect: Effect, measured: Effect, scale: str) -> str:
+    """`measured` is empty for agreement rates."""
+    facets = [facet for facet in lattice.primaries(effect) if facet not in measured]
+    by_role = {role(facet): facet for facet in facets}
+    if effect == lattice.top and measured:
+        guideline = (
+            "Clarify or merge the categories that are confused"
+            if scale in ("nominal", "multilabel")
+            else "Clarify the guidelines on the hardest items"
+        )
+        return f"{guideline}, or average over more {plural(by_role.get('coder', facets[-1]))}."
+    if effect == lattice.top:
+        return "Look for a facet that the design lacks, or base each rate on more items."
+    if "coder" in by_role and len(lattice.primaries(effect)) == 1:
+        return f"Recalibrate the {plural(by_role['coder'])} on shared examples, or add more; {_TRAINING}."
+    if "coder" in by_role:
+        return f"Retrain the {plural(by_role['coder'])} on the cases where they part, or add more of them."
+    if not measured and len(facets) > 1:
+        return "Revisit the combinations with the lowest agreement; advice for one facet alone will miss them."
+    if "granular" in by_role.get("scheme", "").lower() and not measured:
+        return "Coarsen the scheme where the purpose allows, or clarify the finer distinctions."
+    if "scheme" in by_role and not measured:
+        return f"Clarify or merge the {plural(by_role['scheme'])} with the lowest agreement, or coarsen the scheme."
+    if "scheme" in by_role:
+        return f"Settle on the {plural(by_role['scheme'])} that matter and treat them as fixed, or average over more."
+    if "occasion" in by_role:
+        return f"Keep conditions alike between {plural(by_role['occasion'])}, or add more of them."
+    if not measured:
+        return f"Revisit the {plural(facets[0])} with the lowest agreement."
+    return f"Sample more {join(map(plural, facets), 'or')}, and revisit any that stand out."
