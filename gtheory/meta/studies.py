@@ -1,0 +1,118 @@
+"""From a table of studies to logits and their variances."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gtheory import limits
+from gtheory.data.numbers import NO_VALUE, looks_numeric
+from gtheory.data.response import NUMBERS, Coding, read_response
+from gtheory.data.table import Table, encode, similar_values
+from gtheory.design.lattice import Array
+from gtheory.errors import DataError, GTheoryError
+from gtheory.notes import Note
+from gtheory.wording import count, quote
+
+
+@dataclass(frozen=True)
+class Studies:
+    names: list[str]
+    n: Array
+    rate: Array
+    logit: Array
+    variance: Array
+    moderators: pd.DataFrame  # numbers as floats and categories as text, missing where not given
+    notes: list[Note]
+
+
+def _numbers(table: Table, name: str, coding: Coding = NUMBERS) -> Array:
+    response, known, _ = read_response(table, name, coding)
+    assert response.values is not None
+    return np.where(known, response.values, np.nan)
+
+
+def _require(table: Table, is_bad: Array, name: str, values: Array, rule: str) -> None:
+    if (bad := np.flatnonzero(is_bad)).size:
+        raise DataError(f"{quote(name)} is out of range in {table.rows(bad)} ({values[bad[0]]:g}): {rule}.")
+
+
+def _fractions(table: Table, name: str, percent: bool | None) -> Array:
+    values = _numbers(table, name)
+    if percent is None:
+        small, large = values[(values > 0) & (values <= 1)], values[values > 1]
+        percent = any("%" in str(cell) for cell in table.column(name)) or None
+        if percent is None and large.size and (small.size or large.max() <= 2):
+            examples = " and ".join(f"{part[0]:g}" for part in (small, large) if part.size)
+            raise DataError(
+                f"{quote(name)} holds {examples}, so it is ambiguous whether the rates are fractions or percentages. "
+                "Correct any that are out of range, or say which they are with `percent`."
+            )
+        percent = percent or bool(large.size)
+    top = 100 if percent else 1
+    _require(table, (values < 0) | (values > top), name, values, f"a rate runs from 0 to {top}")
+    return values / top
+
+
+def _moderator(table: Table, name: str, notes: list[Note]) -> Array:
+    column = table.column(name)
+    codes, levels = encode(column)
+    texts = np.array(
+        [None if NO_VALUE.fullmatch(str(level)) else str(level) for level in levels] + [None], dtype=object
+    )
+    numeric = np.array([text is not None and looks_numeric(text) for text in texts])[codes]
+    if not isinstance(column.dtype, pd.CategoricalDtype) and 2 * numeric.sum() > pd.notna(texts[codes]).sum():
+        return _numbers(table, name)
+    notes += similar_values(name, [text for text in texts if text])
+    return texts[codes]
+
+
+def read_studies(
+    table: Table, n: str, rate: str | None, events: str | None, percent: bool | None, moderators: Sequence[str]
+) -> Studies:
+    if (rate is None) == (events is None):
+        raise GTheoryError("Name one column of results: either `rate` or `events`.")
+    if percent not in (None, True, False) or (percent is not None and rate is None):
+        raise GTheoryError("`percent` is true or false, and says how to read the column given as `rate`.")
+    limits.check(len(table.frame), limits.STUDIES, "studies", "Pool them in batches.")
+    sizes, notes = _numbers(table, n), list(table.notes)
+    _require(table, sizes < 1, n, sizes, "a sample size is at least 1")
+    if rate is not None:
+        agreed = _fractions(table, rate, percent) * sizes
+    else:
+        agreed = _numbers(table, str(events))
+        _require(table, (agreed < 0) | (agreed > sizes), str(events), agreed, "a count runs from 0 to the sample size")
+        _require(table, agreed % 1 > 1e-9, str(events), agreed, "a count is a whole number; give rates as `rate`")
+    known = ~np.isnan(agreed + sizes)
+    if not known.all():
+        notes.append(
+            Note(
+                "rows_dropped",
+                f"Dropped {count(int((~known).sum()), 'row')} with no result or no sample "
+                f"size: {table.rows(np.flatnonzero(~known))}.",
+            )
+        )
+    if known.sum() < 2:
+        raise DataError(
+            f"A meta-analysis needs at least 2 studies with a result and a sample size, and there is {known.sum()}."
+        )
+    used = {table.find(name) for name in (n, rate or events, *moderators)}
+    table, agreed, sizes = table.take(np.flatnonzero(known)), agreed[known], sizes[known]
+    correction = 0.5 * ((agreed == 0) | (agreed == sizes))
+    if correction.any():
+        notes.append(
+            Note(
+                "continuity_correction",
+                f"In {count(int((correction > 0).sum()), 'study')} at 0% or 100%, 0.5 was added to both counts.",
+            )
+        )
+    yes, no = agreed + correction, sizes - agreed + correction
+    first = table.frame.iloc[:, 0]
+    names = (
+        [str(cell) for cell in first]
+        if first.name not in used and first.astype(str).is_unique
+        else [f"row {table.row(k)}" for k in range(len(yes))]
+    )
+    columns = pd.DataFrame({name: _moderator(table, name, notes) for name in moderators}, index=range(len(yes)))
+    return Studies(names, sizes, agreed / sizes, np.log(yes / no), 1 / yes + 1 / no, columns, notes)
