@@ -1,0 +1,1 @@
+"""One neutral document model, its renderers and the charts."""

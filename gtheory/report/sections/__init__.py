@@ -1,0 +1,1 @@
+"""What each kind of result says: its answer, its tables and its charts."""
