@@ -1,0 +1,106 @@
+"""Build the synthetic tables in designs/data, and the bundled `pilot` and `batches`.
+
+python examples/build_synthetic_data.py FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import gtheory as gt
+
+folder = Path(sys.argv[1] if len(sys.argv) > 1 else "synthetic")
+folder.mkdir(exist_ok=True)
+rng = np.random.default_rng(1)
+
+
+def write(name, what, table):
+    text = f"# Synthetic data: {what}.\n" + table.round(2).to_csv(index=False, lineterminator="\n")
+    (folder / f"{name}.csv").write_text(text, encoding="utf-8")
+
+
+def scores(design, variances, n, **options):
+    return gt.simulate(variances, design, n=n, mean=5, seed=int(rng.integers(1000)), **options)
+
+
+def labels(table, truth, accuracy, names):
+    """The true class of each item with the given accuracy, and otherwise a guess."""
+    right = rng.random(len(table)) < accuracy
+    return np.array(names)[np.where(right, truth, rng.integers(len(names), size=len(table)))]
+
+
+basic = {"item": 1.5, "coder": 0.02, "item x coder": 0.6}
+pilot = scores("item x coder", basic, {"item": 120, "coder": 3}, pool={"coder": 8})
+pilot["score"] += 1.2 * (pilot["coder"] == "coder2") + rng.normal(0, 1.4, len(pilot)) * (pilot["coder"] == "coder7")
+write("pilot", "120 items, each scored by 3 of 8 coders; coder2 scores higher and coder7 is noisy", pilot)
+
+batches = pd.DataFrame({"batch": [f"b{k:02d}" for k in range(1, 17)], "training": ["none", "trained"] * 8})
+batches = batches.assign(categories=rng.integers(2, 11, 16), items=rng.integers(80, 400, 16))
+logits = 1.4 + 0.6 * (batches["training"] == "trained") - 0.08 * batches["categories"] + rng.normal(0, 0.2, 16)
+batches["agreement"] = 100 * rng.binomial(batches["items"], 1 / (1 + np.exp(-logits))) / batches["items"]
+write("batches", "percent agreement in 16 batches", batches)
+
+write(
+    "crossed_pilot",
+    "every coder scores every item",
+    scores("item x coder", basic | {"coder": 0.2}, {"item": 50, "coder": 6}),
+)
+
+crowd = scores("item x worker", {}, {"item": 200, "worker": 4}, pool={"worker": 25}).drop(columns="score")
+truth, clarity = np.repeat(rng.choice(3, 200, p=[0.5, 0.3, 0.2]), 4), np.repeat(rng.beta(4, 1, 200), 4)
+crowd["label"] = labels(crowd, truth, clarity, ["neutral", "positive", "negative"])
+write("sparse_crowd", "4 of 25 workers label each item", crowd)
+
+variances = {"item": 1.5, "team": 0.15, "coder:team": 0.1, "item x team": 0.2, "residual": 0.6}
+write(
+    "teams",
+    "three coders in each of five teams",
+    scores("item x (coder:team)", variances, {"item": 30, "coder": 3, "team": 5}),
+)
+
+variances = basic | {
+    "item x coder": 0.3,
+    "occasion": 0.03,
+    "item x occasion": 0.1,
+    "coder x occasion": 0.05,
+    "residual": 0.4,
+}
+table = scores("item x coder x occasion", variances, {"item": 40, "coder": 5, "occasion": 2})
+write("occasions", "the same coders score the same items twice", table)
+
+variances = {
+    "item": 1.5,
+    "coder": 0.15,
+    "coder x condition": 0.15,
+    "condition": 0.1,
+    "item x coder": 0.3,
+    "item x condition": 0.1,
+    "residual": 0.4,
+}
+table = scores("item x coder x condition", variances, {"item": 40, "coder": 5, "condition": 2})
+table["condition"] = table["condition"].map({"condition1": "manual", "condition2": "pre-annotated"})
+write("pre_annotation", "items scored with and without a suggestion", table)
+
+variances = {
+    "system": 0.4,
+    "prompt": 0.1,
+    "judge": 0.15,
+    "template": 0.02,
+    "system x prompt": 0.3,
+    "system x judge": 0.05,
+    "judge x template": 0.04,
+    "residual": 0.3,
+}
+table = scores("system x prompt x judge x template", variances, {"system": 6, "prompt": 12, "judge": 4, "template": 3})
+write("llm_judges", "no model was run", table)
+
+n = {"category": 6, "item": 10, "granularity": 2, "team": 3, "coder": 2}
+table = scores("(item:category) x granularity x (coder:team)", {}, n).drop(columns="score")
+category, is_fine = pd.factorize(table["category"], sort=True)[0], table["granularity"] == "granularity2"
+table["granularity"] = np.where(is_fine, "fine", "coarse")
+accuracy = np.linspace(0.98, 0.8, 6)[category] - 0.25 * is_fine
+fine = labels(table, 2 * category, accuracy, [f"{letter}{k}" for letter in "abcdef" for k in (1, 2)])
+table["label"] = np.where(is_fine, fine, [label[0] for label in fine])
+write("granularities", "teams of two label the same items under a coarse and a fine scheme", table)

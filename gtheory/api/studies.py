@@ -1,0 +1,302 @@
+"""G-studies: from data, from a published table, or from a saved file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory import arguments
+from gtheory.api import saved
+from gtheory.api.decisions import Diagnosis, DStudy, Plan
+from gtheory.api.given import by_effect, given_sizes
+from gtheory.api.result import Result, kept, warn
+from gtheory.arguments import Names
+from gtheory.data.files import Source, load_table
+from gtheory.data.observations import Observations, observe
+from gtheory.data.response import Coding
+from gtheory.data.structure import position_notes
+from gtheory.design.design import Design
+from gtheory.diagnosis.findings import write_findings
+from gtheory.diagnosis.review import review
+from gtheory.diagnosis.sources import percentages
+from gtheory.dstudy.planning import make_plan
+from gtheory.dstudy.problem import make_problem
+from gtheory.dstudy.projection import cases, project, projection_notes
+from gtheory.dstudy.request import make_setting
+from gtheory.errors import GTheoryError
+from gtheory.estimation.fit import Fit, estimate, published
+from gtheory.estimation.shape import Shape
+from gtheory.notes import Note
+from gtheory.report import methods
+from gtheory.report.document import Section
+from gtheory.report.export import plain
+from gtheory.report.sections import components
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GStudy(Result):
+    """Variance components, and the way to everything that follows from them."""
+
+    design: Design
+    _fit: Fit
+    _observations: Observations | None = None
+
+    _KIND = "gstudy"
+    _TABLES = ("components", "anova", "categories", "summary")
+
+    def _by_effect(self, **columns: Any) -> pd.DataFrame:
+        return pd.DataFrame({"df": self._fit.df, **columns}, index=pd.Index(self._fit.lattice.labels, name="effect"))
+
+    @property
+    @kept
+    def components(self) -> pd.DataFrame:
+        """Each effect's variance, its raw estimate, its percentage of the total, and its uncertainty."""
+        fit = self._fit
+        errors, low, high = fit.intervals()
+        return self._by_effect(
+            variance=fit.variances,
+            raw_variance=fit.raw,
+            percent=percentages(fit.variances),
+            std_error=errors,
+            low=low,
+            high=high,
+        )
+
+    @property
+    def anova(self) -> pd.DataFrame:
+        """Degrees of freedom, sums of squares and mean squares."""
+        df = self._fit.df
+        squares = np.full(len(df), np.nan) if self._fit.squares is None else self._fit.squares
+        return self._by_effect(sum_of_squares=squares, mean_square=squares / np.where(df > 0, df, np.nan))
+
+    @property
+    def categories(self) -> pd.DataFrame:
+        """The raw components of each label, which add up to `raw_variance`. Empty for scores."""
+        table = pd.DataFrame.from_dict(self._fit.by_category, orient="index", columns=list(self._fit.lattice.labels))
+        return table.rename_axis("category")
+
+    @property
+    def mean(self) -> float | None:
+        return self._fit.mean
+
+    @property
+    def n(self) -> dict[str, float] | None:
+        """Each facet's number of levels: for a nested facet the mean per parent."""
+        shape = self._fit.shape
+        return None if shape is None else {facet: shape.size(facet) for facet in shape.lattice.facets}
+
+    @property
+    def n_observations(self) -> int | None:
+        return None if self._fit.shape is None else self._fit.shape.rows
+
+    @property
+    def balanced(self) -> bool:
+        return self._fit.shape is None or bool(self._fit.shape.balanced)
+
+    @property
+    def method(self) -> str:
+        return self._fit.method
+
+    @property
+    def scale(self) -> str:
+        return self._fit.scale
+
+    @property
+    def reml_criterion(self) -> float | None:
+        """-2 times the restricted log-likelihood, as lme4 defines it; summed over categories for labels."""
+        return self._fit.criterion
+
+    def _following(self, notes: list[Note], **inputs: Any) -> tuple[tuple[Note, ...], dict[str, Any], tuple[str, ...]]:
+        """The notes, inputs and paths of a result that follows from this one."""
+        warn(notes)
+        return (*self.notes, *notes), {**self._inputs, **plain(inputs)}, self._paths
+
+    def dstudy(
+        self,
+        *,
+        object: Names,
+        n: Mapping[str, Any] | None = None,
+        design: str | Design | None = None,
+        fixed: Names = (),
+        universe: Mapping[str, int] | None = None,
+        pool: Mapping[str, int] | None = None,
+        cut: float | None = None,
+    ) -> DStudy:
+        """Reliability of the `object` under other sizes (`n`) or another `design`; by default, as observed."""
+        setting = make_setting(self._fit, object, design, fixed, universe, pool)
+        cut = None if cut is None else arguments.number("`cut`", cut, -1e60, 1e60)
+        designs = cases(setting, n)
+        table = project(designs, cut)
+        inputs = {
+            "object": object,
+            "dstudy_n": n,
+            "dstudy_design": design,
+            "fixed": fixed,
+            "universe": universe,
+            "pool": pool,
+            "cut": cut,
+        }
+        return DStudy(*self._following(projection_notes(setting, table), **inputs), designs, table, cut)
+
+    def plan(
+        self,
+        *,
+        object: Names,
+        cost: Mapping[str, float],
+        target: float | None = None,
+        budget: float | None = None,
+        coefficient: str = "dependability",
+        assurance: float | None = None,
+        n: Mapping[str, Any] | None = None,
+        design: str | Design | None = None,
+        fixed: Names = (),
+        pool: Mapping[str, int] | None = None,
+    ) -> Plan:
+        """The cheapest design that reaches `target`, or the most reliable within `budget`."""
+        goal = {"cost": cost, "target": target, "budget": budget, "coefficient": coefficient, "assurance": assurance}
+        problem, notes = make_problem(make_setting(self._fit, object, design, fixed, None, pool), n=n, **goal)
+        planned = make_plan(problem)
+        notes += planned.notes + projection_notes(problem.setting, planned.frontier)
+        inputs = {"object": object, "dstudy_n": n, "dstudy_design": design, "fixed": fixed, "pool": pool}
+        return Plan(*self._following(notes, **inputs, **goal), problem, planned)
+
+    def diagnose(
+        self,
+        *,
+        object: Names | None,
+        coefficient: str = "dependability",
+        n: Mapping[str, Any] | None = None,
+        fixed: Names = (),
+        threshold: float = 8,
+    ) -> Diagnosis:
+        """Rank the sources of error and find the levels behind them. With `object=None` the scores are rates."""
+        arguments.choice("coefficient", coefficient, arguments.COEFFICIENTS)
+        threshold, case = arguments.number("`threshold`", threshold, 0, 100), None
+        if object is not None:
+            case, *others = cases(make_setting(self._fit, object, fixed=fixed), n)
+            if others:
+                raise GTheoryError("A diagnosis is of one design: give one size for each facet in `n`.")
+        elif n is not None or arguments.names(fixed):
+            raise GTheoryError("`n` and `fixed` describe the error of an `object`, and agreement rates have none.")
+        elif self._fit.by_category:
+            raise GTheoryError(
+                f"The scores are {self.scale} labels, not agreement rates. Name the `object` of measurement."
+            )
+        found = review(self._fit, self._observations, case, coefficient, threshold)
+        inputs = {"object": object, "coefficient": coefficient, "dstudy_n": n, "fixed": fixed, "threshold": threshold}
+        return Diagnosis(*self._following(found.notes, **inputs), write_findings(found), found)
+
+    def _table(self, name: str) -> pd.DataFrame:
+        if name != "summary":
+            return super()._table(name)
+        keys = ("mean", "n", "n_observations", "balanced", "method", "scale", "reml_criterion")
+        return pd.DataFrame([{key: getattr(self, key) for key in keys}])
+
+    def _results(self) -> dict[str, pd.DataFrame]:
+        return super()._results() | saved.state(self._fit)
+
+    def _section(self) -> Section:
+        return components.section(self._fit, self.design, self.components, self.anova, self.categories)
+
+    def _method(self) -> methods.Method:
+        return methods.of_gstudy(self._fit, str(self.design), self._inputs.get("from") != "components")
+
+
+def gstudy(
+    data: Source,
+    design: str | Design,
+    *,
+    score: str,
+    scale: str | None = None,
+    order: Any = None,
+    missing: Any = (),
+    merge: Mapping[Any, Any] | None = None,
+    empty: str | None = None,
+    duplicates: str = "error",
+    method: str = "anova",
+    negative: str = "zero",
+    confidence: float | None = 0.95,
+    seed: int = 0,
+) -> GStudy:
+    """Estimate the variance components of `score` in a long table, or a file that holds one."""
+    design = Design(design)
+    coding = Coding.checked(arguments.SCALES, scale, order, missing, merge, empty)
+    arguments.choice("duplicates", duplicates, arguments.DUPLICATES)
+    arguments.choice("method", method, arguments.METHODS)
+    arguments.choice("negative", negative, arguments.NEGATIVE)
+    confidence, seed = arguments.confidence(confidence), arguments.seed(seed)
+    table = load_table(data, scores=score if coding.is_plain else None)
+    observations = observe(table, design, score, coding, duplicates)
+    fit = estimate(observations, method, negative, confidence, seed)
+    positions = position_notes(observations.rows.ids, observations.rows.levels, design._lattice)
+    notes = (*fit.notes, *(replace(note, warning=False) for note in positions))  # the user has said that they cross
+    inputs = {
+        "from": "data",
+        "data": [Path(path).name for path in table.paths],
+        "design": str(design),
+        "score": score,
+        **coding.as_inputs(),
+        "duplicates": duplicates,
+        "method": method,
+        "negative": fit.negative,
+        "confidence": confidence,
+        "seed": seed,
+    }
+    warn(notes)
+    return GStudy(notes, inputs, table.paths, design, fit, observations)
+
+
+def _from_table(
+    kind: str, values: Any, design: str | Design, n: Any, mean: Any, negative: str, confidence: Any, seed: Any
+) -> GStudy:
+    design = Design(design)
+    lattice, numbers = by_effect(design, "variances" if kind == "components" else kind, values, n)
+    shape = None if n is None and kind == "components" else Shape.from_sizes(lattice, given_sizes(lattice, n, fewest=2))
+    options: dict[str, Any] = {
+        "negative": arguments.choice("negative", negative, arguments.NEGATIVE),
+        "confidence": arguments.confidence(confidence),
+        "seed": arguments.seed(seed),
+    }
+    mean = None if mean is None else arguments.number("`mean`", mean)
+    fit = published(lattice, numbers, shape, are_mean_squares=kind == "mean_squares", mean=mean, **options)
+    warn(fit.notes)
+    return GStudy(fit.notes, {"from": kind, "design": str(design), **options}, (), design, fit)
+
+
+def from_components(
+    variances: Mapping[str, float],
+    design: str | Design,
+    *,
+    n: Mapping[str, int] | None = None,
+    mean: float | None = None,
+    negative: str = "zero",
+    confidence: float | None = 0.95,
+    seed: int = 0,
+) -> GStudy:
+    """A G-study from published or assumed components. `negative` is the rule that their source used."""
+    return _from_table("components", variances, design, n, mean, negative, confidence, seed)
+
+
+def from_mean_squares(
+    mean_squares: Mapping[str, float],
+    design: str | Design,
+    *,
+    n: Mapping[str, int],
+    mean: float | None = None,
+    negative: str = "zero",
+    confidence: float | None = 0.95,
+    seed: int = 0,
+) -> GStudy:
+    """A G-study from the mean squares of a balanced ANOVA table."""
+    return _from_table("mean_squares", mean_squares, design, n, mean, negative, confidence, seed)
+
+
+def load(path: str | os.PathLike[str]) -> GStudy:
+    """Open a G-study that was saved as JSON. It has no raw data, so a diagnosis stops at the sources."""
+    source = Path(path).expanduser()
+    design, fit, inputs = saved.restore(source)
+    return GStudy(fit.notes, inputs, (str(source.absolute()),), design, fit)

@@ -1,0 +1,82 @@
+import json
+import shutil
+
+import pytest
+
+from tests.helpers import ROOT, case, run
+
+STUDY = 'version = 1\ndata = "data.csv"\ndesign = "item x coder"\nscore = "score"\n'
+
+
+@pytest.fixture
+def attempt(tmp_path):
+    def attempt(text, *words):
+        shutil.copy(case("constant_offset"), tmp_path / "data.csv")
+        (tmp_path / "study.toml").write_bytes(text.encode())
+        return run("run", tmp_path / "study.toml", *words)
+
+    return attempt
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "designs").glob("*.toml")), ids=lambda path: path.stem)
+def test_ready_designs_give_a_page(path, tmp_path):
+    assert run("run", path, "--output", tmp_path / "report.html").exit_code == 0
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (
+        page.index('class="lead"') < page.index("<table>") < page.index("<h2>Methods")
+        and "<svg" in page
+        and "http" not in page
+    )
+
+
+@pytest.mark.parametrize("name", ["reidsma", "pilot", "batches"])
+def test_demos(name):
+    assert "Methods" in run("demo", name).stdout
+
+
+def test_as_windows_saves_it(attempt):
+    assert attempt("\ufeff" + STUDY.replace("\n", "\r\n")).stdout == attempt(STUDY).stdout != ""
+
+
+def test_reporting_facts(attempt):
+    results = json.loads(attempt(STUDY + '[report]\ntraining = "two days"\n', "--format", "json").stdout)["results"]
+    facts = {row["fact"]: (row["value"], row["source"]) for row in results["reporting"]}
+    assert len(facts) == 8 and facts["annotators"] == ("2 coders", "data") and facts["selection"] == (None, "missing")
+    assert all(words in results["methods"][0]["text"] for words in ("two days", "Brennan, 2001", "4 items"))
+
+
+def test_csv_of_several_results_is_one_tidy_table(attempt):
+    lines = attempt(STUDY + '[dstudy]\nobject = "item"\n', "--format", "csv").stdout.splitlines()
+    assert (
+        lines[0] == "table,row,column,value"
+        and "components,coder,variance,4.5" in lines
+        and "projections,1,generalizability,1.0" in lines
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (STUDY + 'metod = "reml"', 'Did you mean "method"'),
+        (STUDY + "[dstdy]", 'Did you mean "dstudy"'),
+        (STUDY + '[dstudy]\nobject = "item"\nscale = "nominal"', "belongs at the top"),
+        (STUDY + "[dstudy]\nn = { coder = 3 }", 'needs "object"'),
+        (STUDY + '[dstudy]\nobject = "item"\nn = 3', "must be a table"),
+        (STUDY + "n = { coder = 3 }", "under [dstudy]"),
+        (STUDY + "[diagnose]", "rates = true"),
+        (STUDY.replace("version = 1", "version = 2"), "reads version = 1"),
+        (STUDY.replace("version = 1", ""), "must begin with"),
+        (STUDY.replace('"score"', "“score”"), "straight quotes"),
+    ],
+)
+def test_mistakes_are_named(attempt, text, words):
+    done = attempt(text)
+    assert done.exit_code == 1 and words in done.stderr
+
+
+def test_inputs_are_not_overwritten(attempt, tmp_path):
+    plan = '[plan]\nobject = "item"\ntarget = 0.5\ncost = { label = 1 }\nassignments = "data.csv"'
+    assert (
+        "overwritten" in attempt(STUDY + plan).stderr
+        and "overwritten" in attempt(STUDY, "--output", tmp_path / "data.csv").stderr
+    )
