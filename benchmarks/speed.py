@@ -1,0 +1,208 @@
+"""Speed and memory, as ratios to a peer in the same run. Needs R's lme4, and generalizit, mixedlm and krippendorff.
+
+GTHEORY_REFERENCE_DATA=... python benchmarks/speed.py [anova|files|reml|intervals|agreement|decisions|start]...
+"""
+
+import subprocess
+import sys
+import tempfile
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from common import crowd, gt, header, peak_gb, row, seconds, shared, three_facets, with_classes
+
+FOLDER = Path(tempfile.mkdtemp())
+LME4 = """
+suppressMessages(library(lme4)); given <- commandArgs(TRUE); d <- read.csv(given[1])
+for (name in setdiff(names(d), "score")) d[[name]] <- factor(d[[name]])
+took <- system.time(fit <- lmer(as.formula(given[2]), d, control = lmerControl(calc.derivs = FALSE)))[["elapsed"]]
+cat(took, format(REMLcrit(fit), digits = 14))
+"""
+
+
+def fit(table, design="item x coder", score="score", confidence=None, **options):
+    return partial(gt.gstudy, table, design, score=score, confidence=confidence, **options)
+
+
+def compare(work, peer, ours, theirs, aim, extra=""):
+    ratio = (
+        f"{theirs / ours:,.1f} times as fast" if aim.startswith("at least") else f"{ours / theirs:.2f} times as long"
+    )
+    row(work, peer, f"{ours:.3g}", f"{theirs:.3g}", ratio + extra, aim)
+
+
+def memory(code):
+    return f", {peak_gb(code):.2f} GB"
+
+
+def anova():
+    from generalizit import GeneralizIT
+
+    table = three_facets()
+    with redirect_stdout(None):
+        peer = GeneralizIT(table, "item x coder x occasion", "score")
+        theirs = seconds(peer.calculate_anova, 1)
+    compare(
+        "ANOVA, 2,000 x 5 x 4, 20% missing",
+        "GeneralizIT",
+        seconds(fit(table, "item x coder x occasion")),
+        theirs,
+        "at least 50",
+    )
+    table = crowd(2_000_000, 5000, 5)
+    peak = memory("gt.gstudy(crowd(2_000_000, 5000, 5), 'item x coder', score='score', confidence=None)")
+    for order, rows in (("by item", table), ("shuffled", table.sample(frac=1, random_state=0))):
+        theirs = seconds(lambda rows=rows: [rows.groupby(facet)["score"].sum() for facet in ("item", "coder")], 3)
+        compare(
+            f"ANOVA, 10M rows, {order}",
+            "a pandas group sum a facet",
+            seconds(fit(rows), 3),
+            theirs,
+            "at most 4, 2 GB",
+            peak,
+        )
+    compare(
+        "ANOVA, 10M rows", "itself on 1M", seconds(fit(table), 3), seconds(fit(crowd(200_000, 5000, 5))), "at most 15"
+    )
+
+
+def files():
+    table = with_classes(crowd(200_000, 2000, 5, text=True), 1000)
+    peak = memory("gt.gstudy(with_classes(crowd(200_000, 2000, 5, text=True), 1000), 'item x coder', score='label')")
+    compare(
+        "1M labels in 1,000 categories",
+        "itself on scores",
+        seconds(fit(table, score="label")),
+        seconds(fit(table)),
+        "at most 5, 1 GB",
+        peak,
+    )
+    path = FOLDER / "million.csv"
+    for kind, digits in (("whole scores", 0), ("scores to 4 decimals", 4)):
+        table[["item", "coder", "score"]].to_csv(path, index=False, float_format=f"%.{digits}f")
+        theirs = seconds(lambda: pd.read_csv(path))
+        for intervals, confidence in (("no intervals", None), ("intervals", 0.95)):
+            ours = seconds(lambda confidence=confidence: fit(path, confidence=confidence)().components)
+            compare(f"1M-row CSV to table, {kind}, {intervals}", "pandas.read_csv", ours, theirs, "at most 3")
+
+
+def reml_work():
+    insteval = shared("reference", "insteval").rename(columns={"rating": "score"})
+    return [
+        ("insteval", insteval, "student x lecturer", "at least 8"),
+        ("1M labels, 2,000 coders", crowd(200_000, 2000, 5), "item x coder", "at least 15, 1.5 GB"),
+        ("2,000 x 5 x 4, 20% missing", three_facets(), "item x coder x occasion", "at least 100"),
+        ("hanna_llm", shared("real", "hanna_llm"), "system x prompt x judge x template", "at least 1,000"),
+    ]
+
+
+def reml():
+    import mixedlm
+
+    for name, table, design, aim in reml_work():
+        table.to_csv(FOLDER / "lme4.csv", index=False)
+        command = ["Rscript", "-e", LME4.strip(), str(FOLDER / "lme4.csv"), gt.Design(design).lme4_formula("score")]
+        theirs, criterion = map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())
+        ours = fit(table, design, method="reml")
+        assert ours().reml_criterion <= criterion + 1e-4
+        peak = (
+            memory("gt.gstudy(crowd(200_000, 2000, 5), 'item x coder', score='score', method='reml')")
+            if "GB" in aim
+            else ""
+        )
+        compare(f"REML, {name}", "lme4", seconds(ours), theirs, aim, peak)
+    table = crowd(20_000, 500, 5)
+    theirs = seconds(lambda: mixedlm.lmer("score ~ 1 + (1|item) + (1|coder)", table), 1)
+    compare("REML, 100,000 labels, 500 coders", "mixedlm", seconds(fit(table, method="reml")), theirs, "at least 2")
+
+
+def intervals():
+    eight = " x ".join("abcdefgh")
+    wide = gt.simulate({"a": 1, "residual": 1}, eight, n=dict.fromkeys("bcdefgh", 2) | {"a": 20})
+    tables = [(name, table, design, "score") for name, table, design, _ in reml_work()]
+    tables += [
+        ("masc_fair", shared("real", "masc_fair"), "item x annotator", "label"),
+        ("mqm_ende", shared("real", "mqm_ende"), "system x (segment:doc) x annotator", "score"),
+        ("8 facets", wide, eight, "score"),
+        ("8 facets, 10% missing", wide.sample(frac=0.9, random_state=0), eight, "score"),
+        ("1M labels in 1,000 categories", with_classes(crowd(200_000, 2000, 5), 1000), "item x coder", "label"),
+        ("10M rows", crowd(2_000_000, 5000, 5), "item x coder", "score"),
+    ]
+    for place, (name, table, design, score) in enumerate(tables):
+        for method in ("anova", "reml") if place < 6 else ("anova",):
+            work = [fit(table, design, score, confidence, method=method) for confidence in (None, 0.95)]
+            point, whole = (seconds(lambda study=study: study().components, 2) for study in work)
+            compare(
+                f"Added by intervals: {name}, {method.upper()}",
+                "the larger of 0.2 s and 10 estimates",
+                max(whole - point, 0),
+                max(0.2, 10 * point),
+                "at most 1",
+            )
+
+
+def agreement():
+    import krippendorff
+
+    table = with_classes(crowd(20_000, 500, 5), 5)
+    table["label"] = pd.factorize(table["label"])[0]
+    ours = seconds(
+        lambda: gt.agreement(table, item="item", coder="coder", label="label", scale="nominal", confidence=None)
+    )
+    theirs = seconds(
+        lambda: krippendorff.alpha(
+            table.pivot(index="coder", columns="item", values="label").to_numpy(), level_of_measurement="nominal"
+        )
+    )
+    call = "gt.agreement({}, item='item', coder='coder', label='{}')"
+    peaks = memory(call.format("with_classes(crowd(200_000, 2000, 5, text=True), 5)", "label")) + " for 1M labels"
+    peaks += memory(call.format("crowd(20_000, 500, 5)", "score")) + " for 100,000 distinct values"
+    compare(
+        "All indices, 100,000 labels, 500 coders", "krippendorff, alpha alone", ours, theirs, "at least 5, 1 GB", peaks
+    )
+
+
+def decisions():
+    table = with_classes(crowd(200_000, 2000, 5), 10)
+    for score in ("score", "label"):
+        study = fit(table, score=score, confidence=0.95)
+        peak = memory(
+            "gt.gstudy(with_classes(crowd(200_000, 2000, 5), 10), 'item x coder', "
+            f"score='{score}').diagnose(object='item')"
+        )
+        ours = seconds(partial(study().diagnose, object="item"), 1)
+        compare(
+            f"Diagnosis of 1M {score}s",
+            "the larger of 10 s and 3 G-studies",
+            ours,
+            max(10, 3 * seconds(study, 1)),
+            "at most 1, 1.5 GB",
+            peak,
+        )
+    g = fit(shared("real", "hanna_llm"), "system x prompt x judge x template", confidence=0.95)()
+    for assurance in (None, 0.9):
+        plan = partial(
+            g.plan,
+            object="system",
+            target=0.9,
+            cost={"label": 0.01, "prompt": 1, "judge": 20, "template": 5},
+            assurance=assurance,
+        )
+        compare(f"Plan with three free facets, assurance {assurance}", "1 s", seconds(plan, 2), 1, "at most 1")
+
+
+def start():
+    ours, theirs = (
+        seconds(partial(subprocess.run, [sys.executable, *words], capture_output=True, check=True))
+        for words in (["-m", "gtheory", "demo"], ["-c", "import pandas"])
+    )
+    compare("gtheory demo", "import pandas", ours, theirs, "at most 3")
+
+
+if __name__ == "__main__":
+    header("Work", "Peer", "Ours (s)", "Peer (s)", "Result", "Aim")
+    for part in (anova, files, reml, intervals, agreement, decisions, start):
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part()
