@@ -70,5 +70,5 @@ def with_interval(value: float, low: float, high: float, confidence: float | Non
 def suggestion(word: str, known: Iterable[str]) -> str:
     """' Did you mean "x"?', or nothing."""
     by_fold = {name.casefold(): name for name in known}
-    close = difflib.get_close_matches(word.casefold()[:100], list(by_fold)[:5000], n=1)
+    close = difflib.get_close_matches(word.casefold()[:100], list(by_fold)[:5000], n=1, cutoff=0.65)
     return f" Did you mean {quote(by_fold[close[0]])}?" if close else ""

@@ -29,6 +29,7 @@ def state(fit: Fit) -> dict[str, pd.DataFrame]:
         model = model.assign(
             scale=sampling.scale,
             df=sampling.df,
+            leak=sampling.leak,
             exact=sampling.exact,
             mix=sampling.mix.tolist(),
             correlation=sampling.correlation.tolist(),
@@ -67,7 +68,13 @@ def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[s
         shape = Shape(lattice, column("cells"), summary["balanced"], None, complete, pattern)
     if "mix" in model[0]:
         sampling = Sampling(
-            column("mix"), column("scale"), column("df"), column("correlation"), int(inputs["seed"]), model[0]["exact"]
+            column("mix"),
+            column("scale"),
+            column("df"),
+            column("leak"),
+            column("correlation"),
+            int(inputs["seed"]),
+            model[0]["exact"],
         )
     squares = [row["sum_of_squares"] for row in results["anova"]]
     fit = Fit(

@@ -205,6 +205,13 @@ class _Reader:
         if self.coding.scale is None and (joined := [name for name in places if "|" in name]):
             message = f'{quote(joined[0])} counts as one class. If it is a set of labels, give `scale="multilabel"`.'
             self.notes.append(Note("looks_multilabel", message, warning=True))
+        numbered = [name for name in places if re.match(r"[(<>~+-]?\d", name)]
+        if self.coding.scale is None and 2 * len(numbered) > len(places):
+            message = (
+                f"Values such as {quoted(numbered, most=3)} were taken as unordered classes. If they are scores, leave "
+                "only the numbers; if they are ordered, list them in `order`."
+            )
+            self.notes.append(Note("numbers_as_labels", message, warning=True))
         codes = np.array([places.get(text, -1) for text in self.texts])[self.codes]
         return Response("nominal", codes=codes, categories=tuple(places)), codes >= 0
 
@@ -296,6 +303,11 @@ def _from_numbers(
 
 def read_response(table: Table, name: str, coding: Coding) -> tuple[Response, Array, list[Note]]:
     """The response of every row, which rows have one, and notes."""
+    kind = table.column(name).dtype
+    if coding.scale == "ordinal" and not (coding.order or coding.merge) and getattr(kind, "ordered", False):
+        coding = replace(
+            coding, order=tuple(label for label in map(_label, kind.categories) if label not in coding.missing)
+        )
     values = _plain_numbers(table, table.column(name)) if coding.is_plain else None
     notes: list[Note] = []
     if values is not None:

@@ -56,6 +56,8 @@ class Table:
     def lacks(self, name: Any) -> str:
         known = [str(column) for column in self.frame.columns]
         hints = "".join(f" {note.message}" for note in self.notes if note.code in ("other_sheets", "title_rows"))
+        if _fold(name) in map(_fold, self.frame.iloc[0]):
+            hints += f" Row {self.row(0)} holds that name: if the header takes two rows, join them into one."
         return (
             f"There is no column {quote(name)}.{suggestion(str(name), known)} The "
             f"columns are {quoted(known, most=12)}.{hints}"
@@ -154,7 +156,11 @@ def encode(column: pd.Series) -> tuple[Array, Array]:
 
 def _likeness(text: str) -> str:
     """The text without case or punctuation. Signs and separators within numbers carry meaning, and stay."""
-    return re.sub(r"(?<!\d)[^\w\u0300-\u036f+−-]|(?:[^\w\u0300-\u036f]|_)(?!\d)|(?<=[^\W\d])[-_]", "", text.casefold())
+    return re.sub(
+        r"(?<!\d)[^\w\u0300-\u036f+−-]|(?:[^\w\u0300-\u036f]|_)(?!\d)|(?<=[^\W\d])[-_]",
+        "",
+        unicodedata.normalize("NFKC", text).casefold(),
+    )
 
 
 def similar_values(name: str, levels: Iterable[Any]) -> list[Note]:

@@ -41,6 +41,11 @@ def verdict(value: float) -> str:
     return "good" if value >= GOOD else "enough only for tentative conclusions" if value >= TENTATIVE else "low"
 
 
+def _named(facet: str, name: str) -> str:
+    """'coder w001', but 'coder7' alone."""
+    return name if name.casefold().startswith(facet.casefold()) else f"{facet} {name}"
+
+
 def _share(review: Review, label: str) -> str:
     row, confidence = review.sources.table.loc[label], review.fit.confidence
     interval = (
@@ -94,7 +99,7 @@ def _extremes(review: Review, effect: Effect) -> str:
     if effect == lattice.top and len(coders) > 3:
         row = coders.loc[coders["noise_low"].fillna(coders["noise"]).idxmax()]
         return (
-            f"The clearest case of noise is {row['facet']} {row['level']}, at {row['noise']:.3g} "
+            f"The clearest case of noise is {_named(row['facet'], row['level'])}, at {row['noise']:.3g} "
             f"against a median of {coders['noise'].median():.3g}."
         )
     levels = review.levels[review.levels["facet"] == facets[0]].dropna(subset="bias").sort_values("bias")
@@ -165,8 +170,8 @@ def _level_finding(review: Review, row: pd.Series, typical: float) -> Finding:
     gain = f"Without {name}, {review.coefficient} would be {without:.3f} (optimistic)." if np.isfinite(without) else ""
     return Finding(
         "level",
-        f"{facet} {name}",
-        f"{facet} {name} {join(claims)}.",
+        _named(facet, name),
+        f"{_named(facet, name)} {join(claims)}.",
         f"From {count(row['n'], 'score')}: {join(evidence)}.",
         advice,
         gain,

@@ -1,7 +1,8 @@
 """The six intraclass correlations of Shrout & Fleiss (1979), as D-studies of items by coders.
 
 ICC(1) is dependability with coders nested in items, ICC(2) dependability with them crossed, and ICC(3)
-generalizability with them crossed. Negative components are kept, as in the classical formulas.
+generalizability with them crossed. Negative components are kept, as in the classical formulas. On
+unbalanced data that could give an ICC above 1, so there only the items' component may be negative.
 """
 
 from dataclasses import replace
@@ -39,7 +40,7 @@ def _f_limits(fit: Fit, form: int, single: float, k: float, confidence: float) -
 
 
 def intraclass(items: Partition, coders: Partition, values: Array, confidence: float | None, seed: int) -> pd.DataFrame:
-    """A form that the data cannot support is NaN, with the reason."""
+    """A form that the data cannot support is NaN. That, or a doubt, is given as the reason."""
     k = 1 / float(np.mean(1 / items.counts))
     rows = Rows({"item": items, "coder": coders}, {}, Response("interval", values), ())
     found = {}
@@ -52,12 +53,16 @@ def intraclass(items: Partition, coders: Partition, values: Array, confidence: f
             reason = "the coders do not cross the items" if form > 1 else "there is only one item"
         else:
             setting = Setting(replace(fit, sampling=None), lattice, frozenset({"item"}))
-            weights = setting.weights({lattice.facets[-1]: 1})
-            single = float(setting.coefficient(fit.estimates, weights, coefficient)[0])
+            weights, draws = setting.weights({lattice.facets[-1]: 1}), fit.draws
+            lowest = np.where(layout.balanced | (np.arange(len(fit.estimates)) == 0), -np.inf, 0.0)
+            single = float(setting.coefficient(np.maximum(fit.estimates, lowest), weights, coefficient)[0])
+            if any(note.code == "reml_recommended" for note in fit.notes):
+                reason = "doubtful on such sparse data; a G-study by REML is safer"
             if np.isnan(single):
                 reason = "the scores do not vary"
-            elif confidence is not None and fit.draws is not None:
-                bounds = np.ravel(limits_of(setting.coefficient(fit.draws, weights, coefficient), single, confidence))
+            elif confidence is not None and draws is not None:
+                drawn = setting.coefficient(np.maximum(draws, lowest), weights, coefficient)
+                bounds = np.ravel(limits_of(drawn, single, confidence))
             elif confidence is not None:
                 bounds = _f_limits(fit, form, single, k, confidence) if single < 1 else np.ones(2)
         one = np.array([single, *bounds])

@@ -53,7 +53,7 @@ def describe_sizes(setting: Setting, n: Mapping[str, float], is_observed: bool =
         parts.append(f"these {part}" if facet in setting.fixed and n[facet] > 1 else part)
     if all(n[facet] == 1 for facet in setting.outside):
         return f"a single score from {join(parts)}"
-    return f"the mean of {join(parts)}" + (" (on average, in the pattern observed)" if is_observed else "")
+    return f"the mean of {join(parts)}" + (" (as observed, on average)" if is_observed else "")
 
 
 def purpose(setting: Setting, coefficient: str) -> str:

@@ -20,6 +20,7 @@ class Sampling:
     mix: Array  # from components to mean squares
     scale: Array  # the part of each mean square that varies as a χ²
     df: Array
+    leak: Array  # the standard deviation that larger effects add to it in unbalanced data, which is symmetric
     correlation: Array
     seed: int
     exact: bool = False  # balanced normal theory, for which Ting's limits apply
@@ -38,11 +39,11 @@ class Sampling:
         grid = np.linspace(-5, 5, 161)
         log_ratios = np.log(gammaincinv(self.df[:, None] / 2, ndtr(grid)) * 2 / self.df[:, None])
         ratios = np.array([np.interp(z, grid, curve) for z, curve in zip(normal, log_ratios, strict=True)])
-        return (np.expm1(-ratios).T * self.scale) @ self.unmix.T
+        return (np.expm1(-ratios).T * self.scale - normal.T * self.leak) @ self.unmix.T
 
     def standard_errors(self, weights: Array) -> Array:
         """Of the weighted sums of components in the rows of `weights`, by the unbiased df + 2 formula."""
-        spread = (weights @ self.unmix) * self.scale * np.sqrt(2 / (self.df + 2))
+        spread = (weights @ self.unmix) * (self.scale * np.sqrt(2 / (self.df + 2)) + self.leak)
         return np.sqrt(np.maximum(((spread @ self.correlation) * spread).sum(axis=1), 0.0))
 
 

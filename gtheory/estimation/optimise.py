@@ -72,7 +72,7 @@ def minimise(evaluate: Callable[[Array], Point | None], start: Array, floor: flo
                 previous, point = point, trial
                 break
         else:
-            if gain < _NEAR_ENOUGH or (here[-1] < 1e3 * floor and gain < 0.01):
+            if gain < _NEAR_ENOUGH:
                 return point
             break
     raise EstimationError(

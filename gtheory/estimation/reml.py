@@ -16,6 +16,7 @@ from gtheory.estimation.anova import Anova, centred
 from gtheory.estimation.optimise import Point, minimise
 
 _FLOOR = 1e-9  # an error variance below this part of the total is on the boundary
+_SAFE_FLOOR = 1e-5
 _FEW_ROWS = 200  # so few rows can give the likelihood several peaks, and cost nothing to fit again
 
 
@@ -40,7 +41,7 @@ def _starts(estimates: Array, layout: Layout) -> list[Array]:
     first, even = np.maximum(estimates, 0.0), np.full(len(estimates), 1 / len(estimates))
     if first[-1] <= 0 or first.sum() > 3:
         first = (first / max(first.sum(), 1.0) + even) / 2
-    first[-1] = max(first[-1], 10 * _FLOOR)
+    first[-1] = max(first[-1], _SAFE_FLOOR)
     if layout.rows > _FEW_ROWS:
         return [first]
     return [first, even, np.append(even[:-1], 0.002), np.append(even[:-1] / 100, 1.0)]
@@ -92,7 +93,11 @@ def fit_reml(layout: Layout, response: Response, anova: Anova) -> Reml:
         else:
             tolerance = 1e-10 if layout.rows < 5_000 and model.work < 1e7 else 2e-5
             at = partial(evaluate, centred(values) / np.sqrt(total), column)
-            point = _best(at, _starts(start, layout), floor, tolerance)
+            try:
+                point = _best(at, _starts(start, layout), floor, tolerance)
+            except EstimationError:  # close to a perfect fit, rounding error swamps the gradient
+                floor = _SAFE_FLOOR
+                point = _best(at, _starts(start, layout), floor, tolerance)
             covariances[column] = _covariance(point.information) * total**2
         estimates[:, column] = point.variances * total
         criterion = point.criterion + (layout.rows - 1) * float(np.log(total))

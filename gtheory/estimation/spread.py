@@ -158,6 +158,8 @@ def measure_spread(
     extra = (correlation_of(observed) - correlation_of(normal)) * np.outer(usable, usable)
     chance = np.sqrt((2 + 6 * normal.diagonal() * size) / size)  # of log(ratio), for χ² contributions
     is_clear = bool((np.abs(np.log(ratio)) > 3 * chance).any() or (np.abs(extra) * np.sqrt(size) > 4.5).any())
+    if (values := response.values) is not None:  # a third of the scores at a ceiling or floor
+        is_clear |= bool(max(np.mean(values == values.max()), np.mean(values == values.min())) > 1 / 3)
 
     # Where a few items make the spread, it is itself uncertain; widen as Student's t does.
     doubt = np.divide((deviations**4).sum(axis=1), observed.diagonal() ** 2, out=np.zeros(len(ratio)), where=usable)

@@ -155,4 +155,5 @@ def wilson(rate: Array, error: Array, n: Array, t: Array | float) -> tuple[Array
     size = np.where(error > 1e-12, divide(rate * (1 - rate), error**2), n)
     centre = (rate + t**2 / (2 * size)) / (1 + t**2 / size)
     half = t * np.sqrt(np.maximum(rate * (1 - rate), 0) / size + t**2 / (4 * size**2)) / (1 + t**2 / size)
-    return np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)
+    unseen = t**2 / (n + t**2)  # what so few items could miss altogether
+    return np.clip(centre - half, 0, np.minimum(rate, 1 - unseen)), np.clip(centre + half, np.maximum(rate, unseen), 1)

@@ -76,6 +76,7 @@ def test_what_is_left_out_is_said(write):
         ("item,coder,score\na,x,75%\na,y,0.8\n", "percentages"),
         ("item,coder,score,score\na,x,1,2\n", "2 columns"),
         (HEADER, "no rows"),
+        ("Who,Who,What\n" + CLEAN, "header takes two rows"),
         ("", "empty"),
     ],
 )

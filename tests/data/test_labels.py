@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import gtheory as gt
@@ -31,6 +32,8 @@ def test_order():
     with pytest.raises(gt.DataError, match='"d".*does not list'):
         study(TABLE["label"], order=["a", "b", "c"])
     assert variances(TABLE["label"], order=list("bacd")) == near(variances(renamed(2, 1, 3, 4)))
+    ranked = pd.Categorical(TABLE["label"], list("bacd"), ordered=True)
+    assert variances(ranked, scale="ordinal") == near(variances(renamed(2, 1, 3, 4)))
     assert variances(renamed(1, 2, 5, 9), scale="ordinal") == near(variances(renamed(1, 2, 3, 4)))
     assert variances(renamed(1, 2, 3, 5), order=range(1, 6)) == near(variances(renamed(1, 2, 3, 5)))
 
@@ -45,6 +48,8 @@ def test_missing_and_merge_come_first():
 def test_near_twins_are_kept_apart_with_a_warning():
     with pytest.warns(gt.GTheoryWarning, match='"/S/" / "/s/"'):
         assert len(study(renamed("/S/", "/s/", "yes", "yes.")).categories) == 4
+    assert "similar_values" in codes(study(renamed("yes", "ｙｅｓ", "a", "b")))
+    assert "numbers_as_labels" in codes(study(renamed("1 pt", "2 pts", "3 pts", "none")))
     assert "similar_values" not in codes(study(renamed("-1", "1", "1.1", "11"), scale="nominal"))
     assert len(study(renamed("é", "e\u0301", " é ", "x")).categories) == 2
 

@@ -64,3 +64,11 @@ def test_seed_and_confidence():
 
     assert low() == low(seed=0) != low(seed=1)
     assert low(confidence=0.99) < low() < low(confidence=0.8) and np.isnan(low(confidence=None))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_high_agreement_on_sparse_data_keeps_a_useful_interval(seed):
+    parts = {"item": 1, "item x coder": 0.05}  # one coder's dependability is 0.95
+    table = gt.simulate(parts, "item x coder", n={"item": 100, "coder": 4}, seed=seed).sample(frac=0.8, random_state=0)
+    row = gt.gstudy(table, "item x coder", score="score").dstudy(object="item", n={"coder": 1}).projections.iloc[0]
+    assert 0.75 < row["dependability_low"] < 1 / 1.05

@@ -89,3 +89,10 @@ def test_progress_goes_to_a_listener_only(capsys):
     with progress.listening(heard.append):
         reml(crowd(0))
     assert heard[:2] == ["REML step 1", "REML step 2"] and capsys.readouterr() == ("", "")
+
+
+def test_a_nearly_perfect_fit_of_three_facets_converges():
+    rng = np.random.default_rng(9)
+    table = pd.DataFrame(np.ndindex(15, 2, 3), columns=list("prt"))[rng.random(90) < 0.85]
+    table = table.assign(score=table["p"] % 3 + (rng.random(len(table)) < 0.02))
+    assert reml(table, "p x r x t").components.at["p", "variance"] == near(np.var(np.arange(15) % 3, ddof=1), 0.1)

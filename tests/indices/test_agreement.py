@@ -175,3 +175,11 @@ def test_icc_by_the_formulas_of_shrout_and_fleiss():
 def test_pairs_hold_only_those_that_met():
     table = crowd(0, items=10, coders=30, each=2)
     assert agree(table).pairs["n_items"].sum() == 10 and len(agree(table).pairs) <= 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_icc_of_sparse_perfect_agreement_is_at_most_1(seed):
+    table = crowd(seed, coders=10).sample(frac=0.7, random_state=0)
+    icc = agree(table.assign(score=table.groupby("item")["score"].transform("first")), "score").icc
+    assert icc[["estimate", "high"]].max(axis=None) <= 1 + 1e-12
+    assert ((icc["estimate"] > 0.99) | icc["reason"].str.contains("doubtful")).all()  # the truth is 1

@@ -49,3 +49,9 @@ def test_nominal_projections_point_to_votes():
     assert "majority_vote" in codes(g.dstudy(object="item")) & codes(
         g.plan(object="item", target=0.8, cost={"label": 1})
     )
+
+
+def test_a_small_clean_pilot_does_not_claim_certainty():
+    table = crowd(0, items=30).assign(label=lambda t: t.groupby("item")["label"].transform("first"))
+    found = gt.agreement(table, item="item", coder="coder", label="label").reproducibility().table
+    assert (found["high"] > 3 / 30).all()  # the rule of three

@@ -8,7 +8,7 @@ import pandas as pd
 from gtheory.report import charts
 from gtheory.report.columns import cut_short, interval, marks, numbers, sizes, words
 from gtheory.report.document import Block, Chart, Column, Paragraph, Section, Table
-from gtheory.wording import count, with_interval
+from gtheory.wording import count, join, with_interval
 
 _MOST_ROWS = 12
 VOTE_ASSUMPTIONS = (
@@ -108,6 +108,8 @@ def agreement_section(
         footnote = (
             "1: each item has its own coders. 2: absolute agreement. 3: consistency. k: the mean of an item's coders."
         )
+        for reason, forms in icc[icc["reason"] != ""].groupby("reason"):
+            footnote += f" {join(forms.index)}: {reason}."
         details.append(_estimates("Intraclass correlations", list(icc.index), icc, confidence, footnote))
     details += (
         _listing("Agreement by group", "groups", tables["groups"], {name: name for name in by} | rates, 40)
