@@ -51,7 +51,7 @@ def read(
     frame = table.frame.reset_index(drop=True)
     typed = pd.concat([_typed(table, name, column) for name, column in frame.items()], axis=1)
     typed.columns = frame.columns
-    typed.attrs[ORIGIN] = {"notes": table.notes, "paths": table.paths, "decimal_comma": table.decimal_comma}
+    typed.attrs[ORIGIN] = table.origin()
     warn(table.notes)
     return typed
 

@@ -160,7 +160,7 @@ def load_table(
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):
-        table = shaped(without_totals(Table(source, **source.attrs.get(ORIGIN, {}))))
+        table = shaped(without_totals(Table.of(source, **source.attrs.get(ORIGIN, {}))))
     else:
         paths = _paths(source)
         if tool is not None:

@@ -27,12 +27,19 @@ def header_place(sample: Sequence[Sequence[Any]]) -> int:
     body = [columns for _, columns in filled[len(filled) // 2 :]]
     last = sorted(columns[-1] for columns in body)[len(body) // 2]
     fewest = min(2, max(map(len, body)))
-    for place, columns in filled:
-        cells = [as_text(sample[place][j]) for j in columns]
+    rows = [[as_text(sample[place][j]) for j in columns] for place, columns in filled]
+    for number, ((place, columns), cells) in enumerate(zip(filled, rows, strict=True)):
         is_decoration = cells[0].startswith("# ") or all(_RULE.fullmatch(cell) for cell in cells)
         if columns[-1] >= last and len(columns) >= fewest and not is_decoration:
-            return place
+            return filled[number - 1][0] if number and _heads(*rows[number - 1 : number + 2]) else place
     return filled[0][0]
+
+
+def _heads(above: Sequence[str], row: Sequence[str], below: Sequence[str] = ()) -> bool:
+    """Whether a row of words that falls just short is the header after all, since the next row is already data."""
+    numeric = list(map(looks_numeric, row))
+    is_data = any(numeric) and numeric == list(map(looks_numeric, below))
+    return is_data and len(above) >= max(2, len(row) - 1) and not any(map(looks_numeric, above))
 
 
 def titles_note(sample: Sequence[Sequence[Any]]) -> list[Note]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,20 @@ class Table:
     paths: tuple[str, ...] = ()
     decimal_comma: bool = False  # semicolons between the cells, so "1,234" has three decimals
     ids: tuple[str, ...] = ()  # columns known to hold ids
+
+    def origin(self) -> dict[str, Any]:
+        """What a DataFrame must carry to become this table again, in types that pandas can save."""
+        return {
+            "notes": [list(astuple(note)) for note in self.notes],
+            "paths": list(self.paths),
+            "decimal_comma": self.decimal_comma,
+        }
+
+    @classmethod
+    def of(
+        cls, frame: pd.DataFrame, notes: Iterable[Any] = (), paths: Iterable[str] = (), decimal_comma: bool = False
+    ) -> "Table":
+        return cls(frame, tuple(Note(*note) for note in notes), tuple(paths), decimal_comma)
 
     def noted(self, *notes: Note) -> "Table":
         return replace(self, notes=(*self.notes, *notes))

@@ -76,6 +76,7 @@ def test_what_is_left_out_is_said(write):
         ("item,coder,score\na,x,75%\na,y,0.8\n", "percentages"),
         ("item,coder,score,score\na,x,1,2\n", "2 columns"),
         (HEADER, "no rows"),
+        (CLEAN.replace(".", ","), "Row 2 has more cells.*decimal comma"),
         ("Who,Who,What\n" + CLEAN, "header takes two rows"),
         ("", "empty"),
     ],
@@ -83,6 +84,12 @@ def test_what_is_left_out_is_said(write):
 def test_what_is_unclear_is_refused(write, text, words):
     with pytest.raises(gt.DataError, match=words):
         study(write(text))
+
+
+def test_notes_on_reading_travel_with_the_frame(write):
+    frame = gt.read(write("Title\n" + CLEAN))
+    frame.attrs = json.loads(json.dumps(frame.attrs))  # as pandas saves them with Parquet
+    assert "title_rows" in codes(study(frame[frame["item"] != "i0000"]))
 
 
 def test_encoding(write):
