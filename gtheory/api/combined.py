@@ -129,8 +129,9 @@ class Report(Collection):
         later = {"gstudy", "dstudy"} if "diagnosis" in kinds else set()
         for part, section in sorted(sections, key=lambda pair: _ANSWER_ORDER.index(pair[0].result._KIND)):
             blocks += [] if part.result._KIND in later else section.answer
-        if warnings := sum(note.warning for note in self.notes):
-            blocks.append(Bullets([(f"The notes hold {count(warnings, 'warning')} about these figures.", "")]))
+        if warnings := [(f"Warning: {note.message}", "") for note in self.notes if note.warning]:
+            more = [(f"The notes hold {count(len(warnings) - 3, 'more warning')}.", "")] if warnings[3:] else []
+            blocks.append(Bullets(warnings[:3] + more))
         blocks += [Heading("The study"), *(block for _, section in sections for block in section.context)]
         for part, section in sections:
             answer = section.answer if part.result._KIND in later else ()
@@ -179,6 +180,8 @@ class Inspection(Result):
         if found.lattice is None:
             return None
         command = ["gtheory", "gstudy", *self._source, "--design", found.lattice.text(), "--score", found.score]
+        is_sparse = (found.summary["fill"] or 0) < (0.1 if len(found.lattice.facets) < 3 else 0.5)
+        command += ["--method", "reml"] if is_sparse else []
         command += ["--duplicates", "replicates"] if found.has_repeats and len(found.lattice.facets) > 1 else []
         return shlex.join(
             command + (["--scale", "multilabel"] if found.columns.at[found.score, "holds"] == "label sets" else [])

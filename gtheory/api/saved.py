@@ -114,7 +114,10 @@ def restore(path: Path) -> tuple[Design, Fit, dict[str, Any]]:
                 f"version {SCHEMA_VERSION}. Upgrade gtheory."
             )
         if record.get("kind") != "gstudy":
-            raise DataError(f"It holds a {record.get('kind')}, and only a saved G-study can be loaded.")
+            raise DataError(
+                f"Its kind is {record.get('kind')!r}, and only a saved G-study can be loaded. Save one with "
+                "`gtheory gstudy`, using --where in place of --by."
+            )
         try:
             return *_rebuild(record["inputs"], record["results"], record["notes"]), record["inputs"]
         except (KeyError, TypeError, ValueError, IndexError, StopIteration) as error:

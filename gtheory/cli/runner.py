@@ -48,7 +48,10 @@ def _decisions(study: Mapping[str, Any], fitted: gt.GStudy, path: Path) -> Itera
             }
             if "n" in given:
                 given["n"] = {facet: _sizes(value) for facet, value in section["n"].items()}
-            result: Result = getattr(fitted, name)(**given)
+            try:
+                result: Result = getattr(fitted, name)(**given)
+            except GTheoryError as error:
+                raise GTheoryError(f"Under [{name}]: {error}") from error
             if isinstance(result, gt.Plan) and "assignments" in section:
                 result = write_assignments(result, path.parent / section["assignments"], study.get("seed", 0), [path])
             yield Part(result, {"number": number} if len(study[name]) > 1 else {})

@@ -15,7 +15,7 @@ from gtheory.data.files import load_table
 from gtheory.data.table import Table, encode
 from gtheory.errors import DataError, GTheoryError
 from gtheory.notes import Note
-from gtheory.report.export import to_csv, write_file
+from gtheory.report.export import check_target, to_csv, write_file
 from gtheory.wording import join, quote
 
 
@@ -77,7 +77,12 @@ def write_assignments(plan: gt.Plan, path: Path, seed: int, inputs: Sequence[str
             f"The assignment sheet is written as CSV, so `assignments` must end in .csv, unlike {path.name}."
         )
     sheet, notes = plan._sheet(None, seed)
-    write_file(path, to_csv(sheet).encode(), [*plan._paths, *inputs])
+    check_target(path, [*plan._paths, *inputs])
+    if path.exists() and not all(line.endswith(b",") for line in path.read_bytes().splitlines()[1:]):
+        raise GTheoryError(
+            f"{path} is not an empty sheet, so it will not be overwritten. Move it, or change `assignments`."
+        )
+    write_file(path, to_csv(sheet).encode())
     return replace(
         plan,
         notes=(

@@ -14,6 +14,7 @@ from gtheory.data.numbers import NO_VALUE, looks_numeric
 from gtheory.data.observations import read_ids
 from gtheory.data.structure import check_design, describe_groups, infer, linked_groups, position_notes
 from gtheory.data.table import Table, encode
+from gtheory.data.wide import REMARKS
 from gtheory.design.lattice import Lattice
 from gtheory.design.roles import role
 from gtheory.errors import GTheoryError
@@ -53,7 +54,8 @@ def _describe(table: Table) -> tuple[pd.DataFrame, dict[str, Partition], dict[st
 
 def _wide_ids(columns: pd.DataFrame, values: dict[str, set[str]], total: int) -> list[str] | None:
     """A table is wide if its last columns hold the same kind of values, and none is named as a score or a coder."""
-    names = list(columns.index)
+    remarks = [name for name in columns.index if REMARKS.fullmatch(name)]
+    names = [name for name in columns.index if name not in remarks]
     if len(names) < 2 or any(_SCORE.fullmatch(name) or (role(name) == "coder" and name.isalpha()) for name in names):
         return None
 
@@ -68,7 +70,7 @@ def _wide_ids(columns: pd.DataFrame, values: dict[str, set[str]], total: int) ->
 
     ids = [name for name in names if not is_like_last(name)]
     is_keyed = not ids or np.prod(columns.loc[ids, "distinct"].astype(float)) >= total
-    return ids if len(names) - len(ids) >= 2 and is_keyed else None
+    return ids + remarks if len(names) - len(ids) >= 2 and is_keyed else None
 
 
 def _likely(columns: pd.DataFrame, parts: dict[str, Partition], score: str | None, total: int) -> tuple[list[str], str]:

@@ -9,11 +9,13 @@ import pandas as pd
 
 from gtheory import limits
 from gtheory.data.grid import TOTAL
-from gtheory.data.table import Table, encode
+from gtheory.data.numbers import NO_VALUE, looks_numeric
+from gtheory.data.table import Table, as_text, encode
 from gtheory.errors import DataError, GTheoryError
 from gtheory.notes import Note
 from gtheory.wording import quote, quoted
 
+REMARKS = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 _ID_NAMES = re.compile(
     r"(.*[ _])?(id|item|unit|subject|person|text|doc|key|name|sentence|case)|column 1", re.IGNORECASE
 )
@@ -53,12 +55,29 @@ def _check_no_ids(table: Table, columns: Sequence[str]) -> None:
             raise DataError(f"The column {quote(column)} looks like ids, not scores. Name it in `keep`, or remove it.")
 
 
+def _check_no_remarks(table: Table, columns: Sequence[str]) -> None:
+    """Refuse a column of comments, or of words alone among columns of numbers."""
+    samples = {column: set(map(as_text, table.frame[column].iloc[:200])) - {""} for column in columns}
+    numeric = {column for column, cells in samples.items() if any(map(looks_numeric, cells))}
+    for column, cells in samples.items():
+        has_words = any(not NO_VALUE.fullmatch(cell) for cell in cells) and column not in numeric
+        if REMARKS.fullmatch(str(column)) or (has_words and 2 * len(numeric) > len(columns)):
+            raise DataError(
+                f"The column {quote(column)} looks like remarks, not scores. Name it in `keep`, or remove it."
+            )
+
+
 def to_long(table: Table, wide: str, keep: Sequence[str]) -> Table:
     """A row for each cell, with the values in `score`. Without `keep`, rows are numbered as `item`."""
     frame = table.frame
     ids = {name: table.column(name) for name in keep}
     kept = {column.name for column in ids.values()}
-    columns = [table.find(column) for column in frame.columns if column not in kept]
+    columns = [column for column in frame.columns if column not in kept]
+    if len(set(columns)) < len(columns):
+        raise DataError(
+            f"Several columns are called {quote(max(columns, key=columns.count))}. Give each a heading of its own, "
+            "joining two rows of headings into one, as in A_broad for the pattern {team}_{scheme}."
+        )
     if totals := [column for column in columns if TOTAL.fullmatch(str(column))]:
         columns = [column for column in columns if column not in totals]
         message = f"Left out {quoted(totals)} as a column of totals. If it is data, rename it."
@@ -66,6 +85,7 @@ def to_long(table: Table, wide: str, keep: Sequence[str]) -> Table:
     if not columns:
         raise DataError("No column of scores is left: every column is named in `keep`.")
     _check_no_ids(table, columns)
+    _check_no_remarks(table, columns)
     limits.check(len(frame) * len(columns), limits.ROWS, "cells", "Save it as a long table, without the blanks.")
     levels = _split(wide, [str(column) for column in columns])
     long = {name: np.repeat(column.to_numpy(), len(columns)) for name, column in ids.items()}

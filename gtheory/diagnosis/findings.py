@@ -8,6 +8,7 @@ import pandas as pd
 
 from gtheory.design.lattice import Effect
 from gtheory.design.roles import role
+from gtheory.diagnosis.levels import harm_of_flagged
 from gtheory.diagnosis.remedies import meaning, remedy
 from gtheory.diagnosis.review import Review
 from gtheory.diagnosis.sources import percentages
@@ -56,6 +57,10 @@ def _share(review: Review, label: str) -> str:
     return f"{row['percent']:.0f}% of the {'error' if review.case else 'variance'}{interval}"
 
 
+def _is_doubtful(review: Review) -> bool:
+    return any(note.code == "reml_recommended" for note in review.fit.notes)
+
+
 def _overall(review: Review, case: Case) -> Finding:
     name, row = review.coefficient, project([case]).iloc[0]
     low, high = row[f"{name}_low"], row[f"{name}_high"]
@@ -65,6 +70,8 @@ def _overall(review: Review, case: Case) -> Finding:
     )
     evidence = f"By the usual marks of {TENTATIVE} and {GOOD}, that is {verdict(row[name])}"
     evidence += ", but the interval leaves it open." if np.isfinite(low) and verdict(low) != verdict(high) else "."
+    if _is_doubtful(review):
+        evidence += ' These ANOVA figures, and the sources below, are doubtful: use `method="reml"`.'
     return Finding("overall", name, message, evidence if np.isfinite(row[name]) else "")
 
 
@@ -113,8 +120,9 @@ def _extremes(review: Review, effect: Effect) -> str:
             f"{figure(high['mean'], 4)} for {high['level']}."
         )
     low, high = levels.iloc[0], levels.iloc[-1]
+    within = f" of their {lattice.label(above)}" if (above := lattice.parents[facets[0]]) else ""
     return (
-        f"Against the median {facets[0]}, they run from {low['bias']:+.3g} ({low['level']}) "
+        f"Against the median {facets[0]}{within}, they run from {low['bias']:+.3g} ({low['level']}) "
         f"to {high['bias']:+.3g} ({high['level']})."
     )
 
@@ -150,13 +158,15 @@ def _sources(review: Review) -> Iterator[Finding]:
 
 def _level_finding(review: Review, row: pd.Series, typical: float) -> Finding:
     facet, name, claims, evidence = row["facet"], row["level"], [], []
+    lattice = review.fit.lattice
+    others = f"the others in its {lattice.label(above)}" if (above := lattice.parents[facet]) else "the others"
     if row["biased"]:
         interval = f" ({row['low']:+.3g} to {row['high']:+.3g})" if np.isfinite(row["low"]) else ""
         if review.fit.by_category:
-            claims.append(f"uses {row['category']} {'more' if row['bias'] > 0 else 'less'} than the others")
+            claims.append(f"uses {row['category']} {'more' if row['bias'] > 0 else 'less'} than {others}")
             evidence.append(f"share of labels {row['bias']:+.3g}{interval}")
         else:
-            claims.append(f"scores {'higher' if row['bias'] > 0 else 'lower'} than the others")
+            claims.append(f"scores {'higher' if row['bias'] > 0 else 'lower'} than {others}")
             evidence.append(f"bias {row['bias']:+.3g}{interval}")
     if row["noisy"]:
         claims.append("is less consistent than the rest")
@@ -180,11 +190,10 @@ def _level_finding(review: Review, row: pd.Series, typical: float) -> Finding:
 
 def _levels(review: Review) -> Iterator[Finding]:
     for facet, table in review.levels.groupby("facet", sort=False):
-        flagged = table[table["flagged"]]
+        flagged = table.loc[harm_of_flagged(table).index]
         if review.case is None and len(table) == 2:  # the source's own finding names both
             continue
-        weight = flagged["n"] * (flagged["bias"] ** 2 + flagged["noise"].fillna(0) ** 2)
-        for _, row in flagged.loc[weight.sort_values(ascending=False).index[:_MOST_LEVELS]].iterrows():
+        for _, row in flagged.head(_MOST_LEVELS).iterrows():
             yield _level_finding(
                 review, row, table["noise"].dropna().median() if table["noise"].notna().any() else np.nan
             )
@@ -258,7 +267,7 @@ def write_findings(review: Review) -> tuple[Finding, ...]:
         findings = [Finding("mean", "mean", message, evidence)]
     specific = [*_levels(review), *_categories(review)]
     sources = list(_sources(review))
-    if case is not None and case.value(review.coefficient) >= GOOD and not specific:
+    if case is not None and case.value(review.coefficient) >= GOOD and not specific and not _is_doubtful(review):
         examined = " and no level stands out" if len(review.levels) else ""
         findings.append(
             Finding("nothing_wrong", "", f"Nothing is wrong: {review.coefficient} is at least {GOOD}{examined}.")

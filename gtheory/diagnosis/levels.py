@@ -34,6 +34,14 @@ class Levels:
     examined: int  # categories
 
 
+def harm_of_flagged(table: pd.DataFrame) -> pd.Series:
+    """The squared error that each flagged level brings, largest first."""
+    flagged = table[table["flagged"]]
+    return (flagged["n"] * (flagged["bias"].fillna(0) ** 2 + flagged["noise"].fillna(0) ** 2)).sort_values(
+        ascending=False
+    )
+
+
 def _median_by(groups: Partition, values: Array) -> Array:
     return pd.Series(values).groupby(groups.codes).median().to_numpy()[groups.codes]
 

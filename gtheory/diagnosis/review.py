@@ -11,7 +11,7 @@ from gtheory.data.structure import describe_groups
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.roles import role
 from gtheory.diagnosis.cells import category_table, hardest_items, interaction_cells
-from gtheory.diagnosis.levels import Levels, examine
+from gtheory.diagnosis.levels import Levels, examine, harm_of_flagged
 from gtheory.diagnosis.sources import Sources, rank_sources
 from gtheory.dstudy.projection import Case
 from gtheory.errors import GTheoryError
@@ -64,26 +64,13 @@ def _add_refits(
     """Give flagged levels the coefficient of the same design, with the components estimated without them."""
     layout = observations.layout
     flagged = [
-        (
-            -table.at[code, "n"] * (table.at[code, "bias"] ** 2 + np.nan_to_num(table.at[code, "noise"]) ** 2),
-            facet,
-            code,
-        )
-        for facet, levels in found.items()
-        for table in [levels.table]
-        for code in np.flatnonzero(table["flagged"])
+        (-harm, facet, code) for facet, levels in found.items() for code, harm in harm_of_flagged(levels.table).items()
     ]
-    cost = (
-        (layout.rows + 5_000)
-        * len(layout.lattice.effects)
-        * (20 * max(len(fit.by_category), 1) if fit.method == "reml" else 1)
-    )
-    method, base = fit.method, 0.0
-    if flagged and fit.method == "reml" and cost * len(flagged) > _REFIT_WORK:  # ANOVA gives the change quickly
-        method, cost = "anova", (layout.rows + 5_000) * len(layout.lattice.effects)
-        base = case.value(coefficient) - case.value(
-            coefficient, estimate(observations, method, "zero", None, 0).estimates
-        )
+    method, base, cost = fit.method, 0.0, (layout.rows + 5_000) * len(layout.lattice.effects)
+    slower = 20 * max(len(fit.by_category), 1) if method == "reml" else 1
+    if slower > 1 and cost * slower * len(flagged) > _REFIT_WORK:  # ANOVA gives the change quickly
+        method, whole = "anova", estimate(observations, "anova", "zero", None, 0)
+        base = case.value(coefficient) - case.value(coefficient, whole.estimates)
     most = max(3, _REFIT_WORK // cost)
     for levels in found.values():
         levels.table["coefficient_without"] = np.nan

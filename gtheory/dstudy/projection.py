@@ -39,10 +39,16 @@ class Case:
 
     def describe(self) -> str:
         """'the mean of 3 annotators and 100 docs'."""
-        return describe_sizes(self.setting, self.n, self.is_observed)
+        text, shape = describe_sizes(self.setting, self.n), self.setting.fit.shape
+        if not self.is_observed or shape is None:
+            return text
+        scores = count(shape.rows / shape.count(self.setting.measured), "score")
+        return text + (
+            f" (spread as observed, about {scores} each)" if len(self.n) > 1 else " (as observed, on average)"
+        )
 
 
-def describe_sizes(setting: Setting, n: Mapping[str, float], is_observed: bool = False) -> str:
+def describe_sizes(setting: Setting, n: Mapping[str, float]) -> str:
     lattice, parts = setting.lattice, []
     for facet in setting.outside:
         part = count(n[facet], facet)
@@ -53,7 +59,7 @@ def describe_sizes(setting: Setting, n: Mapping[str, float], is_observed: bool =
         parts.append(f"these {part}" if facet in setting.fixed and n[facet] > 1 else part)
     if all(n[facet] == 1 for facet in setting.outside):
         return f"a single score from {join(parts)}"
-    return f"the mean of {join(parts)}" + (" (as observed, on average)" if is_observed else "")
+    return f"the mean of {join(parts)}"
 
 
 def purpose(setting: Setting, coefficient: str) -> str:

@@ -113,6 +113,9 @@ def check_sizes(setting: Setting, n: Mapping[str, float]) -> Setting:
 def kept_size(fit: Fit, facet: str) -> int:
     """The G-study's size of a facet that `n` leaves out."""
     if fit.shape is None or not fit.shape.is_complete(facet):
-        reason = "the components came without sizes" if fit.shape is None else "it has no one size in the data"
-        raise DesignError(f"Give the number of {plural(facet)} in `n`: {reason}.")
+        usual = round(fit.shape.size(facet)) if fit.shape else 3
+        reason = (
+            "the components came without sizes" if fit.shape is None else "the data have no one complete size for it"
+        )
+        raise DesignError(f"Give the number of {plural(facet)} in `n`, as in {facet}={usual}: {reason}.")
     return int(fit.shape.size(facet))

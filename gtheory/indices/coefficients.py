@@ -15,8 +15,6 @@ from gtheory.design.lattice import Array
 from gtheory.indices.distances import Metric
 from gtheory.indices.ratings import Ratings
 
-RATES = ("pairwise", "majority", "consensus")
-
 
 def divide(top: Array, bottom: Array) -> Array:
     """NaN where the bottom is not positive."""

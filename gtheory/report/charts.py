@@ -9,15 +9,7 @@ import pandas as pd
 from gtheory.report.document import Chart, printable
 from gtheory.wording import money, plural
 
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-    "#6B7280",
-)
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 _SERIES = list(zip((BLUE, RED, GREEN, PURPLE, ORANGE, SKY), "os^DvP", strict=True))
 _MOST_BARS, _MOST_STUDIES, _MOST_ROWS, _MOST_COLUMNS, _MOST_NAMES = 20, 60, 25, 12, 8
 

@@ -80,3 +80,19 @@ def test_inputs_are_not_overwritten(attempt, tmp_path):
         "overwritten" in attempt(STUDY + plan).stderr
         and "overwritten" in attempt(STUDY, "--output", tmp_path / "data.csv").stderr
     )
+
+
+def test_a_filled_sheet_is_not_overwritten(attempt, tmp_path):
+    study, sheet = (
+        STUDY + '[plan]\nobject = "item"\ntarget = 0.5\ncost = { label = 1 }\nassignments = "s.csv"',
+        tmp_path / "s.csv",
+    )
+    assert attempt(study).exit_code == attempt(study).exit_code == 0
+    sheet.write_text(filled := sheet.read_text().replace(",\n", ",4\n", 1))
+    assert "not an empty sheet" in attempt(study).stderr and sheet.read_text() == filled
+
+
+def test_doubts_come_with_the_answer(attempt):
+    study = STUDY.replace('"data.csv"', f"'{case('missing_as_blank_cells')}'") + '[diagnose]\nobject = "item"'
+    answer = attempt(study).stdout.partition("The study")[0]
+    assert "Warning: The ANOVA estimates are doubtful" in answer and "Nothing is wrong" not in answer

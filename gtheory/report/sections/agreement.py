@@ -175,6 +175,8 @@ def agreement_section(
         )
     )
     context = f"{count(labels, 'label')} of {count(items, 'item')} by {count(coders, 'coder')}. Scale: {scale}."
+    if by or len(tables["self_agreement"]):
+        context += " Here an item counts once in each context and on each occasion."
     return Section("Agreement", [Paragraph(lead, is_lead=True)], details, [Paragraph(context)])
 
 

@@ -43,7 +43,9 @@ def _levels(review: Review, facet: str, table: pd.DataFrame) -> list[Block]:
         f"Bias is {what}, less the median {facet}'s, on like material. Noise is a standard deviation. "
         f"{cut_short(len(shown), len(table), 'levels')}"
     )
-    blocks: list[Block] = [Table(f"The {plural(facet)}", columns, None, footnote.strip())]
+    above = review.fit.lattice.parents[facet]
+    caption = f"The {plural(facet)}" + (f", compared within each {review.fit.lattice.label(above)}" if above else "")
+    blocks: list[Block] = [Table(caption, columns, None, footnote.strip())]
     drawable = table.dropna(subset=["bias", "noise"])
     if len(drawable) > 2 and (role(facet) == "coder" or table["flagged"].any()):
         blocks.append(charts.bias_and_noise(drawable, facet, is_label))

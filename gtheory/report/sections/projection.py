@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -113,7 +114,11 @@ def _plan_answer(problem: Problem, planned: Planned) -> list[Block]:
     if planned.sizes is None:
         return [Paragraph(planned.notes[0].message, is_lead=True)]
     row = planned.best.iloc[0]
-    objects = join(count(size, facet) for facet, size in problem.objects.items())
+    totals = {
+        f: prod(problem.objects[g] for g in setting.lattice.closure([f]))
+        for f in setting.lattice.primaries(setting.measured)
+    }
+    objects = join(count(round(total), facet) for facet, total in totals.items())
     text = (
         f"{goal}, for {purpose(setting, name)}, takes {describe_sizes(setting, planned.sizes)}. For {objects} it costs "
         f"{money(row['cost'])}, and gives {name} {_value(row, name, setting.fit.confidence)}."
