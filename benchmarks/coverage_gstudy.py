@@ -14,6 +14,7 @@ import pandas as pd
 from common import gt, header, in_parallel, panels, row, runs
 
 TWO = {"item": 1.0, "coder": 0.2, "item x coder": 0.7}
+CLOSE = {"item": 1.0, "coder": 0.02, "item x coder": 0.08}
 THREE = dict(zip(gt.Design("item x coder x occasion").effects, (1, 0.2, 0.1, 0.3, 0.15, 0.08, 0.5), strict=True))
 CLASSES = np.log([0.35, 0.25, 0.2, 0.12, 0.08])
 
@@ -51,13 +52,13 @@ def sample(kind, items, coders, each, occasions, seed):
     rng = np.random.default_rng(seed)
     item, coder = panels(rng, items, coders, each)
     table = pd.DataFrame({"item": item, "coder": coder})
-    if kind != "normal":
+    if "normal" not in kind:
         i, c, e = effects(rng, kind, (items, coders, len(item)))
         return table.assign(score=labels(kind, i[item] + c[coder] + e)), truth(kind)
     if occasions:
         table = table.merge(pd.DataFrame({"occasion": range(occasions)}), how="cross")
         table = table.sample(frac=0.85 if each < coders else 1, random_state=seed)
-    variances, table["score"] = THREE if occasions else TWO, 0.0
+    variances, table["score"] = THREE if occasions else TWO if kind == "normal" else CLOSE, 0.0
     for effect, variance in variances.items():
         cells = table.groupby(effect.split(" x ")).ngroup().to_numpy()
         table["score"] += rng.normal(0, np.sqrt(variance), cells.max() + 1)[cells]
@@ -67,7 +68,7 @@ def sample(kind, items, coders, each, occasions, seed):
 def coverage(setting):
     kind, items, coders, each, occasions, method = setting
     n = {"coder": 3} | ({"occasion": 2} if occasions else {})
-    scale, hits = None if kind in ("normal", "Likert") else "nominal", []
+    scale, hits = "nominal" if kind in ("rare binary", "five classes") else None, []
     for seed in range(runs(1000)):
         table, variances = sample(kind, items, coders, each, occasions, seed)
         design = list(variances)[-1]
@@ -95,6 +96,7 @@ SETTINGS = [
     ("normal", 30, 8, 8, 3, "reml"),
     *(("normal", 100, coders, each, 0, method) for coders, each in ((4, 2), (20, 3)) for method in ("anova", "reml")),
     *(("normal", 60, 8, 3, 3, method) for method in ("anova", "reml")),
+    *(("normal, high agreement", 100, 10, 3, 0, method) for method in ("anova", "reml")),
     *(
         (kind, *sizes, 0, method)
         for kind in ("Likert", "rare binary", "five classes")
@@ -115,7 +117,7 @@ if __name__ == "__main__":
         missed = [
             f"{name} {value:.1f}"
             for name, value in zip(names, found, strict=True)
-            if not (93 if kind == "normal" else 90) <= round(value, 1) <= 98
+            if not (93 if "normal" in kind else 90) <= round(value, 1) <= 98
         ]
         row(
             kind,

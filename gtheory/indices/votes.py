@@ -124,11 +124,14 @@ def _modelled(ratings: Ratings, panels: Sequence[int], rng: np.random.Generator)
         one, other = (panel_wins(atoms, size, 40, rng) for _ in range(2))
         by_atom = 1 - (one * other).sum(axis=1)
         changes = by_atom @ mixture
-        doublings = max(np.log2(2 * size / items.counts.mean()), 0.0)
-        error = float(np.hypot(changes[1:].std(ddof=1), _MODEL_ERROR * np.sqrt(doublings) * changes[0]))
-        rivals = [own @ part for own, part in zip(np.split(by_atom, ends), mixtures, strict=True)]
-        kappa, plausible = _kappa(changes[0], mixture[:, 0] @ (one + other)), np.array(rivals)[is_plausible]
-        found[size] = _Change(float(changes[0]), error, items.size, kappa, *np.quantile(plausible, [0.025, 0.975]))
+        allowance = _MODEL_ERROR * np.sqrt(max(np.log2(2 * size / items.counts.mean()), 0.0))
+        error = float(np.hypot(changes[1:].std(ddof=1), allowance * changes[0]))
+        rivals = np.array([own @ part for own, part in zip(np.split(by_atom, ends), mixtures, strict=True)])
+        lows, highs = np.quantile(rivals[is_plausible], [0.025, 0.975], axis=1)
+        kappa = _kappa(changes[0], mixture[:, 0] @ (one + other))
+        found[size] = _Change(
+            float(changes[0]), error, items.size, kappa, lows.min() * (1 - 2 * allowance), highs.max()
+        )
     return found
 
 
