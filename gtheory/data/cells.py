@@ -146,6 +146,7 @@ class Layout:
         """Each row's place when rows are sorted by their cells, so that nothing depends on row order."""
         keys = row_keys(part for name, part in self.facets.items() if name != REPLICATE or not self.lattice.replicated)
         ranks = np.arange(self.rows)
-        if np.any(keys[1:] < keys[:-1]):
-            ranks[np.argsort(keys)] = ranks.copy()
+        far_apart = keys[:: max(1, self.rows // 100)]
+        is_nearly_sorted = np.all(far_apart[1:] >= far_apart[:-1])  # then a merge sort is the quicker
+        ranks[np.argsort(keys, kind="stable" if is_nearly_sorted else None)] = ranks.copy()
         return ranks

@@ -57,11 +57,10 @@ def from_grid(header: Sequence[Any], body: pd.DataFrame) -> Table:
     names = [names[j] or f"column {j + 1}" for j in used]
     frame = body.iloc[:, used].set_axis(names, axis=1)
 
-    first = frame.iloc[:, 0].to_numpy()
-    suspects = np.flatnonzero((first < "0") | (first == names[0]))  # blanks and punctuation sort before the digits
-    suspects = (
-        suspects[[cell == names[0] or _is_filler(cell) for cell in first[suspects]]] if len(suspects) else suspects
-    )
+    first, scores = frame.iloc[:, 0].to_numpy(), frame.select_dtypes(float)
+    # A row that is not data has no score, and its first cell is blank or punctuation, which sort before the digits.
+    odd = scores.isna().all(axis=1) if scores.shape[1] else (first < "0") | (first == names[0])
+    suspects = [place for place in np.flatnonzero(odd) if first[place] == names[0] or _is_filler(first[place])]
     empty, decoration = [], []
     for place, row in zip(suspects, frame.iloc[suspects].to_numpy(), strict=True):
         cells = [as_text(cell) for cell in row]
