@@ -1,0 +1,9 @@
+"""From synthetic labels to agreement rates, and from the rates to their sources. See designs/granularities.toml."""
+
+from pathlib import Path
+
+import gtheory as gt
+
+labels = Path(__file__).parents[1] / "designs" / "data" / "granularities.csv"
+found = gt.agreement(labels, item="item", coder="coder", label="label", by=["category", "granularity", "team"])
+print(gt.gstudy(found.groups, "category x granularity x team", score="pairwise").diagnose(object=None))
