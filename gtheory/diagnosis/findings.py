@@ -191,6 +191,8 @@ def _level_finding(review: Review, row: pd.Series, typical: float) -> Finding:
 def _levels(review: Review) -> Iterator[Finding]:
     for facet, table in review.levels.groupby("facet", sort=False):
         flagged = table.loc[harm_of_flagged(table).index]
+        if review.case is None:  # the scatter of rates is not error: it is the interactions, already named
+            flagged = flagged[flagged["biased"]]
         if review.case is None and len(table) == 2:  # the source's own finding names both
             continue
         for _, row in flagged.head(_MOST_LEVELS).iterrows():

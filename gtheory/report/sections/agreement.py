@@ -148,7 +148,7 @@ def agreement_section(
             pairs = tables["pairs"]
             pairs = pairs.iloc[np.lexsort((pairs["alpha"], pairs["n_items"] < 20))]
             details += _listing(
-                "Pairs of coders, lowest first among those with 20 items in common",
+                "Pairs of coders by alpha, those with under 20 items in common last",
                 "pairs",
                 pairs,
                 {"coder_a": "Coder", "coder_b": "Coder"} | rates,
