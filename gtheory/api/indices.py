@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -286,7 +285,7 @@ def agreement(
         *([_DEPENDENT_PAIRS] if contexts else []),
     )
     inputs = {
-        "data": [Path(path).name for path in table.paths],
+        "data": table.file_names,
         "item": item,
         "coder": coder,
         "label": label,

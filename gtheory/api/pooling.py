@@ -1,7 +1,6 @@
 """Meta-analysis of agreement rates."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
@@ -105,7 +104,7 @@ def meta_analysis(
             )
         )
     inputs = {
-        "data": [Path(path).name for path in table.paths],
+        "data": table.file_names,
         "n": n,
         "rate": rate,
         "events": events,

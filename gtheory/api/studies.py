@@ -236,7 +236,7 @@ def gstudy(
     notes = (*fit.notes, *(replace(note, warning=False) for note in positions))  # the user has said that they cross
     inputs = {
         "from": "data",
-        "data": [Path(path).name for path in table.paths],
+        "data": table.file_names,
         "design": str(design),
         "score": score,
         **coding.as_inputs(),

@@ -48,10 +48,6 @@ def command(function: Callable[..., "Result"]) -> click.Command:
     return made
 
 
-def _pick(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: options[name] for name in names}
-
-
 def _table(options: dict[str, Any]) -> "Table":
     from gtheory.cli.steps import read_table
 
@@ -73,7 +69,7 @@ def _fitted(options: dict[str, Any]) -> "gt.GStudy":
         if unusable := [name for name in given if name != "seed" or "assignments" not in options]:
             raise click.UsageError(f"--{unusable[0]} cannot change a saved G-study. Give the data, with --design.")
         return saved
-    return gt.gstudy(_data_to_fit(options), options["design"], **_pick(options, *_FITTING))
+    return gt.gstudy(_data_to_fit(options), options["design"], **o.pick(options, *_FITTING))
 
 
 def _data_to_fit(options: dict[str, Any]) -> "Table":
@@ -99,7 +95,7 @@ def gstudy(by: str | None, **options: Any) -> "Result":
 
     if by is None:
         return _fitted(options)
-    return gstudies_by(_data_to_fit(options), by, options["design"], _pick(options, *_FITTING))
+    return gstudies_by(_data_to_fit(options), by, options["design"], o.pick(options, *_FITTING))
 
 
 @command
@@ -117,7 +113,7 @@ def dstudy(**options: Any) -> "Result":
     gtheory dstudy ratings.csv --design "item x coder" --score score --object item --n coder=1,2,3
     """
     return _fitted(options).dstudy(
-        design=options["dstudy_design"], **_pick(options, "object", "n", "fixed", "universe", "pool", "cut")
+        design=options["dstudy_design"], **o.pick(options, "object", "n", "fixed", "universe", "pool", "cut")
     )
 
 
@@ -141,7 +137,7 @@ def diagnose(rates: bool, object: list[str], **options: Any) -> "Result":
         raise click.UsageError(
             "Give either --object, the facet being measured, or --rates if the scores are agreement rates."
         )
-    return _fitted(options).diagnose(object=object or None, **_pick(options, "coefficient", "n", "fixed", "threshold"))
+    return _fitted(options).diagnose(object=object or None, **o.pick(options, "coefficient", "n", "fixed", "threshold"))
 
 
 @command
@@ -164,14 +160,14 @@ def plan(**options: Any) -> "Result":
     """
     from gtheory.cli.steps import write_assignments
 
-    goal = _pick(options, "object", "cost", "target", "budget", "coefficient", "assurance", "n", "fixed", "pool")
+    goal = o.pick(options, "object", "cost", "target", "budget", "coefficient", "assurance", "n", "fixed", "pool")
     found = _fitted(options).plan(design=options["dstudy_design"], **goal)
     return write_assignments(found, options["assignments"], options["seed"], ()) if options["assignments"] else found
 
 
 def _agreement(options: dict[str, Any], *more: str) -> "gt.Agreement":
     return gt.agreement(
-        _table(options), **_pick(options, "item", "coder", "label", *o.CODING, "confidence", "seed", *more)
+        _table(options), **o.pick(options, "item", "coder", "label", *o.CODING, "confidence", "seed", *more)
     )
 
 
@@ -214,7 +210,7 @@ def reproducibility(coders: Any, categories: Any, kappa: list[float], **options:
 
     if categories and kappa and not options["data"]:
         return simulated_votes(categories=categories, kappa=kappa, coders=coders, seed=options["seed"])
-    if categories or kappa or not all(_pick(options, "data", "item", "coder", "label").values()):
+    if categories or kappa or not all(o.pick(options, "data", "item", "coder", "label").values()):
         raise click.UsageError("Give either DATA with --item, --coder and --label, or --categories and --kappa.")
     return _agreement(options).reproducibility(coders=coders)
 
@@ -235,7 +231,7 @@ def meta(**options: Any) -> "Result":
     gtheory meta batches.csv --rate agreement --n items --moderators training
     """
     return gt.meta_analysis(
-        _table(options), **_pick(options, "n", "rate", "events", "percent", "moderators", "method", "confidence")
+        _table(options), **o.pick(options, "n", "rate", "events", "percent", "moderators", "method", "confidence")
     )
 
 
@@ -256,9 +252,7 @@ def inspect(facets: list[str], score: str | None, **options: Any) -> "Result":
         *options["data"],
         *(word for name, values in given.items() for value in values for word in (f"--{name}", value)),
     ]
-    return Inspection(
-        tuple(found.notes), {"data": [Path(path).name for path in table.paths]}, table.paths, found, source
-    )
+    return Inspection(tuple(found.notes), {"data": table.file_names}, table.paths, found, source)
 
 
 @command

@@ -2,17 +2,21 @@
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gtheory import arguments
+from gtheory import arguments, limits
 from gtheory.errors import GTheoryError
 from gtheory.wording import quote
 
 Decorator = Callable[[Any], Any]
+
+
+def pick(options: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options[name] for name in names if name in options}
 
 
 def split(values: Sequence[str]) -> list[str]:
@@ -33,7 +37,11 @@ def sizes(text: str) -> Any:
     for part in text.split(","):
         ends = re.fullmatch(r"\s*(\d{1,12})\s*(?:\.\.|-|:)\s*(\d{1,12})\s*", part)
         parts.append(range(int(ends[1]), int(ends[2]) + 1) if ends else number(part))
-    return parts[0] if len(parts) == 1 else [size for part in parts for size in arguments.sizes("a list", part, 10_000)]
+    return (
+        parts[0]
+        if len(parts) == 1
+        else [size for part in parts for size in arguments.sizes("a list", part, limits.GRID)]
+    )
 
 
 def _pairs(values: Sequence[str], convert: Callable[[str], Any]) -> dict[str, Any] | None:

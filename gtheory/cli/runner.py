@@ -10,7 +10,8 @@ from gtheory.api.combined import Part, Report
 from gtheory.api.result import Result
 from gtheory.api.tables import example_path
 from gtheory.cli import options
-from gtheory.cli.steps import pick, read_table, simulated_votes, with_comparison, write_assignments
+from gtheory.cli.options import pick
+from gtheory.cli.steps import read_table, simulated_votes, with_comparison, write_assignments
 from gtheory.cli.studyfile import read_study
 from gtheory.data.table import Table
 from gtheory.errors import DataError, GTheoryError

@@ -10,17 +10,13 @@ import numpy as np
 import gtheory as gt
 from gtheory import limits
 from gtheory.api.combined import Collection, Part, SimulatedVotes, keyed_notes
-from gtheory.cli.options import READING
+from gtheory.cli.options import READING, pick
 from gtheory.data.files import load_table
 from gtheory.data.table import Table, encode
 from gtheory.errors import DataError, GTheoryError
 from gtheory.notes import Note
 from gtheory.report.export import check_target, to_csv, write_file
 from gtheory.wording import join, quote
-
-
-def pick(options: Mapping[str, Any], *names: str) -> dict[str, Any]:
-    return {name: options[name] for name in names if name in options}
 
 
 def read_table(data: Sequence[str | Path], options: Mapping[str, Any]) -> Table:

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -90,12 +90,12 @@ class Output:
             return cls(format or format_of(path), path, options.pop("table"), options.pop("chart"))
         return cls(format or "text", None, options.pop("table"), options.pop("chart"))
 
-    def send(self, result: "Result", inputs: Sequence[str | Path] = ()) -> None:
+    def send(self, result: "Result") -> None:
         from gtheory.report.export import write_file
         from gtheory.report.text import render_text
 
         if self.path is not None:
-            write_file(self.path, result._content(str(self.format), self.table, self.chart), [*result._paths, *inputs])
+            write_file(self.path, result._content(str(self.format), self.table, self.chart), result._paths)
         elif self.format == "text" and self.chart is None:
             is_terminal = sys.stdout.isatty()
             width = min(shutil.get_terminal_size().columns, 120) if is_terminal else None

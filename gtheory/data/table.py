@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ class Table:
     paths: tuple[str, ...] = ()
     decimal_comma: bool = False  # semicolons between the cells, so "1,234" has three decimals
     ids: tuple[str, ...] = ()  # columns known to hold ids
+
+    @property
+    def file_names(self) -> list[str]:
+        return [Path(path).name for path in self.paths]
 
     def origin(self) -> dict[str, Any]:
         """What a DataFrame must carry to become this table again, in types that pandas can save."""

@@ -6,6 +6,7 @@ unbalanced data that could give an ICC above 1, so there only the items' compone
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -43,18 +44,24 @@ def intraclass(items: Partition, coders: Partition, values: Array, confidence: f
     """A form that the data cannot support is NaN. That, or a doubt, is given as the reason."""
     k = 1 / float(np.mean(1 / items.counts))
     rows = Rows({"item": items, "coder": coders}, {}, Response("interval", values), ())
+
+    @cache  # the second and third forms read one fit
+    def fitted(lattice: Lattice) -> tuple[Fit, bool]:
+        layout = Layout(lattice, {facet: rows.ids[facet] for facet in lattice.named})
+        level = None if layout.balanced else confidence
+        return estimate(Observations(layout, rows), "anova", "keep", level, seed), layout.balanced
+
     found = {}
     for form, (lattice, coefficient) in _FORMS.items():
-        layout = Layout(lattice, {facet: rows.ids[facet] for facet in lattice.named})
         single, bounds, reason = np.nan, np.full(2, np.nan), ""
         try:
-            fit = estimate(Observations(layout, rows), "anova", "keep", None if layout.balanced else confidence, seed)
+            fit, is_balanced = fitted(lattice)
         except GTheoryError:
             reason = "the coders do not cross the items" if form > 1 else "there is only one item"
         else:
             setting = Setting(replace(fit, sampling=None), lattice, frozenset({"item"}))
             weights, draws = setting.weights({lattice.facets[-1]: 1}), fit.draws
-            lowest = np.where(layout.balanced | (np.arange(len(fit.estimates)) == 0), -np.inf, 0.0)
+            lowest = np.where(is_balanced | (np.arange(len(fit.estimates)) == 0), -np.inf, 0.0)
             single = float(setting.coefficient(np.maximum(fit.estimates, lowest), weights, coefficient)[0])
             if any(note.code == "reml_recommended" for note in fit.notes):
                 reason = "doubtful on such sparse data; a G-study by REML is safer"

@@ -124,10 +124,8 @@ def _weakest_facet(problem: Problem, n: Mapping[str, int]) -> str:
         for move in moves
     ]
     effect = fit.lattice.effects[int(np.nan_to_num(np.abs(ends[1] - ends[0])).argmax())]
-    facet = min(
-        fit.lattice.ordered(effect - setting.fixed or effect), key=lambda f: shape.count(fit.lattice.closure([f]))
-    )
-    return f"more {plural(facet)} (it has {shape.count(fit.lattice.closure([facet])):,.0f})"
+    facet = min(fit.lattice.ordered(effect - setting.fixed or effect), key=shape.levels)
+    return f"more {plural(facet)} (it has {shape.levels(facet):,.0f})"
 
 
 def _pilot_notes(problem: Problem, sizes: Mapping[str, int] | None, frontier: pd.DataFrame) -> list[Note]:

@@ -59,7 +59,7 @@ def of_estimates(lattice: Lattice, raw: Array, method: str, negative: str, scale
 
 
 def of_sizes(shape: Shape) -> list[Note]:
-    levels = {facet: shape.count(shape.lattice.closure([facet])) for facet in shape.lattice.named}
+    levels = {facet: shape.levels(facet) for facet in shape.lattice.named}
     few = [count(size, facet) for facet, size in levels.items() if size < FEW_LEVELS]
     message = (
         f"With only {join(few)}, the components of {'that facet' if len(few) == 1 else 'those facets'} rest on very "

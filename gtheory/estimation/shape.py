@@ -36,6 +36,10 @@ class Shape:
     def count(self, effect: Effect) -> float:
         return float(self.cells[self.lattice.effects.index(effect)]) if effect else 1.0
 
+    def levels(self, facet: str) -> float:
+        """The number of levels in all, over every cell of the facet's parents."""
+        return self.count(self.lattice.closure([facet]))
+
     def size(self, facet: str, per: Effect = frozenset()) -> float:
         """The mean number of levels in a cell of the facet's parents, and of `per`."""
         above = self.lattice.parents[facet] | per

@@ -60,7 +60,7 @@ def coder_agreement(ratings: Ratings) -> dict[str, Array]:
 def category_agreement(ratings: Ratings, strata: Partition) -> dict[str, Array]:
     """Each category against the rest, for every stratum of items in which it was used."""
     is_set = ratings.scale == "multilabel"
-    rows, categories = ratings.response.entries if is_set else (np.arange(len(ratings.answers)), ratings.answers)
+    rows, categories = ratings.entries
     span, items = len(ratings.response.categories if is_set else ratings.points), ratings.items
     tallies = Partition.of(items.codes[rows] * span + categories, items.size * span)
     item, votes = items.codes[rows[tallies.member]], tallies.counts
@@ -107,27 +107,35 @@ def merged_alphas(ratings: Ratings) -> tuple[Array, Array, Array]:
     )
 
 
-def set_alphas(ratings: Ratings) -> tuple[Array, tuple[Array, Array, Array]]:
-    """For label sets: alpha without each category, and with each two of the commonest merged.
+def _set_terms(ratings: Ratings) -> tuple[Ratings, Array, Array]:
+    """The rows that can be paired, and each category's part of their observed and expected disagreement.
 
-    The distance between sets is a sum over categories, so only the terms of those concerned change.
+    The distance between sets is a sum over categories, so a drop or a merge changes only the terms of those concerned.
     """
     ratings = ratings.select(np.flatnonzero(ratings.panel > 1))
-    response, sizes, total = ratings.response, ratings.items.counts, len(ratings.answers)
+    response, total = ratings.response, len(ratings.answers)
     (rows, categories), span = response.entries, len(response.categories)
     tallies = Partition.of(ratings.items.codes[rows] * span + categories, ratings.items.size * span)
     size = ratings.panel[rows[tallies.member]]
     observed = np.bincount(categories[tallies.member], tallies.counts * (size - tallies.counts) / (size - 1), span)
-    expected = response.use * (total - response.use) / max(total - 1, 1)
-    columns = {category: column > 0 for category, column in response.columns(MOST_ORDERED_POINTS)}
+    return ratings, observed, response.use * (total - response.use) / max(total - 1, 1)
+
+
+def dropped_set_alphas(ratings: Ratings) -> Array:
+    """For label sets: alpha without each category."""
+    _, observed, expected = _set_terms(ratings)
+    return 1 - divide(observed.sum() - observed, expected.sum() - expected)
+
+
+def merged_set_alphas(ratings: Ratings) -> tuple[Array, Array, Array]:
+    """For label sets: each two of the commonest categories, and alpha with them merged."""
+    ratings, observed, expected = _set_terms(ratings)
+    sizes, total = ratings.items.counts, len(ratings.answers)
+    columns = {category: column > 0 for category, column in ratings.response.columns(MOST_ORDERED_POINTS)}
     pairs, alphas = np.array(list(combinations(columns, 2)), dtype=int).reshape(-1, 2), []
     for pair in pairs:
         votes = ratings.items.sums(columns[pair[0]] | columns[pair[1]])
         split = observed.sum() - observed[pair].sum() + (votes * (sizes - votes) / (sizes - 1)).sum()
         chance = expected.sum() - expected[pair].sum() + votes.sum() * (total - votes.sum()) / max(total - 1, 1)
         alphas.append(1 - split / chance if chance > 1e-9 else np.nan)
-    return 1 - divide(observed.sum() - observed, expected.sum() - expected), (
-        pairs[:, 0],
-        pairs[:, 1],
-        np.array(alphas),
-    )
+    return pairs[:, 0], pairs[:, 1], np.array(alphas)

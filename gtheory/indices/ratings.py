@@ -29,6 +29,11 @@ class Ratings:
     def is_ordered(self) -> bool:
         return not self.response.is_categorical
 
+    @property
+    def entries(self) -> tuple[Array, Array]:
+        """The row and the category of every label given. A set has an entry for each of its labels."""
+        return self.response.entries if self.scale == "multilabel" else (np.arange(len(self.answers)), self.answers)
+
     @cached_property
     def panel(self) -> Array:
         """For each row, the number of labels that its item has."""

@@ -147,7 +147,7 @@ def categories(ratings: Ratings) -> pd.DataFrame:
     )
     codes = table.pop("category").to_numpy()
     if ratings.scale == "multilabel":
-        table["alpha_without"] = breakdown.set_alphas(ratings)[0][codes]
+        table["alpha_without"] = breakdown.dropped_set_alphas(ratings)[codes]
     else:
         table["alpha_without"] = breakdown.alpha_without(ratings, ratings.answers, len(ratings.points))[codes]
     return table.set_axis(pd.Index(_category_names(ratings)[codes], name="category"))
@@ -155,7 +155,7 @@ def categories(ratings: Ratings) -> pd.DataFrame:
 
 def merges(ratings: Ratings, alpha: float) -> pd.DataFrame:
     first, second, alphas = (
-        breakdown.set_alphas(ratings)[1] if ratings.scale == "multilabel" else breakdown.merged_alphas(ratings)
+        breakdown.merged_set_alphas(ratings) if ratings.scale == "multilabel" else breakdown.merged_alphas(ratings)
     )
     best = np.argsort(-alphas, kind="stable")[: min(_MOST_MERGES, int(np.isfinite(alphas).sum()))]
     names = _category_names(ratings) if len(best) else np.zeros(0, dtype=object)
@@ -189,7 +189,7 @@ def items(found: Annotations) -> pd.DataFrame:
     ratings, columns = found.ratings, item_votes(found.ratings)
     columns["label"] = _answer_names(ratings)[columns["label"]]
     if has_categories(ratings) and len(names := _category_names(ratings)) <= MOST_SHARE_COLUMNS:
-        rows, codes = ratings.response.entries if ratings.scale == "multilabel" else (slice(None), ratings.answers)
+        rows, codes = ratings.entries
         counts = np.bincount(
             codes * ratings.items.size + ratings.items.codes[rows], minlength=len(names) * ratings.items.size
         )
@@ -221,7 +221,7 @@ def confusion(found: Annotations, a: object, b: object) -> pd.DataFrame:
 
 def label_use(found: Annotations) -> pd.DataFrame:
     ratings = found.ratings
-    rows, codes = ratings.response.entries if ratings.scale == "multilabel" else (slice(None), ratings.answers)
+    rows, codes = ratings.entries
     names = _category_names(ratings)
     counts = np.bincount(ratings.coders.codes[rows] * len(names) + codes, minlength=ratings.coders.size * len(names))
     return pd.DataFrame(counts.reshape(-1, len(names)), index=_coder_names(found), columns=names)

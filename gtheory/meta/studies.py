@@ -8,7 +8,7 @@ import pandas as pd
 
 from gtheory import limits
 from gtheory.data.numbers import NO_VALUE, looks_numeric
-from gtheory.data.response import NUMBERS, Coding, read_response
+from gtheory.data.response import NUMBERS, read_response
 from gtheory.data.table import Table, encode, similar_values
 from gtheory.design.lattice import Array
 from gtheory.errors import DataError, GTheoryError
@@ -27,8 +27,8 @@ class Studies:
     notes: list[Note]
 
 
-def _numbers(table: Table, name: str, coding: Coding = NUMBERS) -> Array:
-    response, known, _ = read_response(table, name, coding)
+def _numbers(table: Table, name: str) -> Array:
+    response, known, _ = read_response(table, name, NUMBERS)
     assert response.values is not None
     return np.where(known, response.values, np.nan)
 

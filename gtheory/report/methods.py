@@ -96,7 +96,7 @@ def of_gstudy(fit: Fit, design: str, has_data: bool) -> Method:
             facet for facet in lattice.named if (role(facet) == "coder") == is_coder and "team" not in facet.lower()
         ]
         if facets and shape:
-            facts[key] = join(count(shape.count(lattice.closure([facet])), facet) for facet in facets)
+            facts[key] = join(count(shape.levels(facet), facet) for facet in facets)
     return Method(text, facts | {"index": f"variance components by {fit.method.upper()}"})
 
 

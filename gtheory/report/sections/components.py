@@ -21,7 +21,7 @@ _MOST_CATEGORIES = 30
 def size_words(fit: Fit) -> str:
     """'16 systems, 100 docs and 3 annotators'."""
     shape, lattice = fit.shape, fit.lattice
-    return "" if shape is None else join(count(shape.count(lattice.closure([f])), f) for f in lattice.named)
+    return "" if shape is None else join(count(shape.levels(f), f) for f in lattice.named)
 
 
 def method_words(fit: Fit) -> str:
