@@ -15,14 +15,17 @@ from gtheory.data.cells import Layout, Partition
 from gtheory.data.response import Response
 from gtheory.data.structure import linked_groups
 from gtheory.design.lattice import Array
+from gtheory.errors import EstimationError
+from gtheory.wording import plural
 
 DENSE_LEVELS = 2_500
+MOST_STEPS = 10_000  # levels linked only in a chain need about one step each
 
 
 class Comparison:
     def __init__(self, layout: Layout, facet: str) -> None:
         lattice = layout.lattice
-        self.own = lattice.closure([facet])
+        self.facet, self.own = facet, lattice.closure([facet])
         self.unit_effect = lattice.top - lattice.inside(facet)
         self.cells = layout[self.unit_effect | self.own]
         self.levels = Partition(self.cells.within(layout[self.own]), layout.size(self.own))
@@ -55,16 +58,19 @@ class Comparison:
             solution, left = np.zeros(len(right)), right.copy()
             direction = left / scale
             size = first = (left * direction).sum()
-            for _ in range(500):
+            for _ in range(MOST_STEPS):
                 if size <= 1e-12 * first:
-                    break
+                    return solution
                 pushed = diagonal * direction + self.incidence.T @ (unit_weights * (self.incidence @ direction))
                 step = size / (direction * pushed).sum()
                 solution += step * direction
                 left -= step * pushed
                 size, before = (left**2 / scale).sum(), size
                 direction = left / scale + size / before * direction
-            return solution
+            raise EstimationError(
+                f"The {len(right):,} {plural(self.facet)} overlap too thinly to be compared with each other: "
+                f"their biases did not settle in {MOST_STEPS:,} steps. Diagnose a part of the data at a time."
+            )
 
         return solve
 
@@ -73,7 +79,9 @@ class Comparison:
         """The solver, and each bias's variance as a multiple of one cell's."""
         groups, weights = self.groups, -1 / self.units.counts
         if not self.is_dense:
-            return self._iterative(self.levels.counts, weights), 1 / np.maximum(self.exposure, 1e-9)
+            solve, factor = self._iterative(self.levels.counts, weights), 1 / np.maximum(self.exposure, 1e-9)
+            # Each group's totals sum to 0 but for rounding, which would leave the system with no solution.
+            return lambda right: solve(right - groups.means(right)[groups.codes]), factor
         peers = groups.counts[groups.codes]
         together = (groups.codes[:, None] == groups.codes) / peers  # fixes each group's mean at 0
         inverse = np.linalg.inv(self._system(self.levels.counts, weights) + together) - together

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import gtheory as gt
@@ -42,6 +43,27 @@ def test_planted_bias_and_noise(table, dense, monkeypatch):
         object="item", n={"coder": 3}
     )
     assert levels.at["c07", "coefficient_without"] == near(without.projections["dependability"][0])
+
+
+def test_coders_linked_only_in_a_chain(monkeypatch):
+    # Scores are item + bias with no error, so least squares returns the planted biases.
+    rng, planted = np.random.default_rng(0), np.linspace(-1, 1, comparison.DENSE_LEVELS + 1)
+    item = np.repeat(np.arange(3 * len(planted) - 3), 2)
+    coder = item // 3 + np.arange(len(item)) % 2
+    chain = pd.DataFrame({"item": item, "coder": coder, "score": rng.normal(size=len(item))[item] + planted[coder]})
+    study = gt.gstudy(chain, "item x coder", score="score", method="anova", confidence=None)
+    levels = study.diagnose(object="item").levels
+    assert levels["bias"].to_numpy() == near(planted[levels["level"].astype(int)], 1e-4)
+    monkeypatch.setattr(comparison, "MOST_STEPS", 50)
+    with pytest.raises(gt.EstimationError, match="coders overlap too thinly"):
+        study.diagnose(object="item")
+
+
+def test_many_coders_who_agree_but_for_rounding(table, monkeypatch):
+    monkeypatch.setattr(comparison, "DENSE_LEVELS", 1)
+    table["score"] = table.groupby("item")["score"].transform("first")
+    study = gt.gstudy(table, "item x coder", score="score", method="anova", confidence=None)
+    assert study.diagnose(object="item").levels["bias"].abs().max() < 1e-9
 
 
 def test_a_coder_with_high_items_is_not_called_biased(table):
