@@ -80,7 +80,7 @@ def seed(value: Any) -> int:
     return whole("`seed`", value, 0, 2**32 - 1)
 
 
-def sizes(name: str, value: Any, most: int) -> list[int]:
+def sizes(name: str, value: Any, most: int, fractional: bool = False) -> list[Any]:
     """One size or several, in the order given."""
     if isinstance(value, range):
         limits.check(
@@ -90,4 +90,5 @@ def sizes(name: str, value: Any, most: int) -> list[int]:
     limits.check(len(values), most, f"sizes in {name}", "Give fewer.", GTheoryError)
     if not values:
         raise GTheoryError(f"{name} is empty; give at least one size.")
-    return list(dict.fromkeys(whole(name, size) for size in values))
+    checked = [number(name, size, 1, limits.SIZE) for size in values]
+    return list(dict.fromkeys(size if fractional and size % 1 else whole(name, size) for size in checked))

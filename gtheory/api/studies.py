@@ -23,9 +23,10 @@ from gtheory.design.design import Design
 from gtheory.diagnosis.findings import write_findings
 from gtheory.diagnosis.review import review
 from gtheory.diagnosis.sources import percentages
+from gtheory.dstudy.doubts import cut_notes, mix_notes, projection_notes, stratum_notes
 from gtheory.dstudy.planning import make_plan
 from gtheory.dstudy.problem import make_problem
-from gtheory.dstudy.projection import cases, project, projection_notes
+from gtheory.dstudy.projection import cases, project
 from gtheory.dstudy.request import make_setting
 from gtheory.errors import GTheoryError
 from gtheory.estimation.fit import Fit, estimate, published
@@ -125,9 +126,10 @@ class GStudy(Result):
         universe: Mapping[str, int] | None = None,
         pool: Mapping[str, int] | None = None,
         cut: float | None = None,
+        within: Names = (),
     ) -> DStudy:
         """Reliability of the `object` under other sizes (`n`) or another `design`; by default, as observed."""
-        setting = make_setting(self._fit, object, design, fixed, universe, pool)
+        setting = make_setting(self._fit, object, design, fixed, universe, pool, within)
         cut = None if cut is None else arguments.number("`cut`", cut, -1e60, 1e60)
         designs = cases(setting, n)
         table = project(designs, cut)
@@ -139,8 +141,10 @@ class GStudy(Result):
             "universe": universe,
             "pool": pool,
             "cut": cut,
+            "within": within,
         }
-        return DStudy(*self._following(projection_notes(setting, table), **inputs), designs, table, cut)
+        notes = [*projection_notes(setting, table), *stratum_notes(designs[-1]), *mix_notes(designs[-1])]
+        return DStudy(*self._following(notes + cut_notes(designs[-1], cut), **inputs), designs, table, cut)
 
     def plan(
         self,
@@ -155,14 +159,17 @@ class GStudy(Result):
         design: str | Design | None = None,
         fixed: Names = (),
         pool: Mapping[str, int] | None = None,
+        within: Names = (),
     ) -> Plan:
         """The cheapest design that reaches `target`, or the most reliable within `budget`."""
         goal = {"cost": cost, "target": target, "budget": budget, "coefficient": coefficient, "assurance": assurance}
-        problem, notes = make_problem(make_setting(self._fit, object, design, fixed, None, pool), n=n, **goal)
+        setting = make_setting(self._fit, object, design, fixed, None, pool, within)
+        problem, notes = make_problem(setting, n=n, **goal)
         planned = make_plan(problem)
         notes += planned.notes + projection_notes(problem.setting, planned.frontier)
+        notes += stratum_notes(problem.case(planned.sizes)) if planned.sizes else []
         inputs = {"object": object, "dstudy_n": n, "dstudy_design": design, "fixed": fixed, "pool": pool}
-        return Plan(*self._following(notes, **inputs, **goal), problem, planned)
+        return Plan(*self._following(notes, **inputs, **goal, within=within), problem, planned)
 
     def diagnose(
         self,
@@ -172,23 +179,25 @@ class GStudy(Result):
         n: Mapping[str, Any] | None = None,
         fixed: Names = (),
         threshold: float = 8,
+        within: Names = (),
     ) -> Diagnosis:
         """Rank the sources of error and find the levels behind them. With `object=None` the scores are rates."""
         arguments.choice("coefficient", coefficient, arguments.COEFFICIENTS)
         threshold, case = arguments.number("`threshold`", threshold, 0, 100), None
         if object is not None:
-            case, *others = cases(make_setting(self._fit, object, fixed=fixed), n)
+            case, *others = cases(make_setting(self._fit, object, fixed=fixed, within=within), n)
             if others:
                 raise GTheoryError("A diagnosis is of one design: give one size for each facet in `n`.")
-        elif n is not None or arguments.names(fixed):
-            raise GTheoryError("`n` and `fixed` describe the error of an `object`, and agreement rates have none.")
+        elif n is not None or arguments.names(fixed) or arguments.names(within):
+            raise GTheoryError("`n`, `fixed` and `within` describe the error of an `object`, and rates have none.")
         elif self._fit.by_category:
             raise GTheoryError(
                 f"The scores are {self.scale} labels, not agreement rates. Name the `object` of measurement."
             )
         found = review(self._fit, self._observations, case, coefficient, threshold)
         inputs = {"object": object, "coefficient": coefficient, "dstudy_n": n, "fixed": fixed, "threshold": threshold}
-        return Diagnosis(*self._following(found.notes, **inputs), write_findings(found), found)
+        notes = found.notes + (stratum_notes(case) + mix_notes(case) if case else [])
+        return Diagnosis(*self._following(notes, **inputs, within=within), write_findings(found), found)
 
     def _table(self, name: str) -> pd.DataFrame:
         if name != "summary":

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from math import prod
 
 import numpy as np
 import pandas as pd
 
 from gtheory import limits
-from gtheory.design.roles import role
 from gtheory.dstudy.problem import Problem
 from gtheory.dstudy.projection import project
 from gtheory.errors import GTheoryError
@@ -63,6 +63,13 @@ def _ceiling(problem: Problem) -> tuple[float, str | None]:
     return float(values[place]), setting.lattice.label(setting.moved[setting.groups[int(errors.argmax())][0]])
 
 
+def caps(problem: Problem) -> str:
+    """'at most 2 annotators', for the random facets that `n` or `pool` keeps from growing."""
+    free = problem.free - problem.setting.pool.keys() | problem.setting.fixed
+    tops = [count(sizes[-1], facet) for facet, sizes in problem.allowed().items() if facet not in free]
+    return f"at most {join(tops)}" if tops else ""
+
+
 def _frontier(problem: Problem, sizes: Mapping[str, int] | None, ceiling: float) -> list[dict[str, int]]:
     """The most reliable design at each of a ladder of budgets."""
     plain = replace(problem, target=None, assurance=None)
@@ -80,7 +87,10 @@ def _rules(problem: Problem, sizes: Mapping[str, int] | None) -> Iterator[tuple[
     """The assignment asked for, then the others that the G-study can inform."""
     setting, source = problem.setting, problem.setting.fit.lattice
     random = [facet for facet in source.named if facet not in setting.measured | setting.fixed]
-    coders = list(setting.pool) or [facet for facet in random if role(facet) == "coder"] or random
+    # A facet with more levels than there are objects is their material, such as the documents that systems work on.
+    shape = setting.fit.shape
+    few = [facet for facet in random if shape and shape.levels(facet) <= shape.count(source.closure(setting.measured))]
+    coders = list(setting.pool) or few or random
     asked = (setting.lattice.parents, setting.pool)
     rules = [(f"same {join(map(plural, coders)) or 'design'} throughout", problem.under(lattice=source, pool={}))]
     for coder in coders:
@@ -104,12 +114,19 @@ def _rules(problem: Problem, sizes: Mapping[str, int] | None) -> Iterator[tuple[
     yield from ((name, rule) for name, rule in rules if name != own)
 
 
+def _total(problem: Problem, sizes: Mapping[str, int], facet: str) -> float:
+    """How many different levels of a facet a design takes."""
+    n = {**problem.objects, **sizes, **problem.setting.pool}
+    return round(prod(n[other] for other in problem.setting.lattice.closure([facet])))
+
+
 def _alternatives(problem: Problem, sizes: dict[str, int] | None) -> pd.DataFrame:
     rows = {}
     for name, rule in _rules(problem, sizes):
         found = sizes if rule is problem else rule.best()
         table = _table(rule, [found] if found else []).reset_index(drop=True).reindex([0])
-        rows[name] = table.assign(design=rule.setting.lattice.text(), ceiling=_ceiling(rule)[0]).iloc[0]
+        totals = {f"total_{facet}": _total(rule, found, facet) if found else np.nan for facet in rule.setting.outside}
+        rows[name] = table.assign(design=rule.setting.lattice.text(), ceiling=_ceiling(rule)[0], **totals).iloc[0]
     return pd.DataFrame.from_dict(rows, orient="index").infer_objects().rename_axis("rule")
 
 
@@ -168,7 +185,8 @@ def _limit_notes(problem: Problem, sizes: Mapping[str, int] | None, ceiling: flo
         return [Note("search_bound", message)] if at_bound else []
     if problem.target is not None and not ceiling >= problem.target:
         cause = f"the {source} component sets a ceiling of {ceiling:.3f}" if source else "the objects do not differ"
-        return [Note("target_out_of_reach", f"No design reaches {problem.coefficient} {problem.target:g}: {cause}.")]
+        designs = f"No design with {caps(problem)}" if source and caps(problem) else "No design"
+        return [Note("target_out_of_reach", f"{designs} reaches {problem.coefficient} {problem.target:g}: {cause}.")]
     if problem.budget is not None and (
         unlimited := replace(problem, budget=None).best() if problem.target else _smallest(problem)
     ):

@@ -1,7 +1,7 @@
 """Coefficients and error variances for a grid of designs, or for the pattern observed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import Any
@@ -15,13 +15,12 @@ from gtheory.dstudy.request import check_sizes, facet_map, kept_size
 from gtheory.dstudy.weights import Setting, Weights, reliability
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.estimation.draws import limits_of
-from gtheory.notes import Note
 from gtheory.wording import count, join, plural
 
 
 @dataclass(frozen=True)
 class Case:
-    """One design: its sizes (means, where `is_observed`), and the weight of each effect."""
+    """One design: its sizes (effective ones, where `is_observed`), and the weight of each effect."""
 
     setting: Setting
     n: Mapping[str, float]
@@ -37,15 +36,25 @@ class Case:
         values = self.setting.fit.estimates if estimates is None else estimates
         return float(self.setting.coefficient(values, self.weights, coefficient)[0])
 
+    def under(self, **changes: Any) -> "Case":
+        """The same sizes in a setting that differs by `changes`."""
+        setting = replace(self.setting, **changes)
+        weights = setting.observed_weights() if self.is_observed else setting.weights(self.n)
+        return replace(self, setting=setting, weights=weights)
+
     def describe(self) -> str:
         """'the mean of 3 annotators and 100 docs'."""
         text, shape = describe_sizes(self.setting, self.n), self.setting.fit.shape
         if not self.is_observed or shape is None:
             return text
-        scores = count(shape.rows / shape.count(self.setting.measured), "score")
-        return text + (
-            f" (spread as observed, about {scores} each)" if len(self.n) > 1 else " (as observed, on average)"
-        )
+        if len(self.n) > 1:
+            scores = count(shape.rows / shape.count(self.setting.measured), "score")
+            return f"{text} (in effect, as observed: about {scores} each)"
+        ((facet, size),) = self.n.items()
+        usual = shape.size(facet, self.setting.measured)
+        if f"{usual:.1f}" == f"{size:.1f}":
+            return f"{text} (as observed)"
+        return f"{text} (the harmonic mean of the numbers observed, which average {usual:,.1f})"
 
 
 def describe_sizes(setting: Setting, n: Mapping[str, float]) -> str:
@@ -65,7 +74,8 @@ def describe_sizes(setting: Setting, n: Mapping[str, float]) -> str:
 def purpose(setting: Setting, coefficient: str) -> str:
     facets = setting.lattice.primaries(setting.measured)
     one = facets[0] if len(facets) == 1 else f"{' x '.join(facets)} combination"
-    return f"ranking {plural(one)}" if coefficient == "generalizability" else f"each {one}'s absolute score"
+    within = f" within each {join(setting.lattice.ordered(setting.within))}" if setting.within else ""
+    return f"ranking {plural(one)}{within}" if coefficient == "generalizability" else f"each {one}'s absolute score"
 
 
 def cases(setting: Setting, n: Any) -> list[Case]:
@@ -78,10 +88,9 @@ def cases(setting: Setting, n: Any) -> list[Case]:
         and not shape.balanced
     ):
         setting = check_sizes(setting, {facet: shape.size(facet) for facet in setting.outside})
-        sizes = {facet: shape.size(facet, setting.measured) for facet in setting.outside}
-        return [Case(setting, sizes, setting.observed_weights(), is_observed=True)]
+        return [Case(setting, setting.observed_sizes(), setting.observed_weights(), is_observed=True)]
     given = {
-        facet: arguments.sizes(f"`n` of {facet}", value, limits.GRID)
+        facet: arguments.sizes(f"`n` of {facet}", value, limits.GRID, fractional=True)
         for facet, value in facet_map(setting.lattice, "n", n).items()
     }
     grid = {facet: given.get(facet) or [kept_size(fit, facet)] for facet in setting.outside} | given
@@ -151,26 +160,3 @@ def contributions(designs: Sequence[Case]) -> pd.DataFrame:
             {"effect": label, **sizes, **dict(zip(names, values, strict=True))} for label, values in merged.items()
         ]
     return pd.DataFrame(rows).set_index("effect")
-
-
-def projection_notes(setting: Setting, table: pd.DataFrame) -> list[Note]:
-    notes = []
-    if table[["generalizability", "dependability"]].isna().any(axis=None):
-        message = (
-            "A coefficient is undefined: its universe and error variances add up to "
-            "nothing, so there is no variance to apportion."
-        )
-        notes.append(Note("undefined_coefficient", message, warning=True))
-    elif (table["universe_variance"] <= 0).any():
-        message = (
-            "The G-study found no variance between the objects "
-            f"({setting.lattice.label(setting.measured)}), so no design can tell them apart."
-        )
-        notes.append(Note("no_universe_variance", message, warning=True))
-    if setting.fit.scale == "nominal":
-        message = (
-            "These figures describe the mean of several labels (their vote shares). A majority vote is less reliable "
-            "than that; `reproducibility` gives the chance that another panel would vote otherwise."
-        )
-        notes.append(Note("majority_vote", message))
-    return notes

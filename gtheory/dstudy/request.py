@@ -46,7 +46,13 @@ def _renested(source: Lattice, design: str | Design) -> Lattice:
 
 
 def make_setting(
-    fit: Fit, measured: Any, design: Any = None, fixed: Any = (), universe: Any = None, pool: Any = None
+    fit: Fit,
+    measured: Any,
+    design: Any = None,
+    fixed: Any = (),
+    universe: Any = None,
+    pool: Any = None,
+    within: Any = (),
 ) -> Setting:
     lattice = fit.lattice if design is None else _renested(fit.lattice, design)
     objects = facet_list(lattice, "object", measured)
@@ -59,9 +65,9 @@ def make_setting(
         }
         for name, given in (("universe", universe), ("pool", pool))
     )
-    setting = Setting(
-        fit, lattice, lattice.closure(objects), frozenset(facet_list(lattice, "fixed", fixed)), finite, pooled
-    )
+    known, strata = frozenset(facet_list(lattice, "fixed", fixed)), frozenset(facet_list(lattice, "within", within))
+    setting = Setting(fit, lattice, lattice.closure(objects), known, finite, pooled, strata)
+    _check_within(setting)
     for name, facets in (("fixed", setting.fixed), ("universe", finite), ("pool", pooled)):
         for facet in facets:
             if facet in setting.measured:
@@ -86,6 +92,21 @@ def make_setting(
             )
     _check_error_left(setting)
     return setting
+
+
+def _check_within(setting: Setting) -> None:
+    lattice = setting.lattice
+    for facet in lattice.ordered(setting.within):
+        if facet not in setting.measured:
+            raise DesignError(
+                f"`within` names {quote(facet)}, which is not part of the object ({lattice.label(setting.measured)}). "
+                f"To compare objects within each {facet}, add it to `object`, or nest the object in it in the design."
+            )
+        if lattice.closure([facet]) == setting.measured:
+            raise DesignError(
+                f"`within` names {quote(facet)}, which is the object itself, so nothing is left to compare. "
+                "Name a facet that groups the objects."
+            )
 
 
 def _check_error_left(setting: Setting) -> None:

@@ -39,6 +39,7 @@ class Fit:
     sampling: Sampling | None = None
     confidence: float | None = None
     notes: tuple[Note, ...] = ()
+    span: tuple[float, float] | None = None  # the lowest and the highest score
 
     @property
     def df(self) -> Array:
@@ -107,6 +108,7 @@ def estimate(observations: Observations, method: str, negative: str, confidence:
         shape=Shape.of(layout),
         squares=anova.squares.sum(axis=1),
         mean=None if response.values is None else float(response.values.mean()),
+        span=None if response.values is None else (float(response.values.min()), float(response.values.max())),
         criterion=reml.criterion if reml else None,
         by_category=dict(zip(response.categories, columns.T, strict=True)) if response.is_categorical else {},
         sampling=sampling,

@@ -20,6 +20,7 @@ class Shape:
     layout: Layout | None = None
     saved_complete: frozenset[str] = frozenset()
     saved_pattern: Pattern = field(default_factory=dict)
+    saved_strata: dict[tuple[Effect, Effect, Effect], float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, layout: Layout) -> "Shape":
@@ -62,10 +63,21 @@ class Shape:
         if self.layout is None:
             return self.saved_pattern[measured, effect]
         objects, joint = self.layout[measured], self.layout[measured | effect]
-        parts = joint.counts / objects.counts[joint.within(objects)]
-        absolute = float((parts**2).sum()) / objects.size
+        absolute = float(((joint.counts / objects.counts[joint.within(objects)]) ** 2).sum()) / objects.size
         if effect & measured or not measured:
             return absolute, absolute
-        shared = float((np.bincount(joint.within(self.layout[effect]), parts) ** 2).sum()) / objects.size
-        relative = (absolute * objects.size - shared) / (objects.size - 1)
-        return absolute, relative if relative > 1e-13 else 0.0
+        return absolute, self.uncancelled(measured, effect, frozenset())
+
+    def uncancelled(self, measured: Effect, effect: Effect, stratum: Effect) -> float:
+        """An effect's weight in the variance between the observed means of objects in one cell of `stratum`."""
+        if self.balanced:
+            return 0.0 if effect & measured <= stratum else self.pattern(measured, effect)[0]
+        if self.layout is None:  # a study saved without its strata is taken to be complete within each
+            usual = 0.0 if stratum & effect and effect & measured <= stratum else self.pattern(measured, effect)[1]
+            return self.saved_strata.get((measured, effect, stratum), usual)
+        objects, joint, strata = self.layout[measured], self.layout[measured | effect], self.layout[stratum]
+        cells, parts = self.layout[effect | stratum], joint.counts / objects.counts[joint.within(objects)]
+        peers = np.bincount(objects.within(strata))[cells.within(strata)]
+        shared = np.bincount(joint.within(cells), parts) ** 2 / peers
+        weight = float((parts**2).sum() - shared.sum()) / max(objects.size - strata.size, 1)
+        return weight if weight > 1e-13 else 0.0

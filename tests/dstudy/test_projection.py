@@ -104,7 +104,7 @@ NESTED = gt.gstudy(plain.sample("a x (b:c)", 0, 0.8), "a x (b:c)", score="score"
         (G, {"object": "p x i x r"}, "no error is left"),
         (G, {"fixed": "p"}, "object of measurement"),
         (G, {"n": {"r": 0}}, "from 1"),
-        (G, {"n": {"r": 2.5}}, "whole number"),
+        (G, {"n": {"r": 0.5}}, "from 1 to"),
         (G, {"n": {"replicate": 2}}, "had none"),
         (G, {"n": {"r": 5}, "pool": {"r": 4}}, "more than the `pool`"),
         (G, {"n": {"i": range(1, 200), "r": range(1, 200)}}, "limit is 10,000"),

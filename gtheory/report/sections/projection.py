@@ -9,7 +9,7 @@ import pandas as pd
 
 from gtheory.arguments import COEFFICIENTS
 from gtheory.diagnosis.findings import GOOD
-from gtheory.dstudy.planning import Planned
+from gtheory.dstudy.planning import Planned, caps
 from gtheory.dstudy.problem import Problem
 from gtheory.dstudy.projection import Case, describe_sizes, project, purpose
 from gtheory.report import charts
@@ -143,9 +143,12 @@ def _plan_answer(problem: Problem, planned: Planned) -> list[Block]:
         else planned.alternatives[:0]
     )
     if len(cheaper):
-        points.append(
-            (f"Another assignment is cheaper: {cheaper['cost'].idxmin()}, at {money(cheaper['cost'].min())}.", "")
-        )
+        rule, own = cheaper.loc[cheaper["cost"].idxmin()], planned.alternatives.iloc[0]
+        changed = [facet for facet in setting.outside if rule[f"total_{facet}"] != own[f"total_{facet}"]]
+        new = join(count(rule[f"total_{facet}"], facet) for facet in changed)
+        old = join(f"{own[f'total_{facet}']:,.0f}" for facet in changed)
+        takes = f"It takes {new} in all, in place of {old}." if changed else ""
+        points.append((f"Another assignment is cheaper: {rule.name}, at {money(rule['cost'])}.", takes))
     return [Paragraph(text, is_lead=True), *([Bullets(points)] if points else [])]
 
 
@@ -168,15 +171,18 @@ def plan_section(problem: Problem, planned: Planned) -> Section:
         np.arange(len(frontier)) % -(-max(len(frontier), 1) // 12) == 0
     )
     shown = frontier[is_shown]
-    limit = (
-        f"However large the design may grow, {planned.ceiling_source} holds {name} "
-        f"to a ceiling of {planned.ceiling:.3f}."
-    )
+    scope = f"With {caps(problem)}" if caps(problem) else "However large the design may grow"
+    limit = f"{scope}, {planned.ceiling_source} holds {name} to a ceiling of {planned.ceiling:.3f}."
+    totals = [
+        sizes(f"{plural(facet)} in all", rules[f"total_{facet}"])
+        for facet in facets
+        if (rules[f"total_{facet}"] > rules[f"n_{facet}"]).any()
+    ]
     details: list[Block] = [
         *([Paragraph(limit)] if planned.ceiling_source else []),
         Table(
             "The best design under each way of assigning the work",
-            [words("Assignment", rules.index), *columns(rules), numbers("Ceiling", rules["ceiling"], ".3f")],
+            [words("Assignment", rules.index), *columns(rules), *totals, numbers("Ceiling", rules["ceiling"], ".3f")],
             None,
             "A nested facet's size is for each parent. A dash means that no design meets the goal.",
         ),
