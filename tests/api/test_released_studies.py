@@ -1,0 +1,35 @@
+"""G-studies that version 0.1.0 saved from synthetic data give what that version gave, intervals included."""
+
+import json
+
+import pytest
+
+import gtheory as gt
+from tests.helpers import FIXTURES
+
+RELEASED = json.loads((FIXTURES / "v1" / "projections.json").read_text())["dstudies"]
+
+
+def assert_kept(now, then):
+    for row, old in zip(now, then, strict=True):
+        for key, value in old.items():
+            assert row[key] == (pytest.approx(value, rel=1e-6, abs=1e-9) if isinstance(value, float) else value), key
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_tables_and_notes_are_those_saved(name):
+    now, then = gt.load(FIXTURES / "v1" / name).to_dict(), json.loads((FIXTURES / "v1" / name).read_text())
+    for table in ("summary", "components", "anova", "categories"):
+        assert_kept(now["results"][table], then["results"][table])
+    assert {note["code"] for note in then["notes"]} <= {note["code"] for note in now["notes"]}
+
+
+@pytest.mark.parametrize("name", RELEASED)
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_projections_are_those_of_the_release(name, saved_again, tmp_path):
+    study = gt.load(FIXTURES / "v1" / name)
+    if saved_again:
+        study.save(tmp_path / name)
+        study = gt.load(tmp_path / name)
+    for then in RELEASED[name]:
+        assert_kept(study.dstudy(**then["options"]).to_dict()["results"]["projections"], then["projections"])
