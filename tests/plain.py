@@ -3,6 +3,7 @@
 from itertools import combinations, permutations
 
 import numpy as np
+import pandas as pd
 
 import gtheory as gt
 
@@ -24,6 +25,26 @@ def henderson(table, effects, y):
     shared = [same_cell(table, effect) for effect in effects]
     forms = [z / z.sum(axis=1) - 1 / len(y) for z in shared]
     return np.linalg.solve([[np.sum(a * z) for z in shared] for a in forms], [y @ a @ y for a in forms])
+
+
+def henderson_by_sums(table, effects, scores):
+    """Method 1 from the cells' totals and counts (Henderson 1953), for large tables.
+
+    `scores` may have several columns, such as the indicators of labels. Their components are added up.
+    """
+    table, scores = table.assign(whole=0), pd.DataFrame(scores).astype(float)
+
+    def total(a):
+        cells = scores.groupby([table[column] for column in a])
+        return (cells.sum() ** 2).div(cells.size(), axis=0).sum(axis=None)
+
+    def weight(a, b):
+        both = list(dict.fromkeys(a + b))
+        return (table.groupby(both)["whole"].transform("size") / table.groupby(a)["whole"].transform("size")).sum()
+
+    facets = [columns_of(effect) for effect in effects]
+    expected = [[weight(a, b) - weight(["whole"], b) for b in facets] for a in facets]
+    return np.linalg.solve(expected, [total(a) - total(["whole"]) for a in facets])
 
 
 def reml_criterion(table, effects, variances, y):
@@ -59,6 +80,41 @@ def alpha(table, column, scale="nominal"):
 def pairwise(table, column):
     units = [list(part) for _, part in table.groupby("item")[column] if len(part) > 1]
     return np.mean([np.mean([a == b for a, b in combinations(unit, 2)]) for unit in units])
+
+
+def kappas(table, column, categories, quadratic=False):
+    """(observed - chance) / (1 - chance), with each coefficient's chance agreement as in Gwet (2014)."""
+    q = len(categories)
+    points = np.array(categories, dtype=float) if quadratic else None
+    weights = 1 - ((points[:, None] - points) / np.ptp(points)) ** 2 if quadratic else np.eye(q)
+
+    def counts(by):
+        return pd.crosstab(table[by], table[column]).reindex(columns=categories, fill_value=0).to_numpy()
+
+    votes, habits = counts("item"), [row / row.sum() for row in counts("coder")]
+    observed = np.mean([(r @ weights @ r - r.sum()) / (r.sum() * (r.sum() - 1)) for r in votes if r.sum() > 1])
+    shares = np.mean([r / r.sum() for r in votes], axis=0)
+    chance = {
+        "weighted_pairwise" if quadratic else "pairwise": 0,
+        "cohen_kappa": np.mean([a @ weights @ b for a, b in permutations(habits, 2)]),
+        "fleiss_kappa": shares @ weights @ shares,
+        "brennan_prediger": weights.sum() / q**2,
+        "gwet_ac": weights.sum() / (q * (q - 1)) * shares @ (1 - shares),
+    }
+    return {name: (observed - expected) / (1 - expected) for name, expected in chance.items()}
+
+
+def with_mean_squares(items, coders, squares):
+    """Synthetic item x coder scores with exactly these three mean squares."""
+    y = np.random.default_rng(0).normal(size=(items, coders))
+    y -= y.mean()
+    rows, columns = y.mean(axis=1, keepdims=True) + 0 * y, y.mean(axis=0) + 0 * y
+    parts = zip(
+        (rows, columns, y - rows - columns), squares, (items - 1, coders - 1, (items - 1) * (coders - 1)), strict=True
+    )
+    scores = sum(part * np.sqrt(square * df / (part**2).sum()) for part, square, df in parts)
+    item, coder = np.indices(y.shape)
+    return pd.DataFrame({"item": item.ravel(), "coder": coder.ravel(), "score": scores.ravel()})
 
 
 DESIGNS = {

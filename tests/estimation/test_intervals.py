@@ -20,6 +20,31 @@ def test_balanced_intervals_match_exact_theory():
     assert "few_levels" in codes(g)
 
 
+def test_tings_intervals_as_urgenova_prints_them():
+    """Brennan's (2001) Synthetic Data Set No. 4, from the manual of urGENOVA 2.1, Appendix C."""
+    squares = {"p": 10.2963, "t": 24.1, "r:t": 8.85556, "p x t": 4.61852, "residual": 2.38025}
+    table = gt.from_mean_squares(squares, "p x (r:t)", n={"p": 10, "t": 3, "r": 4}, confidence=0.8).components
+    assert table["variance"].tolist() == near([0.47315, 0.32515, 0.64753, 0.55957, 2.38025], 1e-5)
+    assert table["std_error"].tolist() == near([0.38558, 0.43799, 0.37941, 0.37663, 0.36949], 1e-5)
+    assert table["low"].clip(lower=0).tolist() == near([0.0606, 0, 0.2987, 0.1746, 1.9738], 1e-4)
+    assert table["high"].tolist() == pytest.approx([1.4657, 5.4144, 1.6724, 1.3202, 2.9581], rel=5e-5)
+
+
+@pytest.mark.parametrize("score", ["label", "skewed"])
+def test_a_coefficients_width_matches_the_spread_between_samples(score):
+    """For scores that are far from normal, where no exact interval exists."""
+
+    def project(seed, confidence=None):
+        table = crowd(seed, items=150, coders=10).assign(skewed=lambda t: np.exp(t["score"] / 2))
+        g = gt.gstudy(table, "item x coder", score=score, confidence=confidence)
+        return g.dstudy(object="item", n={"coder": 1}).projections.iloc[0]
+
+    spread = np.std([project(seed)["generalizability"] for seed in range(60)], ddof=1)
+    rows = [project(seed, 0.95) for seed in range(6)]
+    claimed = np.median([(row["generalizability_high"] - row["generalizability_low"]) / 3.92 for row in rows])
+    assert 0.75 < claimed / spread < 1.5
+
+
 def test_simulated_covariance_matches_the_trace_formula():
     table = crowd(0, items=100, coders=12)
     g, variances = gt.gstudy(table, "item x coder", score="score"), np.array([1.0, 0.3, 0.5])
