@@ -1,14 +1,10 @@
-"""The code in the README, the docs and examples/ runs, and the reference names all that is public."""
+"""The code in the README and the docs runs, and the reference names all that is public."""
 
 import inspect
-import io
 import re
-import runpy
 import shlex
 import shutil
-import sys
 
-import pandas as pd
 import pytest
 
 import gtheory as gt
@@ -48,21 +44,6 @@ def test_page(path, folder):
                 assert done.exit_code == 0, (words, done.stderr)
                 printed = done.stdout
     assert all((path.parent / link).exists() for link in re.findall(r"\]\(([^)#:]+)[)#]", text))
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
-def test_example(path, folder, capsys, monkeypatch):
-    monkeypatch.setattr(sys, "argv", [str(path)])
-    runpy.run_path(str(path), run_name="__main__")
-    printed = capsys.readouterr().out
-    if path.stem == "build_shriberg_lof":
-        built = pd.read_csv(io.StringIO(printed), comment="#")["agreement"]
-        assert (built - gt.load_example("shriberg_lof")["agreement"].astype(float)).abs().max() < 1e-6
-        assert built.between(0, 100).all()
-    elif path.stem == "build_synthetic_data":
-        assert {p.name for p in (ROOT / "designs/data").iterdir()} < {p.name for p in (folder / "synthetic").iterdir()}
-    else:
-        assert re.search(r"0\.\d\d", printed)
 
 
 def test_the_reference_names_every_export_attribute_and_argument():

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -29,9 +30,34 @@ def test_ready_designs_give_a_page(path, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["reidsma", "pilot", "batches"])
-def test_demos(name):
-    assert "Methods" in run("demo", name).stdout
+@pytest.mark.parametrize(
+    ("name", "said", "cited", "unused"),
+    [
+        ("reidsma", ["479 items", "nominal", "annotators: 2", "categories: 6"], ["Krippendorff", "Gwet"], "Henderson"),
+        (
+            "pilot",
+            ["item x coder", "120 items", "8 coders", "360 observations", "95%"],
+            ["Brennan", "Henderson"],
+            "Gwet",
+        ),
+        ("batches", ["16 studies", "logits", "training and categories"], ["DerSimonian & Laird"], "Brennan"),
+    ],
+)
+def test_a_demo_states_its_own_methods_and_their_sources(name, said, cited, unused):
+    """The counts are those of the bundled tables."""
+    paragraph = json.loads(run("demo", name, "--format", "json").stdout)["results"]["methods"][0]["text"]
+    assert [words for words in said + cited if words not in paragraph] == [] and unused not in paragraph
+    _, found, references = " ".join(run("demo", name).stdout.split()).partition(" ".join(paragraph.split()))
+    assert found and all(re.search(rf"{author} \(\d{{4}}\)\. \w", references) for author in cited)
+
+
+def test_the_methods_follow_the_study_file(attempt):
+    def paragraph(more):
+        return json.loads(attempt(STUDY + more, "--format", "json").stdout)["results"]["methods"][0]["text"]
+
+    usual, changed = paragraph(""), paragraph('method = "reml"\nconfidence = 0.8\n')
+    assert "analysis of variance" in usual and "95%" in usual and "maximum likelihood" not in usual
+    assert "restricted maximum likelihood" in changed and "80%" in changed and "95%" not in changed
 
 
 def test_as_windows_saves_it(attempt):

@@ -1,13 +1,14 @@
-"""Real annotation tables. Expected values are lme4's and the krippendorff package's, or a separate prototype's."""
+"""Real annotation tables. Expected values are lme4's, the krippendorff package's, or from textbook formulas."""
 
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gtheory as gt
 from tests.helpers import SHARED, blocks, codes, near, needs_shared, real, run
-from tests.plain import columns_of
+from tests.plain import columns_of, henderson_by_sums
 
 pytestmark = needs_shared
 PRICES = {"label": 0.5, "annotator": 200, "doc": 5}
@@ -47,7 +48,34 @@ def masc():
     return gt.gstudy(real("masc_fair"), "item x annotator", score="label")
 
 
-def test_summeval_from_the_command_line():
+@pytest.fixture(scope="module")
+def summeval_parts():
+    """The components, keyed by the initials of their facets."""
+    table, names = real("summeval", criterion="coherence"), {"s": "system", "d": "doc", "a": "annotator"}
+    keys = ["s", "d", "a", "sd", "sa", "da", "sda"]
+    effects = [" x ".join(map(names.get, key)) for key in keys]
+    return dict(zip(keys, np.maximum(henderson_by_sums(table, effects, table["score"]), 0), strict=True))
+
+
+@pytest.fixture(scope="module")
+def masc_parts():
+    """The item, annotator and residual components of each label's indicator."""
+    table = real("masc_fair")
+    effects = ["item", "annotator", "item x annotator"]
+    return pd.DataFrame({k: henderson_by_sums(table, effects, y) for k, y in pd.get_dummies(table["label"]).items()})
+
+
+def system_errors(parts, docs, annotators, coefficient):
+    """Each component's part in the error of a system's mean (Brennan 2001, chapter 4)."""
+    keys = ["sd", "sa", "sda"] + (["d", "a", "da"] if coefficient == "dependability" else [])
+    return {key: parts[key] / (docs if "d" in key else 1) / (annotators if "a" in key else 1) for key in keys}
+
+
+def system_reliability(parts, *design):
+    return parts["s"] / (parts["s"] + sum(system_errors(parts, *design).values()))
+
+
+def test_summeval_from_the_command_line(summeval_parts):
     def projections(*words):
         data = SHARED / "real" / "summeval.csv"
         common = [
@@ -62,36 +90,61 @@ def test_summeval_from_the_command_line():
         ]
         return json.loads(run("dstudy", data, *common, *words).stdout)["results"]["projections"]
 
+    signal = sum(v for key, v in summeval_parts.items() if "a" not in key)
+    error = sum(summeval_parts.values()) - signal
     assert [row["dependability"] for row in projections("--object", "system,doc", "--n", "annotator=1,3")] == near(
-        [0.578, 0.804], 5e-4
+        [signal / (signal + error / k) for k in (1, 3)]
     )
-    assert projections("--object", "system")[0]["generalizability"] == near(0.898, 5e-4)
+    assert projections("--object", "system")[0]["generalizability"] == near(
+        system_reliability(summeval_parts, 100, 3, "generalizability")
+    )
 
 
-def test_summeval_diagnosis(summeval):
-    found = summeval.diagnose(object="system")
+def test_summeval_diagnosis(summeval, summeval_parts):
+    found, errors = summeval.diagnose(object="system"), system_errors(summeval_parts, 100, 3, "dependability")
     assert found.sources["percent"][["annotator", "system x annotator", "system x doc"]].tolist() == near(
-        [56, 35, 6], 0.5
+        [100 * errors[key] / sum(errors.values()) for key in ("a", "sa", "sd")]
     )
     text = " ".join(map(str, found.findings))
     assert "w001 scores higher" in text and "w003 scores lower" in text and "w002 scores" not in text
 
 
-def test_summeval_plans(summeval):
-    for coefficient, want in (("generalizability", [21, 2, 841]), ("dependability", [22, 5, 1990])):
-        best = summeval.plan(object="system", target=0.8, cost=PRICES, coefficient=coefficient).best
-        assert best[["n_doc", "n_annotator", "cost"]].tolist() == want
-    alone = summeval.plan(object="system", target=0.8, cost=PRICES, coefficient="generalizability", n={"annotator": 1})
-    assert (alone.best, alone.ceiling, alone.ceiling_source) == (None, near(0.783, 5e-4), "system x annotator")
-
-
-def test_masc_components_and_diagnosis(masc):
-    assert masc.components["variance"].tolist() == near([0.294785, 0.014465, 0.228343])
-    assert "disagree on 24.3% of items; 1.4 points come from their preferences for labels, 22.8 from" in masc.render(
-        "text"
+@pytest.mark.parametrize("coefficient", ["generalizability", "dependability"])
+def test_summeval_plan_is_the_cheapest_of_all_designs(summeval, summeval_parts, coefficient):
+    docs, annotators = np.mgrid[1:501, 1:51].reshape(2, -1)
+    cost = PRICES["label"] * 16 * docs * annotators + PRICES["annotator"] * annotators + PRICES["doc"] * docs
+    reached = system_reliability(summeval_parts, docs, annotators, coefficient)
+    k = np.lexsort((-reached, np.where(reached >= 0.8, cost, np.inf)))[0]
+    assert cost[k] < cost[(docs == 500) | (annotators == 50)].min()  # so nothing beyond the grid is cheaper
+    best = summeval.plan(object="system", target=0.8, cost=PRICES, coefficient=coefficient).best
+    assert best[["n_doc", "n_annotator", "cost", coefficient]].tolist() == near(
+        [docs[k], annotators[k], cost[k], reached[k]]
     )
+
+
+def test_summeval_ceiling_with_one_annotator(summeval, summeval_parts):
+    alone = summeval.plan(object="system", target=0.8, cost=PRICES, coefficient="generalizability", n={"annotator": 1})
+    ceiling = system_reliability(summeval_parts, np.inf, 1, "generalizability")
+    assert (alone.best, alone.ceiling, alone.ceiling_source) == (None, near(ceiling), "system x annotator")
+
+
+def test_masc_components_and_diagnosis(masc, masc_parts):
+    parts = masc_parts.sum(axis=1)
+    assert masc.components["variance"].tolist() == near(parts.tolist())
+    coder, rest = 100 * parts[1:]
+    assert (
+        f"disagree on {coder + rest:.1f}% of items; {coder:.1f} points come from their preferences for labels, "
+        f"{rest:.1f} from"
+    ) in masc.render("text")
     row = masc.diagnose(object="item").categories.loc["sense08"]
-    assert (row["use_percent"], row["error_percent"]) == (near(4, 0.5), near(13.5, 0.05))
+    assert row["use_percent"] == near(100 * real("masc_fair")["label"].eq("sense08").mean())
+    assert row["error_percent"] == near(100 * masc_parts["sense08"][1:].sum() / parts[1:].sum(), 0.05)
+
+
+def test_masc_plan_is_spearman_brown(masc, masc_parts):
+    item, coder, rest = masc_parts.sum(axis=1)
+    needed = np.ceil(0.8 / (1 - 0.8) * (coder + rest) / item)
+    assert masc.plan(object="item", target=0.8, cost={"label": 1}).best["n_annotator"] == needed
 
 
 def test_masc_is_unchanged_by_renaming(masc):
@@ -100,24 +153,31 @@ def test_masc_is_unchanged_by_renaming(masc):
     assert np.allclose(renamed.components, masc.components)
 
 
-def test_masc_votes(masc):
+def test_masc_votes_against_two_panels_drawn_from_each_item():
+    labels, rng = real("masc_fair"), np.random.default_rng(0)
     table = (
-        gt.agreement(real("masc_fair"), item="item", coder="annotator", label="label")
-        .reproducibility(coders=[3, 4, 5, 6, 7, 11])
-        .table
+        gt.agreement(labels, item="item", coder="annotator", label="label").reproducibility(coders=[3, 5, 7, 11]).table
     )
-    assert table["change"][[3, 5, 7, 11]].tolist() == near([0.144, 0.103, 0.085, 0.069], 0.005)
-    assert table["kappa"].ge(0.8).idxmax() == 6
-    assert masc.plan(object="item", target=0.8, cost={"label": 1}).best["n_annotator"] == 4
+    votes = pd.factorize(labels.sort_values("item")["label"])[0].reshape(660, 25)
+    drawn = np.eye(votes.max() + 1)[rng.permuted(np.tile(votes, (50, 1)), axis=1)]
+    for size, row in table.iterrows():
+        counts = [drawn[:, start : start + size].sum(axis=1) for start in (0, size)]
+        first, second = ((count + rng.random(count.shape)).argmax(axis=1) for count in counts)  # ties fall at random
+        change, shares = np.mean(first != second), np.bincount(first) / len(first)
+        assert (row["change"], row["kappa"]) == (near(change, 0.005), near(1 - change / (1 - shares @ shares), 0.01))
 
 
-@pytest.mark.parametrize(("empty", "want"), [("none", 0.58), ("missing", 0.85)])
-def test_convabuse_blank_sets(empty, want):
+@pytest.mark.parametrize("empty", ["none", "missing"])
+def test_convabuse_blank_sets(empty):
     path, design = SHARED / "real" / "convabuse.csv", "repeat:(item x annotator)"
     with pytest.raises(gt.DataError, match="empty"):
         gt.gstudy(path, design, score="types", scale="multilabel")
     g = gt.gstudy(path, design, score="types", scale="multilabel", empty=empty)
-    assert g.dstudy(object="item", n={"annotator": 1, "repeat": 1}).projections["dependability"][0] == near(want, 0.01)
+    table = real("convabuse") if empty == "none" else real("convabuse").dropna(subset="types")
+    effects = ["item", "annotator", "item x annotator", "item x annotator x repeat"]
+    parts = np.maximum(henderson_by_sums(table, effects, table["types"].str.get_dummies("|")), 0)
+    found = g.dstudy(object="item", n={"annotator": 1, "repeat": 1}).projections
+    assert found["dependability"][0] == near(parts[0] / parts.sum())
 
 
 def test_convabuse_ordinal():
@@ -126,10 +186,9 @@ def test_convabuse_ordinal():
 
 
 def test_rankme_recommends_reml():
-    g = gt.gstudy(
-        real("rankme", scheme="likert", criterion="informativeness"), "system x input x annotator", score="score"
-    )
-    assert g.components["variance"].iloc[-2:].tolist() == near([0.46, 0.08], 0.005)
+    table = real("rankme", scheme="likert", criterion="informativeness")
+    g = gt.gstudy(table, "system x input x annotator", score="score")
+    assert g.components["raw_variance"].tolist() == near(henderson_by_sums(table, g.components.index, table["score"]))
     assert "reml_recommended" in codes(g)
 
 
