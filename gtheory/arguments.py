@@ -1,8 +1,11 @@
 """Checks of the arguments that several functions share."""
 
 import math
+import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from gtheory import limits
@@ -29,6 +32,11 @@ def choice(name: str, value: Any, allowed: Sequence[str]) -> str:
     return value
 
 
+def tool(value: Any) -> str:
+    name = str(value).lower().replace("_", "-").replace(" ", "-").replace("labelstudio", "label-studio")
+    return choice("tool", name, TOOLS)
+
+
 def listed(value: Any) -> list[Any]:
     """A list argument, which also takes a single value."""
     if value is None:
@@ -40,6 +48,14 @@ def names(value: Any) -> list[str]:
     return list(dict.fromkeys(str(name) for name in listed(value)))
 
 
+def path(value: str | os.PathLike[str], folder: Path = Path()) -> Path:
+    """A leading ~ is a home folder where there is one, and otherwise part of the name, as in ~$book.xlsx."""
+    text = os.path.expanduser(value)
+    if "\0" in text:
+        raise GTheoryError(f"{text!r} cannot be the name of a file.")
+    return (folder / text).absolute() if text.startswith("~") else folder / text
+
+
 def mapping(name: str, value: Any, example: str) -> dict[Any, Any]:
     if value is None:
         return {}
@@ -49,7 +65,7 @@ def mapping(name: str, value: Any, example: str) -> dict[Any, Any]:
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) <= sys.float_info.max:
         raise GTheoryError(f"{name} is {value!r}; it must be a finite number.")
     if not low <= float(value) <= high:
         allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"

@@ -1,5 +1,7 @@
 """The stated limits, as listed in docs/limitations.md."""
 
+from typing import Any
+
 from gtheory.errors import DataError, GTheoryError
 
 FACETS = 8
@@ -7,6 +9,8 @@ DESIGN_CHARACTERS = 2_000
 DESIGN_DEPTH = 20
 FILE_BYTES = 4_000_000_000
 ROWS = 50_000_000
+COLUMNS = 50_000
+NESTING = 100
 ROWS_TIMES_EFFECTS = 400_000_000
 CATEGORIES = 10_000
 SCORE_SIZE = 1e60
@@ -33,3 +37,20 @@ BY_GROUPS = 1_000
 def check(found: float, limit: float, what: str, advice: str, error: type[GTheoryError] = DataError) -> None:
     if found > limit:
         raise error(f"Too many {what}: {min(found, 1e30):,.0f}, and the limit is {limit:,.0f}. {advice}")
+
+
+TOO_DEEP = f"Its lists and tables nest too deeply: the limit is {NESTING} levels. Save it in a flatter form."
+
+
+def check_nesting(value: Any) -> None:
+    """Of parsed JSON or TOML."""
+    level = [value]
+    for _ in range(NESTING + 1):
+        if not (level := [part for part in level if isinstance(part, dict | list)]):
+            return
+        level = [part for whole in level for part in (whole.values() if isinstance(whole, dict) else whole)]
+    raise DataError(TOO_DEEP)
+
+
+def check_columns(found: int) -> None:
+    check(found, COLUMNS, "columns", "Save it as a long table, with a row for each label.")

@@ -14,6 +14,7 @@ from gtheory.api.result import Result, kept, warn
 from gtheory.arguments import Names
 from gtheory.data.files import Source, load_table
 from gtheory.data.response import Coding
+from gtheory.data.selection import Conditions
 from gtheory.dstudy.icc import intraclass
 from gtheory.errors import DataError, GTheoryError
 from gtheory.indices import tables, votes
@@ -256,6 +257,8 @@ def agreement(
     item: Names,
     coder: str,
     label: str,
+    where: Conditions = None,
+    exclude: Conditions = None,
     scale: str | None = None,
     order: Any = None,
     missing: Any = (),
@@ -275,7 +278,7 @@ def agreement(
     coding = Coding.checked((*arguments.SCALES, "ratio"), scale, order, missing, merge, empty)
     arguments.choice("duplicates", duplicates, arguments.DUPLICATES)
     majority, confidence = arguments.number("`majority`", majority, 0, 1), arguments.confidence(confidence)
-    table, item, by = load_table(data), arguments.names(item), arguments.names(by)
+    table, item, by = load_table(data, where=where, exclude=exclude), arguments.names(item), arguments.names(by)
     contexts = [name for name in by if table.column(name).name != table.column(label).name]
     found = annotate(table, item, str(coder), label, contexts, occasion, coding, duplicates)
     coefficients = tables.coefficients(found.ratings, majority, confidence)
@@ -285,7 +288,7 @@ def agreement(
         *([_DEPENDENT_PAIRS] if contexts else []),
     )
     inputs = {
-        "data": table.file_names,
+        **table.as_inputs(),
         "item": item,
         "coder": coder,
         "label": label,

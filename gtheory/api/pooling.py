@@ -1,12 +1,15 @@
 """Meta-analysis of agreement rates."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from gtheory import arguments
 from gtheory.api.result import Result, kept, warn
 from gtheory.data.files import Source, load_table
+from gtheory.data.response import Coding
+from gtheory.data.selection import Conditions
 from gtheory.meta.analysis import Analysis
 from gtheory.meta.studies import read_studies
 from gtheory.notes import Note
@@ -86,13 +89,18 @@ def meta_analysis(
     events: str | None = None,
     percent: bool | None = None,
     moderators: arguments.Names = (),
+    where: Conditions = None,
+    exclude: Conditions = None,
+    missing: Any = (),
     method: str = "dl",
     confidence: float | None = 0.95,
 ) -> MetaAnalysis:
     """Pool agreement over a table of studies, given as a `rate` or as `events`, each out of `n`."""
     arguments.choice("method", method, arguments.META_METHODS)
-    confidence, moderators, table = arguments.confidence(confidence), arguments.names(moderators), load_table(data)
-    analysis = Analysis(read_studies(table, n, rate, events, percent, moderators), method, confidence)
+    confidence, moderators = arguments.confidence(confidence), arguments.names(moderators)
+    coding = Coding.checked(arguments.SCALES, "interval", None, missing, None, None)
+    table = load_table(data, where=where, exclude=exclude)
+    analysis = Analysis(read_studies(table, n, rate, events, percent, moderators, coding), method, confidence)
     coefficients, model, lacking = analysis.regression()
     notes = [*analysis.studies.notes, *lacking]
     if len(analysis.everything) < 5 and method != "fixed":
@@ -104,12 +112,13 @@ def meta_analysis(
             )
         )
     inputs = {
-        "data": table.file_names,
+        **table.as_inputs(),
         "n": n,
         "rate": rate,
         "events": events,
         "percent": percent,
         "moderators": moderators,
+        "missing": sorted(coding.missing),
         "method": method,
         "confidence": confidence,
     }

@@ -23,6 +23,7 @@ from gtheory.report.latex import render_latex
 from gtheory.report.markdown import render_markdown
 from gtheory.report.methods import Method
 from gtheory.report.text import render_text
+from gtheory.report.writing import write_file
 from gtheory.version import SCHEMA_VERSION, VERSION
 from gtheory.wording import quoted
 
@@ -132,7 +133,10 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON holds it: unrounded, with None for an undefined number."""
-        return self._record(self._results())
+        record = self._record(self._results())
+        if self._KIND == "gstudy":  # the one result that is opened again
+            record["inputs"]["checksum"] = export.checksum(record)
+        return record
 
     def render(self, format: str = "text", *, table: str | None = None) -> str:
         """The result as text, markdown, latex, csv, json or html. `table` picks one table, in full."""
@@ -154,8 +158,8 @@ class Result:
 
     def save(self, path: str | os.PathLike[str], *, table: str | None = None, chart: str | None = None) -> None:
         """Write the result in the format of the path's extension. For .png, .svg and .pdf, write a chart."""
-        target = Path(path).expanduser()
-        export.write_file(target, self._content(format_of(target), table, chart), self._paths)
+        target = arguments.path(path)
+        write_file(target, self._content(format_of(target), table, chart), self._paths)
 
     def plot(self, ax: Any = None, *, chart: str | None = None) -> Any:
         """Draw the main chart, or the one named, and return the matplotlib Axes."""

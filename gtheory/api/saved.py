@@ -5,12 +5,14 @@ sampling model. `pattern` has, for unbalanced data, each possible object's weigh
 """
 
 import json
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gtheory import arguments, limits
 from gtheory.data.files import read_text, reading
 from gtheory.design.design import Design
 from gtheory.design.lattice import Array, Effect
@@ -19,6 +21,7 @@ from gtheory.estimation.draws import Sampling
 from gtheory.estimation.fit import Fit
 from gtheory.estimation.shape import Shape
 from gtheory.notes import Note
+from gtheory.report.export import checksum
 from gtheory.version import SCHEMA_VERSION
 
 
@@ -43,7 +46,38 @@ def state(fit: Fit) -> dict[str, pd.DataFrame]:
     return {"model": model, "facets": pd.DataFrame(facets), "pattern": pd.DataFrame(rows)}
 
 
+def _check_values(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[str, Any]]) -> None:
+    """What can be told of each value by itself. A file from version 0.1 has no checksum to tell more."""
+    (summary,) = results["summary"]
+    arguments.confidence(inputs["confidence"])
+    arguments.seed(inputs["seed"])
+    arguments.choice("negative", inputs["negative"], arguments.NEGATIVE)
+    arguments.choice("method", summary["method"], arguments.METHODS)
+    arguments.choice("scale", summary["scale"], arguments.SCALES)
+    for key in ("mean", "reml_criterion"):
+        if summary[key] is not None:
+            arguments.number(f"`{key}`", summary[key], -1e150, 1e150)
+    kinds = {tuple(type(note[key]) for key in ("code", "message", "warning")) for note in notes}
+    if kinds - {(str, str, bool)} or not isinstance(summary["balanced"], bool):
+        raise ValueError("its notes or summary hold values of the wrong kind")
+    if len(results["anova"]) != len(results["model"]):
+        raise ValueError("its ANOVA table is incomplete")
+    json.dumps([inputs, results], allow_nan=False)
+
+
+def _check_fit(fit: Fit, components: list[dict[str, Any]]) -> None:
+    """The model must be usable, and give the components that the file shows."""
+    shown = np.array([[row["variance"], row["raw_variance"], row["df"]] for row in components], dtype=float).T
+    with np.errstate(all="ignore"):
+        made = np.array([fit.variances, fit.raw, fit.df])
+        if shown.shape != made.shape or not np.allclose(shown, made, 1e-6, 1e-9 * abs(fit.raw).max(), equal_nan=True):
+            raise ValueError("its components are not those of its model")
+        if fit.sampling and ((fit.sampling.df <= 0).any() or not np.isfinite(fit.sampling.offsets).all()):
+            raise ValueError("its model gives no intervals")
+
+
 def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[str, Any]]) -> tuple[Design, Fit]:
+    _check_values(inputs, results, notes)
     design, model, (summary,) = Design(inputs["design"]), results["model"], results["summary"]
     lattice = design._lattice.with_replicates() if len(model) > len(design.effects) else design._lattice
     if [row["effect"] for row in model] != list(lattice.labels):
@@ -62,11 +96,13 @@ def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[s
             for row in results["pattern"]
             for effect, absolute, relative in zip(lattice.effects, row["absolute"], row["relative"], strict=True)
         }
-        if not summary["balanced"] and len(pattern) != len(model) ** 2:
+        needed = () if summary["balanced"] else product((frozenset(), *lattice.effects[:-1]), lattice.effects)
+        if not all(key in pattern and 0 <= pattern[key][0] <= 1 + 1e-9 for key in needed):
             raise ValueError("its pattern is incomplete")
         complete = frozenset(row["facet"] for row in results["facets"] if row["complete"])
         shape = Shape(lattice, column("cells"), summary["balanced"], None, complete, pattern)
     if "mix" in model[0]:
+        arguments.fraction("confidence", inputs["confidence"])
         sampling = Sampling(
             column("mix"),
             column("scale"),
@@ -97,15 +133,20 @@ def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[s
         confidence=inputs["confidence"] if sampling else None,
         notes=tuple(Note(note["code"], note["message"], note["warning"]) for note in notes),
     )
+    _check_fit(fit, results["components"])
     return design, fit
 
 
 def restore(path: Path) -> tuple[Design, Fit, dict[str, Any]]:
     with reading(path):
+        text = read_text(path)
         try:
-            record = json.loads(read_text(path))
-        except (json.JSONDecodeError, RecursionError) as error:
+            record = json.loads(text)
+        except RecursionError as error:
+            raise DataError(limits.TOO_DEEP) from error
+        except ValueError as error:
             raise DataError(f"It is not valid JSON ({error}).") from error
+        limits.check_nesting(record)
         if not isinstance(record, dict) or "schema_version" not in record:
             raise DataError("It is not a saved G-study. If it holds ratings, give a `design` and a `score`.")
         if record["schema_version"] != SCHEMA_VERSION:
@@ -119,7 +160,10 @@ def restore(path: Path) -> tuple[Design, Fit, dict[str, Any]]:
                 "`gtheory gstudy`, using --where in place of --by."
             )
         try:
-            return *_rebuild(record["inputs"], record["results"], record["notes"]), record["inputs"]
-        except (KeyError, TypeError, ValueError, IndexError, StopIteration) as error:
-            problem = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+            design, fit = _rebuild(record["inputs"], record["results"], record["notes"])
+            if "checksum" in record["inputs"] and record["inputs"].pop("checksum") != checksum(record):
+                raise ValueError("it was changed after it was saved")
+            return design, fit, record["inputs"]
+        except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError, StopIteration) as error:
+            problem = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise DataError(f"The saved G-study is damaged: {problem}. Save it again from the data.") from error

@@ -18,6 +18,7 @@ from gtheory.arguments import Names
 from gtheory.data.files import Source, load_table
 from gtheory.data.observations import Observations, observe
 from gtheory.data.response import Coding
+from gtheory.data.selection import Conditions
 from gtheory.data.structure import position_notes
 from gtheory.design.design import Design
 from gtheory.diagnosis.findings import write_findings
@@ -220,6 +221,8 @@ def gstudy(
     design: str | Design,
     *,
     score: str,
+    where: Conditions = None,
+    exclude: Conditions = None,
     scale: str | None = None,
     order: Any = None,
     missing: Any = (),
@@ -238,14 +241,14 @@ def gstudy(
     arguments.choice("method", method, arguments.METHODS)
     arguments.choice("negative", negative, arguments.NEGATIVE)
     confidence, seed = arguments.confidence(confidence), arguments.seed(seed)
-    table = load_table(data, scores=score if coding.is_plain else None)
+    table = load_table(data, where=where, exclude=exclude, scores=score if coding.is_plain else None)
     observations = observe(table, design, score, coding, duplicates)
     fit = estimate(observations, method, negative, confidence, seed)
     positions = position_notes(observations.rows.ids, observations.rows.levels, design._lattice)
     notes = (*fit.notes, *(replace(note, warning=False) for note in positions))  # the user has said that they cross
     inputs = {
         "from": "data",
-        "data": table.file_names,
+        **table.as_inputs(),
         "design": str(design),
         "score": score,
         **coding.as_inputs(),

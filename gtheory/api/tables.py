@@ -10,6 +10,7 @@ from gtheory import arguments, limits
 from gtheory.api.result import warn
 from gtheory.data.files import ORIGIN, Source, load_table
 from gtheory.data.observations import read_ids
+from gtheory.data.selection import Conditions
 from gtheory.data.structure import infer, position_notes
 from gtheory.data.table import Table, encode
 from gtheory.design.design import Design
@@ -41,26 +42,32 @@ def read(
     tool: str | None = None,
     wide: str | None = None,
     keep: arguments.Names = (),
+    where: Conditions = None,
+    exclude: Conditions = None,
 ) -> pd.DataFrame:
     """Read a file, several files or standard input ("-") as a long table.
 
     A column becomes numbers only where that loses nothing, so `007` and `1.10` stay text; the analyses read numbers
-    from text themselves. Notes on the reading travel with the frame into the analyses.
+    from text themselves. Notes on the reading travel with the frame into the analyses, until its rows are changed.
     """
-    table = load_table(source, sheet=sheet, encoding=encoding, tool=tool, wide=wide, keep=keep)
+    table = load_table(
+        source, sheet=sheet, encoding=encoding, tool=tool, wide=wide, keep=keep, where=where, exclude=exclude
+    )
     frame = table.frame.reset_index(drop=True)
     typed = pd.concat([_typed(table, name, column) for name, column in frame.items()], axis=1)
     typed.columns = frame.columns
-    typed.attrs[ORIGIN] = table.origin()
+    typed.attrs[ORIGIN] = table.origin(typed)
     warn(table.notes)
     return typed
 
 
-def infer_design(data: Source, facets: arguments.Names) -> Design:
+def infer_design(
+    data: Source, facets: arguments.Names, *, where: Conditions = None, exclude: Conditions = None
+) -> Design:
     """The design that the facets' columns show. A constant or repeated facet is left out, with a warning."""
     names = arguments.names(facets)
     limits.check(len(names), limits.FACETS, "facets", "Leave some out.")
-    ids, levels, notes = read_ids(load_table(data), names)
+    ids, levels, notes = read_ids(load_table(data, where=where, exclude=exclude), names)
     lattice, left_out = infer(ids)
     if not lattice.facets:
         raise DataError("No facet has more than one level, so there is no design.")

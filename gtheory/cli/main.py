@@ -10,7 +10,7 @@ import click
 import gtheory as gt
 from gtheory import arguments
 from gtheory.cli import options as o
-from gtheory.cli.terminal import Output, running, showing_progress
+from gtheory.cli.terminal import Commands, Output, running, showing_progress
 from gtheory.version import VERSION
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ DEMOS = ("shriberg_lof", "shriberg_lof_published", "reidsma", "pilot", "batches"
 _FITTING = ("score", *o.CODING, "method", "negative", "confidence", "seed")
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(VERSION, prog_name="gtheory")
 def main() -> None:
     """Why annotators disagree, how sure that is, and the cheapest design that fixes it.
@@ -37,8 +37,6 @@ def command(function: Callable[..., "Result"]) -> click.Command:
     def run(**options: Any) -> None:
         with running():
             output = Output.taken_from(options)
-            if output.path and options.get("assignments") and output.path.resolve() == options["assignments"].resolve():
-                raise click.UsageError("--output and --assignments must be different files.")
             with showing_progress():
                 result = function(**options)
             output.send(result)
@@ -60,10 +58,10 @@ def _fitted(options: dict[str, Any]) -> "gt.GStudy":
     """The G-study of the data, or the saved one that DATA names."""
     data, context = options["data"], click.get_current_context()
     if options["design"] is None and len(data) == 1 and data[0].lower().endswith(".json"):
-        saved = gt.load(data[0])
+        saved = gt.load(arguments.path(data[0]))
         given = [
             n
-            for n in (*_FITTING, *o.READING, "where")
+            for n in (*_FITTING, *o.READING, *o.SELECTING)
             if context.get_parameter_source(n) != click.core.ParameterSource.DEFAULT
         ]
         if unusable := [name for name in given if name != "seed" or "assignments" not in options]:
@@ -158,8 +156,9 @@ def plan(**options: Any) -> "Result":
     \b
     gtheory plan pilot.csv --design "item x coder" --score score --object item --cost label=0.1 --target 0.8
     """
-    from gtheory.cli.steps import write_assignments
+    from gtheory.cli.steps import check_apart, write_assignments
 
+    check_apart(click.get_current_context().params["output"], options["assignments"])
     goal = o.pick(options, "object", "cost", "target", "budget", "coefficient", "assurance", "n", "fixed", "pool")
     found = _fitted(options).plan(design=options["dstudy_design"], **goal)
     return write_assignments(found, options["assignments"], options["seed"], ()) if options["assignments"] else found
@@ -223,6 +222,7 @@ def reproducibility(coders: Any, categories: Any, kappa: list[float], **options:
 @o.listing("--moderators", "Columns that may explain the differences.", "COL")
 @o.one_of("--method", arguments.META_METHODS, "How the variance between studies is estimated.")
 @o.reading
+@o.missing
 @o.confidence
 def meta(**options: Any) -> "Result":
     """Pool agreement rates over studies, and test what moves them.
@@ -231,7 +231,8 @@ def meta(**options: Any) -> "Result":
     gtheory meta batches.csv --rate agreement --n items --moderators training
     """
     return gt.meta_analysis(
-        _table(options), **o.pick(options, "n", "rate", "events", "percent", "moderators", "method", "confidence")
+        _table(options),
+        **o.pick(options, "n", "rate", "events", "percent", "moderators", "missing", "method", "confidence"),
     )
 
 
@@ -247,12 +248,13 @@ def inspect(facets: list[str], score: str | None, **options: Any) -> "Result":
     table = _table(options)
     found = survey(table, facets, score)
     given = {name: arguments.listed(options[name]) for name in o.READING if options[name] != "utf-8"}
-    given["where"] = [f"{name}={value}" for name, values in options["where"].items() for value in values]
+    for key in o.SELECTING:
+        given[key] = [f"{name}={value}" for name, values in options[key].items() for value in values]
     source = [
         *options["data"],
         *(word for name, values in given.items() for value in values for word in (f"--{name}", value)),
     ]
-    return Inspection(tuple(found.notes), {"data": table.file_names}, table.paths, found, source)
+    return Inspection(tuple(found.notes), table.as_inputs(), table.paths, found, source)
 
 
 @command
@@ -265,7 +267,7 @@ def run(study: Path) -> "Result":
     """
     from gtheory.cli.runner import run_study
 
-    return run_study(study)
+    return run_study(study, click.get_current_context().params["output"])
 
 
 @command

@@ -122,11 +122,15 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 READING = ("sheet", "encoding", "tool", "wide", "keep")
+SELECTING = ("where", "exclude")
 CODING = ("scale", "order", "missing", "merge", "empty", "duplicates")
 
 reading = together(
     click.argument("data", nargs=-1),
     _parsed("--where", _conditions, multiple=True, metavar="COL=VALUE", help="Keep only these rows. Repeat for more."),
+    _parsed(
+        "--exclude", _conditions, multiple=True, metavar="COL=VALUE", help="Leave out these rows. Repeat for more."
+    ),
     click.option("--sheet", help="The sheet of a workbook, by name or number."),
     click.option("--encoding", default="utf-8", show_default=True, help="The encoding of a text file."),
     click.option("--tool", metavar="NAME", help=f"The tool that exported the file: {', '.join(arguments.TOOLS)}."),
@@ -143,6 +147,7 @@ confidence = _parsed(
     metavar="LEVEL",
     help="The level of the intervals, or none.",
 )
+missing = listing("--missing", "Values that mean no label.", "VALUE")
 seed = click.option("--seed", type=int, default=0, help="The same seed gives the same intervals.")
 output = together(
     one_of("--format", arguments.FORMATS, "The format; by default text, or that of the output's extension.", False),
@@ -158,7 +163,7 @@ def coding(scales: Sequence[str]) -> Decorator:
     return together(
         one_of("--scale", scales, "By default numbers are interval and text is nominal.", False),
         listing("--order", "The labels from low to high.", "A,B,C"),
-        listing("--missing", "Values that mean no label.", "VALUE"),
+        missing,
         pairs("--merge", str, "OLD=NEW", "Map one label to another."),
         one_of("--empty", arguments.EMPTY, "What a blank multi-label cell means.", False),
         one_of("--duplicates", arguments.DUPLICATES, "What to do with rows that share a cell."),

@@ -11,8 +11,8 @@ from gtheory.api.result import Result
 from gtheory.api.tables import example_path
 from gtheory.cli import options
 from gtheory.cli.options import pick
-from gtheory.cli.steps import read_table, simulated_votes, with_comparison, write_assignments
-from gtheory.cli.studyfile import read_study
+from gtheory.cli.steps import check_apart, read_table, simulated_votes, with_comparison, write_assignments
+from gtheory.cli.studyfile import idle_keys, read_study
 from gtheory.data.table import Table
 from gtheory.errors import DataError, GTheoryError
 
@@ -24,7 +24,7 @@ def _sizes(value: Any) -> Any:
 def _table(study: Mapping[str, Any], folder: Path) -> Table | None:
     if "example" in study:
         return read_table([example_path(study["example"])], study)
-    paths = [folder / Path(str(name).replace("\\", "/")).expanduser() for name in arguments.listed(study.get("data"))]
+    paths = [arguments.path(str(name).replace("\\", "/"), folder) for name in arguments.listed(study.get("data"))]
     return read_table(paths, study) if "data" in study else None
 
 
@@ -54,7 +54,9 @@ def _decisions(study: Mapping[str, Any], fitted: gt.GStudy, path: Path) -> Itera
             except GTheoryError as error:
                 raise GTheoryError(f"Under [{name}]: {error}") from error
             if isinstance(result, gt.Plan) and "assignments" in section:
-                result = write_assignments(result, path.parent / section["assignments"], study.get("seed", 0), [path])
+                result = write_assignments(
+                    result, arguments.path(section["assignments"], path.parent), study.get("seed", 0), [path]
+                )
             yield Part(result, {"number": number} if len(study[name]) > 1 else {})
 
 
@@ -78,19 +80,19 @@ def _parts(study: Mapping[str, Any], table: Table | None, path: Path) -> Iterato
         else:
             raise GTheoryError('[reproducibility] needs an [agreement] section, or both "categories" and "kappa".')
     if "meta" in study and table is not None:
-        yield Part(gt.meta_analysis(table, **study["meta"], **pick(study, "confidence")), {})
+        yield Part(gt.meta_analysis(table, **study["meta"], **pick(study, "missing", "confidence")), {})
 
 
-def run_study(path: Path) -> Report:
+def run_study(path: Path, output: Path | None = None) -> Report:
     study = read_study(path)
-    if study.get("confidence") == "none":
-        study["confidence"] = None
     try:
+        sheets = [plan["assignments"] for plan in study.get("plan", ()) if "assignments" in plan]
+        check_apart(output, *(arguments.path(sheet, path.parent) for sheet in sheets))
         table = _table(study, path.parent)
         parts = list(_parts(study, table, path))
     except GTheoryError as error:
         raise DataError(f"{path}: {error}") from error
-    notes = tuple(dict.fromkeys(note for part in parts for note in part.result.notes))
-    paths = (str(path), *(table.paths if table else ()))
+    notes = (*idle_keys(study), *dict.fromkeys(note for part in parts for note in part.result.notes))
+    paths = (str(path), *(table.paths if table else ()), *(used for part in parts for used in part.result._paths))
     description = study.get("description", "")
     return Report(notes, study, paths, study.get("title", path.stem), parts, description, study.get("report", {}))

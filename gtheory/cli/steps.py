@@ -1,5 +1,6 @@
 """The steps that commands and study files share."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,26 +11,20 @@ import numpy as np
 import gtheory as gt
 from gtheory import limits
 from gtheory.api.combined import Collection, Part, SimulatedVotes, keyed_notes
-from gtheory.cli.options import READING, pick
+from gtheory.cli.options import READING, SELECTING, pick
 from gtheory.data.files import load_table
 from gtheory.data.table import Table, encode
 from gtheory.errors import DataError, GTheoryError
 from gtheory.notes import Note
-from gtheory.report.export import check_target, to_csv, write_file
-from gtheory.wording import join, quote
+from gtheory.report.export import to_csv
+from gtheory.report.writing import write_file
+from gtheory.wording import quote
 
 
 def read_table(data: Sequence[str | Path], options: Mapping[str, Any]) -> Table:
     is_plain = not any(pick(options, "scale", "order", "missing", "merge", "wide", "agreement").values())
-    table = load_table(list(data), **pick(options, *READING), scores=options.get("score") if is_plain else None)
-    where = options.get("where") or {}
-    if not where:
-        return table
-    kept = table.where(where)
-    conditions = join(
-        f"{name} is {join(values if isinstance(values, list) else [values], 'or')}" for name, values in where.items()
-    )
-    return kept.noted(Note("where", f"Kept the {len(kept.frame):,} of {len(table.frame):,} rows where {conditions}."))
+    scores = options.get("score") if is_plain else None
+    return load_table(list(data), **pick(options, *READING, *SELECTING), scores=scores)
 
 
 def split_by(table: Table, name: str) -> list[tuple[str, Table]]:
@@ -66,6 +61,16 @@ def simulated_votes(**options: Any) -> SimulatedVotes:
     return SimulatedVotes((), {**options, "assumptions": table.attrs["assumptions"]}, (), table)
 
 
+def check_apart(*paths: Path | None) -> None:
+    """Refuse, before any work, two outputs of one run that are the same file."""
+    real = [os.path.realpath(path) for path in paths if path is not None]
+    if len(set(real)) < len(real):
+        raise GTheoryError(
+            f"{max(real, key=real.count)} would be written twice. The output and each sheet in `assignments` must be "
+            "different files."
+        )
+
+
 def write_assignments(plan: gt.Plan, path: Path, seed: int, inputs: Sequence[str | Path]) -> gt.Plan:
     """Write the sheet, and return the plan with notes on it."""
     if path.suffix.lower() != ".csv":
@@ -73,14 +78,10 @@ def write_assignments(plan: gt.Plan, path: Path, seed: int, inputs: Sequence[str
             f"The assignment sheet is written as CSV, so `assignments` must end in .csv, unlike {path.name}."
         )
     sheet, notes = plan._sheet(None, seed)
-    check_target(path, [*plan._paths, *inputs])
-    if path.exists() and not all(line.endswith(b",") for line in path.read_bytes().splitlines()[1:]):
-        raise GTheoryError(
-            f"{path} is not an empty sheet, so it will not be overwritten. Move it, or change `assignments`."
-        )
-    write_file(path, to_csv(sheet).encode())
+    write_file(path, to_csv(sheet).encode(), [*plan._paths, *inputs], is_sheet=True)
     return replace(
         plan,
+        _paths=(*plan._paths, str(path)),
         notes=(
             *plan.notes,
             *notes,

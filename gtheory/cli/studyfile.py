@@ -1,15 +1,19 @@
 """Study files: TOML that names the data and the analyses. Nothing in one is evaluated."""
 
+import codecs
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from gtheory import arguments, limits
+from gtheory.cli.options import CODING, READING, SELECTING
 from gtheory.data.files import read_text, reading
-from gtheory.errors import DataError
+from gtheory.errors import DataError, GTheoryError
+from gtheory.notes import Note
 from gtheory.report.methods import FACTS
 from gtheory.version import STUDY_FILE_VERSION
-from gtheory.wording import quote, quoted, suggestion
+from gtheory.wording import join, quote, quoted, suggestion
 
 Kinds = tuple[type, ...]
 TEXT: Kinds = (str,)
@@ -63,6 +67,7 @@ TOP: dict[str, Kinds] = {
     "data": NAMES,
     "example": TEXT,
     "where": TABLE,
+    "exclude": TABLE,
     "sheet": (str, int),
     "encoding": TEXT,
     "tool": TEXT,
@@ -103,7 +108,7 @@ def _check_keys(values: Mapping[str, Any], allowed: Mapping[str, Kinds], place: 
 
 
 def _check_sources(study: Mapping[str, Any]) -> None:
-    """Refuse keys that would have no effect, or that lack what they need."""
+    """Refuse keys that contradict each other, or that lack what they need."""
     has_table, given = (
         "data" in study or "example" in study,
         [key for key in ("variances", "mean_squares") if key in study],
@@ -142,15 +147,60 @@ def _check_sources(study: Mapping[str, Any]) -> None:
             raise DataError(message)
 
 
+def _check_values(study: Mapping[str, Any]) -> None:
+    """Refuse nonsense at the top, whether or not an analysis will read it."""
+    choices = {
+        "scale": (*arguments.SCALES, "ratio"),
+        "empty": arguments.EMPTY,
+        "duplicates": arguments.DUPLICATES,
+        "negative": arguments.NEGATIVE,
+    }
+    try:
+        for key in [key for key in choices if key in study]:
+            arguments.choice(key, study[key], choices[key])
+        arguments.confidence(study.get("confidence"))
+        arguments.seed(study.get("seed", 0))
+        arguments.tool(study.get("tool", arguments.TOOLS[0]))
+        codecs.lookup(study.get("encoding", "utf-8"))
+    except GTheoryError as error:
+        raise DataError(str(error)) from error
+    except (LookupError, ValueError) as error:
+        raise DataError(f'`encoding` is {quote(study["encoding"])}, which is unknown. Try "cp1252".') from error
+
+
+def idle_keys(study: Mapping[str, Any]) -> list[Note]:
+    """A warning that names the keys which no analysis in the file reads."""
+    from_rows, source = "score" in study, ("data", "example", *READING, *SELECTING)
+    readers = [
+        ("design" in study, ("confidence", "seed")),
+        ("design" in study and (study.get("method") != "reml" or study.get("negative") == "zero"), ("negative",)),
+        (from_rows, (*source, *(("duplicates",) if study.get("groups") else CODING))),
+        ("agreement" in study, (*source, "confidence", "seed", *set(CODING).difference(study.get("agreement", ())))),
+        ("meta" in study, (*source, "confidence", "missing")),
+        ("reproducibility" in study, ("seed",)),
+    ]
+    read = {key for is_present, keys in readers if is_present for key in keys}
+    optional = (*source, *CODING, "negative", "confidence", "seed")
+    idle = [f"{quote(key)} at the top" for key in optional if key in study and key not in read]
+    if any(section.get("rates") and "coefficient" in section for section in study.get("diagnose", ())):
+        idle.append('"coefficient" under [diagnose]')
+    message = f"No analysis in the study file reads {join(idle, 'or', 20)}, so that has no effect."
+    return [Note("unused_keys", message, warning=True)] if idle else []
+
+
 def read_study(path: Path) -> dict[str, Any]:
     """The checked contents, in which each repeatable section is a list."""
     with reading(path):
+        text = read_text(path)
         try:
-            study = tomllib.loads(read_text(path))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            study = tomllib.loads(text)
+        except RecursionError as error:
+            raise DataError(limits.TOO_DEEP) from error
+        except ValueError as error:
             raise DataError(
                 f"It is not valid TOML: {error}. Text needs straight quotes, and a Windows path single ones."
             ) from error
+        limits.check_nesting(study)
         if "version" in study and study["version"] != STUDY_FILE_VERSION:
             raise DataError(
                 f"Its version is {study['version']!r}, and this gtheory reads version = {STUDY_FILE_VERSION}."
@@ -171,5 +221,8 @@ def read_study(path: Path) -> dict[str, Any]:
                         '[diagnose] needs either "object", or rates = true where the scores are agreement rates.'
                     )
             study[name] = sections if name in REPEATABLE else sections[0]
+        if study.get("confidence") == "none":
+            study["confidence"] = None
         _check_sources(study)
+        _check_values(study)
     return study

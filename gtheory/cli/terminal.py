@@ -5,8 +5,8 @@ import re
 import shutil
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Container, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,25 +15,49 @@ import click
 
 from gtheory import progress
 from gtheory.errors import DataError, EstimationError, GTheoryError, GTheoryWarning
-from gtheory.report.document import printable
+from gtheory.report.document import Document, Table, printable
 
 if TYPE_CHECKING:
     from gtheory.api.result import Result
 
 
-def as_flags(message: str) -> str:
-    """Spell a message's `option="value"` as the running command's flag, where it has one."""
+_OPTION = r'`([a-z]+)(?:="([^"`]*)")?`'
+
+
+def _own_words(document: Document, inputs: object) -> set[str]:
+    """What only looks like an option, being the user's own text: it stands in a table's cells or in the inputs."""
+    columns = [column for block in document.blocks if isinstance(block, Table) for column in block.columns]
+    cells = [cell for column in columns for cell in (column.header, *column.cells)]
+    return {match[0] for match in re.finditer(_OPTION, "\n".join([*cells, str(inputs)]))}
+
+
+def as_flags(message: str, own: Container[str] = ()) -> str:
+    """Spell `option="value"` as the running command's flag, where it has one. Quoted and `own` text stays."""
     context = click.get_current_context(silent=True)
     flags = {flag for parameter in context.command.params for flag in parameter.opts} if context else set()
 
     def flag(match: re.Match[str]) -> str:
-        return f"--{match[1]}{f' {match[2]}' if match[2] else ''}" if f"--{match[1]}" in flags else match[0]
+        is_flag = f"--{match[1]}" in flags and match[0] not in own
+        return f"--{match[1]}{f' {match[2]}' if match[2] else ''}" if is_flag else match[0]
 
-    return re.sub(r'`([a-z]+)(?:="([^"`]*)")?`', flag, message)
+    return re.sub(rf'{_OPTION}|(?<![\w=])"[^"\n]{{0,60}}"', flag, message)
 
 
 def tell(kind: str, message: str) -> None:
     click.echo(f"{kind}: {printable(as_flags(message), keep_lines=kind == 'Error')}", err=True)
+
+
+class Commands(click.Group):
+    def main(self, *args: Any, **settings: Any) -> Any:
+        """Files report their own failures, which leaves those of the standard streams, such as a full disk."""
+        try:
+            return super().main(*args, **settings)
+        except OSError as error:
+            with suppress(OSError):
+                tell("Error", f"The output cannot be written: {error.strerror or error}.")
+            with suppress(OSError):
+                sys.stdout.close()  # or Python tries the write again as it exits
+            sys.exit(1)
 
 
 @contextmanager
@@ -82,7 +106,7 @@ class Output:
     def taken_from(cls, options: dict[str, Any]) -> "Output":
         """Check the destination before any work is done."""
         from gtheory.api.result import format_of
-        from gtheory.report.export import check_target
+        from gtheory.report.writing import check_target
 
         format, path = options.pop("format"), options.pop("output")
         if path is not None and str(path) != "-":
@@ -91,8 +115,8 @@ class Output:
         return cls(format or "text", None, options.pop("table"), options.pop("chart"))
 
     def send(self, result: "Result") -> None:
-        from gtheory.report.export import write_file
         from gtheory.report.text import render_text
+        from gtheory.report.writing import write_file
 
         if self.path is not None:
             write_file(self.path, result._content(str(self.format), self.table, self.chart), result._paths)
@@ -100,7 +124,8 @@ class Output:
             is_terminal = sys.stdout.isatty()
             width = min(shutil.get_terminal_size().columns, 120) if is_terminal else None
             fancy = is_terminal and sys.stdout.encoding.lower().startswith("utf")
-            click.echo(as_flags(render_text(replace(result._document(self.table), notes=()), width, fancy)), nl=False)
+            document = replace(result._document(self.table), notes=())
+            click.echo(as_flags(render_text(document, width, fancy), _own_words(document, result._inputs)), nl=False)
         else:
             click.echo(result._content(str(self.format), self.table, self.chart), nl=False)
         for note in result.notes:

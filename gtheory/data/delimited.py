@@ -10,6 +10,7 @@ from itertools import islice
 
 import pandas as pd
 
+from gtheory import limits
 from gtheory.data.grid import SAMPLE_ROWS, from_grid, header_place, titles_note
 from gtheory.data.table import Table
 from gtheory.errors import DataError
@@ -17,14 +18,21 @@ from gtheory.wording import quote
 
 _SEPARATORS = "\t;,"
 _LARGE = 2_000_000  # characters
-_SAMPLE_CHARACTERS = 130_000  # within the csv module's limit for one cell
+_SAMPLE_CHARACTERS = 130_000
+_FIRST_LINES = re.compile(r"(?:[^\r\n]*+[\r\n]*+){10}")  # are sampled however long they are
 _ADVICE = "A cell that holds the separator, such as a decimal comma, must be in quotes."
 
 
 def _sample(text: str, separator: str) -> list[list[str]]:
-    stream = io.StringIO(text[:_SAMPLE_CHARACTERS], newline="")
-    rows = list(islice(csv.reader(stream, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS))
-    return rows[:-1] if len(text) > _SAMPLE_CHARACTERS and len(rows) > 1 else rows
+    first = _FIRST_LINES.match(text)
+    size, rows = max(_SAMPLE_CHARACTERS, first.end() if first else 0), []
+    reader = csv.reader(io.StringIO(text[:size], newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        for row in islice(reader, SAMPLE_ROWS):
+            rows.append(row)
+    except csv.Error:  # a cell too long for the csv module ends the sample
+        return rows
+    return rows[:-1] if len(text) > size and len(rows) > 1 else rows
 
 
 def _fit(text: str, separator: str) -> tuple[float, bool]:
@@ -61,6 +69,9 @@ def read_delimited(text: str, scores: str | None = None) -> Table:
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(text, candidate))
     sample = _sample(text, separator)
+    if not sample and text:
+        raise DataError("Its first cell is too long to be a heading. Check the separators and quotation marks.")
+    limits.check_columns(max(map(len, sample), default=0))
     start = header_place(sample)
     header, width, body = sample[start], max(map(len, sample)), None
     if len(text) > _LARGE and scores in header[1:] and separator != ";":
@@ -74,6 +85,8 @@ def read_delimited(text: str, scores: str | None = None) -> Table:
         opened = re.search(r"starting at row (\d+)", str(error))
         problem = f"A quotation mark in row {int(opened[1]) + first_row} is never closed" if opened else str(error)
         raise DataError(f"{problem.strip()}. Correct it and save the table again.") from error
+    if not isinstance(body.index, pd.RangeIndex):  # pandas takes a first row's extra cells for an index
+        raise DataError(f"Row {first_row + start + 1} has more cells than the header. {_ADVICE}")
     body.index += first_row + start + 1
     for column in range(len(header), width):
         extra = body[(body[column].str.strip() != "") & ~body[0].str.startswith("# ")]

@@ -14,6 +14,7 @@ from gtheory import arguments, limits
 from gtheory.data.delimited import read_delimited
 from gtheory.data.grid import without_totals
 from gtheory.data.records import Record, from_records, parse_records
+from gtheory.data.selection import Conditions, select
 from gtheory.data.table import Table
 from gtheory.data.tools import from_tool
 from gtheory.data.wide import to_long
@@ -36,7 +37,7 @@ def reading(path: Path) -> Iterator[None]:
             limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes", "Keep only the columns that you need.")
         yield
     except FileNotFoundError as error:
-        nearby = os.listdir(path.parent) if path.parent.is_dir() else []
+        nearby = os.listdir(path.parent) if os.access(path.parent, os.R_OK) else []
         raise DataError(f"There is no file {name}.{suggestion(path.name, nearby)}") from error
     except OSError as error:
         raise DataError(f"{name} cannot be read: {error.strerror or error}.") from error
@@ -145,6 +146,8 @@ def load_table(
     tool: str | None = None,
     wide: str | None = None,
     keep: arguments.Names = (),
+    where: Conditions = None,
+    exclude: Conditions = None,
     scores: str | None = None,
 ) -> Table:
     """`scores` names a column that the caller will read as numbers, which lets a large file be read faster."""
@@ -155,17 +158,17 @@ def load_table(
         raise GTheoryError("`tool` reads a tool's own export file, and cannot be used with `wide` or a DataFrame.")
 
     def shaped(table: Table) -> Table:
+        limits.check_columns(table.frame.shape[1])
         return table if wide is None else to_long(table, str(wide), keep)
 
     if isinstance(source, Table):
-        return source
+        return select(source, where, exclude)
     if isinstance(source, pd.DataFrame):
-        table = shaped(without_totals(Table.of(source, **source.attrs.get(ORIGIN, {}))))
+        table = shaped(without_totals(Table.of(source, source.attrs.get(ORIGIN, {}))))
     else:
         paths = _paths(source)
         if tool is not None:
-            tool = str(tool).lower().replace("_", "-").replace(" ", "-").replace("labelstudio", "label-studio")
-            tool = arguments.choice("tool", tool, arguments.TOOLS)
+            tool = arguments.tool(tool)
             table = from_tool(
                 tool, [(stem, _records(p, encoding)) for stem, p in zip(_stems(paths), paths, strict=True)]
             )
@@ -176,11 +179,11 @@ def load_table(
     limits.check(len(table.frame), limits.ROWS, "rows", "Analyse a sample of the items.")
     if table.frame.empty:
         raise DataError("The table holds no rows of data.")
-    return table
+    return select(table, where, exclude)
 
 
 def _paths(source: Any) -> list[Path]:
     given = arguments.listed(source)
     if not given or isinstance(source, dict) or not all(isinstance(path, str | os.PathLike) for path in given):
         raise DataError(f"The data must be a DataFrame, a path or a list of paths, not {type(source).__name__}.")
-    return [Path(path).expanduser() for path in given]
+    return [arguments.path(path) for path in given]

@@ -67,7 +67,7 @@ def _id_notes(name: str, levels: Array) -> list[Note]:
     if levels.dtype != object:
         return []
     notes = similar_values(name, levels.tolist())
-    totals = [level for level in levels[:5_000] if "total" in level.lower() and TOTAL.fullmatch(level)]
+    totals = [level for level in levels.tolist() if "total" in level.lower() and TOTAL.fullmatch(level)]
     if totals:
         message = f"{quote(name)} has a level {quoted(totals)}, which was analysed as data. Remove rows of totals."
         notes.append(Note("totals_row", message, warning=True))

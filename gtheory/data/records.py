@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from gtheory import limits
 from gtheory.data.table import Table, as_text
 from gtheory.errors import DataError
 
@@ -23,7 +24,8 @@ def _values(text: str) -> Iterator[Any]:
         except json.JSONDecodeError as error:
             raise DataError(f"Line {error.lineno}, column {error.colno} is not valid JSON: {error.msg}.") from error
         except RecursionError as error:
-            raise DataError("The JSON nests too deeply to be a table.") from error
+            raise DataError(limits.TOO_DEEP) from error
+        limits.check_nesting(value)
         yield value
 
 
@@ -63,5 +65,6 @@ def _flatten(record: Record, prefix: str = "") -> Iterator[tuple[str, str]]:
 def from_records(records: Sequence[Record]) -> Table:
     """A row a record. Inner objects give dotted names, and a list gives 'a|b'."""
     rows = [dict(_flatten(record)) for record in records]
+    limits.check_columns(len(set().union(*rows)))
     frame = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
     return Table(frame.where(frame.notna(), ""))

@@ -101,6 +101,9 @@ class Coding:
         """Whether a number means just that number."""
         return self.scale not in ("nominal", "multilabel") and not (self.order or self.missing or self.merge)
 
+    def is_missing(self, cell: Any) -> bool:
+        return _label(cell) in self.missing
+
     def as_inputs(self) -> dict[str, Any]:
         return {**vars(self), "missing": sorted(self.missing)}
 

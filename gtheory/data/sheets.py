@@ -35,6 +35,8 @@ def read_sheet(path: Path, sheet: str | int | None) -> Table:
         name, notes = _choose(book, sheet)
         cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except CalamineError as error:
+        if path.name.startswith("~$"):
+            raise DataError("It is the lock file that Excel keeps beside an open workbook. Leave it out.") from error
         raise DataError(f"It cannot be opened as a workbook ({error}). Save it again as .xlsx or CSV.") from error
     rows = [[as_text(cell) for cell in row] for row in cells]
     start = header_place(rows[:SAMPLE_ROWS])

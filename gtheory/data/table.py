@@ -3,18 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gtheory.arguments import listed
 from gtheory.design.lattice import Array
 from gtheory.errors import DataError
 from gtheory.notes import Note
 from gtheory.wording import count, join, quote, quoted, suggestion
+
+_LAYOUT_NOTES = ("other_sheets", "title_rows")
 
 
 @dataclass(frozen=True)
@@ -26,24 +27,33 @@ class Table:
     paths: tuple[str, ...] = ()
     decimal_comma: bool = False  # semicolons between the cells, so "1,234" has three decimals
     ids: tuple[str, ...] = ()  # columns known to hold ids
+    where: Mapping[str, list[str]] = field(default_factory=dict)  # the conditions that chose the rows
+    exclude: Mapping[str, list[str]] = field(default_factory=dict)
 
-    @property
-    def file_names(self) -> list[str]:
-        return [Path(path).name for path in self.paths]
+    def as_inputs(self) -> dict[str, Any]:
+        return {"data": [Path(path).name for path in self.paths], "where": self.where, "exclude": self.exclude}
 
-    def origin(self) -> dict[str, Any]:
-        """What a DataFrame must carry to become this table again, in types that pandas can save."""
+    def origin(self, frame: pd.DataFrame) -> dict[str, Any]:
+        """What `frame` must carry to become this table again, in types that pandas can save."""
         return {
             "notes": [list(astuple(note)) for note in self.notes],
             "paths": list(self.paths),
             "decimal_comma": self.decimal_comma,
+            "content": _fingerprint(frame) if self.notes else "",
         }
 
     @classmethod
-    def of(
-        cls, frame: pd.DataFrame, notes: Iterable[Any] = (), paths: Iterable[str] = (), decimal_comma: bool = False
-    ) -> "Table":
-        return cls(frame, tuple(Note(*note) for note in notes), tuple(paths), decimal_comma)
+    def of(cls, frame: pd.DataFrame, origin: Mapping[str, Any]) -> "Table":
+        """Notes on the rows hold only while the frame is as it was read. Those on the file's layout always do."""
+        notes = [Note(*note) for note in origin.get("notes", ())]
+        lasting = [note for note in notes if note.code in _LAYOUT_NOTES]
+        if notes != lasting and origin.get("content") != _fingerprint(frame):
+            message = (
+                f"The table was changed after it was read, so {count(len(notes) - len(lasting), 'note')} "
+                "on the rows that were kept or skipped then may no longer hold, and cannot be given here."
+            )
+            notes = [*lasting, Note("changed_after_reading", message)]
+        return cls(frame, tuple(notes), tuple(origin.get("paths", ())), origin.get("decimal_comma", False))
 
     def noted(self, *notes: Note) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
@@ -74,7 +84,7 @@ class Table:
 
     def lacks(self, name: Any) -> str:
         known = [str(column) for column in self.frame.columns]
-        hints = "".join(f" {note.message}" for note in self.notes if note.code in ("other_sheets", "title_rows"))
+        hints = "".join(f" {note.message}" for note in self.notes if note.code in _LAYOUT_NOTES)
         if _fold(name) in map(_fold, self.frame.iloc[0]):
             hints += f" Row {self.row(0)} holds that name: if the header takes two rows, join them into one."
         return (
@@ -87,29 +97,13 @@ class Table:
             raise DataError(self.lacks(name))
         return self.frame[found]
 
-    def where(self, conditions: Mapping[str, Any]) -> "Table":
-        """The rows that hold one of the given values in each given column."""
-        keep = np.ones(len(self.frame), dtype=bool)
-        for name, values in conditions.items():
-            codes, levels = encode(self.column(name))
-            known = [str(level) for level in levels]
-            wanted = [as_text(value) for value in listed(values)]
-            for value in wanted:
-                if value not in known:
-                    raise DataError(
-                        f"`where` asks for {quote(value)} in {quote(name)}, which no row holds."
-                        f"{suggestion(value, known)} The values are {quoted(known)}."
-                    )
-            keep &= np.isin(codes, [known.index(value) for value in wanted])
-            near = [v for v in known if v not in wanted and _likeness(v) in map(_likeness, wanted) and _likeness(v)]
-            if near:
-                message = (
-                    f"`where` left out {quoted(near)} in {quote(name)}, which differs only by case or punctuation."
-                )
-                self = self.noted(Note("similar_values", message, warning=True))
-        if not keep.any():
-            raise DataError("No row meets all the conditions of `where`.")
-        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+def _fingerprint(frame: pd.DataFrame) -> str:
+    """The same for the same rows in any order."""
+    try:
+        return str(pd.util.hash_pandas_object(frame, index=False).to_numpy().sum())
+    except (TypeError, ValueError):  # cells that hold lists
+        return _fingerprint(frame.map(as_text)) if frame.size else ""
 
 
 def _fold(name: Any) -> str:
@@ -173,7 +167,7 @@ def encode(column: pd.Series) -> tuple[Array, Array]:
     return recode[codes], ranked[is_new]
 
 
-def _likeness(text: str) -> str:
+def likeness(text: str) -> str:
     """The text without case or punctuation. Signs and separators within numbers carry meaning, and stay."""
     return re.sub(
         r"(?<!\d)[^\w\u0300-\u036f+−-]|(?:[^\w\u0300-\u036f]|_)(?!\d)|(?<=[^\W\d])[-_]",
@@ -190,7 +184,7 @@ def similar_values(name: str, levels: Iterable[Any]) -> list[Note]:
     is_many = len(texts) > 20_000  # then only case is compared
     if is_many and (joined := "".join(texts)) in (joined.lower(), joined.upper()):
         return []
-    keys = list(map(str.casefold if is_many else _likeness, texts))
+    keys = list(map(str.casefold if is_many else likeness, texts))
     if len(set(keys)) == len(keys):
         return []
     groups: dict[str, list[str]] = {}

@@ -43,6 +43,7 @@ def _f_limits(fit: Fit, form: int, single: float, k: float, confidence: float) -
 def intraclass(items: Partition, coders: Partition, values: Array, confidence: float | None, seed: int) -> pd.DataFrame:
     """A form that the data cannot support is NaN. That, or a doubt, is given as the reason."""
     k = 1 / float(np.mean(1 / items.counts))
+    rounding = 1e-12 * float(values.var()) if np.ptp(values) else 0.0
     rows = Rows({"item": items, "coder": coders}, {}, Response("interval", values), ())
 
     @cache  # the second and third forms read one fit
@@ -62,19 +63,26 @@ def intraclass(items: Partition, coders: Partition, values: Array, confidence: f
             setting = Setting(replace(fit, sampling=None), lattice, frozenset({"item"}))
             weights, draws = setting.weights({lattice.facets[-1]: 1}), fit.draws
             lowest = np.where(is_balanced | (np.arange(len(fit.estimates)) == 0), -np.inf, 0.0)
-            single = float(setting.coefficient(np.maximum(fit.estimates, lowest), weights, coefficient)[0])
+            estimates = np.where(np.abs(fit.estimates) > rounding, np.maximum(fit.estimates, lowest), 0.0)
+            if estimates[[0, -1] if form == 3 else slice(None)].sum() > rounding:
+                single = float(setting.coefficient(estimates, weights, coefficient)[0])
             if any(note.code == "reml_recommended" for note in fit.notes):
                 reason = "doubtful on such sparse data; a G-study by REML is safer"
             if np.isnan(single):
-                reason = "the scores do not vary"
+                reason = "undefined, since the items' mean scores do not vary" if rounding else "the scores do not vary"
             elif confidence is not None and draws is not None:
                 drawn = setting.coefficient(np.maximum(draws, lowest), weights, coefficient)
                 bounds = np.ravel(limits_of(drawn, single, confidence))
             elif confidence is not None:
                 bounds = _f_limits(fit, form, single, k, confidence) if single < 1 else np.ones(2)
+        if confidence is not None and single < 1 and not bounds[1] - bounds[0] > 1e-9:
+            bounds, reason = np.full(2, np.nan), "no interval, since the items' mean scores do not vary"
         one = np.array([single, *bounds])
+        found[f"ICC({form},1)"] = (*one, 1.0, reason)
         spread = 1 + (k - 1) * one
-        mean = np.divide(k * one, spread, out=np.full(3, np.nan), where=spread > 0)  # Spearman-Brown
-        found[f"ICC({form},1)"], found[f"ICC({form},k)"] = (*one, 1.0, reason), (*mean, k, reason)
+        mean = np.divide(k * one, spread, out=np.full(3, np.nan), where=spread > 1e-9)  # Spearman-Brown
+        if spread[0] <= 1e-9:
+            mean[:], reason = np.nan, "undefined, since the items' mean scores vary too little"
+        found[f"ICC({form},k)"] = (*mean, k, reason)
     table = pd.DataFrame.from_dict(found, orient="index", columns=["estimate", "low", "high", "coders", "reason"])
     return table.loc[[f"ICC({form},{size})" for size in "1k" for form in _FORMS]].rename_axis("form")

@@ -56,7 +56,9 @@ class Coefficients:
     def _corrected(self, observed: tuple[Array, Array], expected: tuple[Array, Array]) -> Estimate:
         chance = np.where(expected[0] > 1e-14, expected[0], np.nan)
         ratio, at = observed[0] / chance, self.strata.codes
-        return Estimate(1 - ratio, *self._error((observed[1] - ratio[at] * expected[1]) / chance[at]), chance)
+        error, df = self._error((observed[1] - ratio[at] * expected[1]) / chance[at])
+        # Short of full agreement, an error of zero says only that the items cannot show one, as with a constant coder.
+        return Estimate(1 - ratio, np.where((error < 1e-10) & (ratio > 1e-12), np.nan, error), df, chance)
 
     def _rate(self, values: Array) -> Estimate:
         mean, influence = self._mean(values * self.pairable, self.pairable)
@@ -145,7 +147,8 @@ class Coefficients:
         low, high = (floor + (1 - floor) / (1 + gap / (value - floor) * np.exp(side * reach)) for side in (1, -1))
         # With no disagreement in the sample, as many items as it could have missed are taken to be at chance.
         unseen = ((1 - confidence) / 2) ** (1 / n)
-        return np.where(gap > 1e-12, low, unseen), np.where(gap > 1e-12, high, np.where(n > 1, value, np.nan))
+        is_full = (gap <= 1e-12) & (n > 1)
+        return np.where(is_full, unseen, low), np.where(is_full, value, high)
 
 
 def wilson(rate: Array, error: Array, n: Array, t: Array | float) -> tuple[Array, Array]:

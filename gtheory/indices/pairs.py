@@ -75,7 +75,7 @@ def paired_test(differences: Array, confidence: float | None) -> dict[str, float
     n, mean = len(differences), float(differences.mean())
     error = float(differences.std(ddof=1) / np.sqrt(n))
     t = mean / error if error > 1e-14 else np.nan
-    reach = np.nan if confidence is None else float(stdtrit(n - 1, (1 + confidence) / 2)) * error
+    reach = np.nan if confidence is None or np.isnan(t) else float(stdtrit(n - 1, (1 + confidence) / 2)) * error
     return {
         "n_pairs": n,
         "difference": mean,

@@ -67,6 +67,13 @@ def coefficient_notes(ratings: Ratings, table: pd.DataFrame) -> list[Note]:
             else "the labels that can be compared are all the same, so chance alone would give full agreement"
         )
         notes.append(Note("undefined_coefficient", f"Undefined: {join(undefined)}, since {reason}.", warning=True))
+    if flat := list(table.index[estimates.notna() & table["std_error"].isna()]):
+        reason = (
+            "only one item has labels from two coders"
+            if "pairwise" in flat
+            else "the value would be the same for any sample of these items, as when a coder always gives one label"
+        )
+        notes.append(Note("no_interval", f"No standard error or interval for {join(flat)}, since {reason}."))
     commonest = np.bincount(ratings.answers).max() / len(ratings.answers)
     if estimates["pairwise"] >= 0.7 and estimates["alpha"] < 0.5 and commonest > 0.7:
         message = (

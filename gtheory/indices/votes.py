@@ -101,7 +101,9 @@ def _fit_mixture(patterns: Array, seen: Array, atoms: Array) -> tuple[Array, Arr
     return mixture, (seen * (np.log(likelihood @ mixture) + peaks)).sum(axis=0)
 
 
-def _modelled(ratings: Ratings, panels: Sequence[int], rng: np.random.Generator) -> dict[int, _Change]:
+def _modelled(ratings: Ratings, panels: Sequence[int], tail: float, rng: np.random.Generator) -> dict[int, _Change]:
+    from scipy.special import ndtri
+
     used, answers = np.unique(ratings.answers, return_inverse=True)
     advice = "Ask only for panels of at most half an item's labels, or join rare labels with `merge`."
     limits.check(len(used), limits.VOTE_CATEGORIES, "labels for the model of larger panels", advice)
@@ -127,10 +129,10 @@ def _modelled(ratings: Ratings, panels: Sequence[int], rng: np.random.Generator)
         allowance = _MODEL_ERROR * np.sqrt(max(np.log2(2 * size / items.counts.mean()), 0.0))
         error = float(np.hypot(changes[1:].std(ddof=1), allowance * changes[0]))
         rivals = np.array([own @ part for own, part in zip(np.split(by_atom, ends), mixtures, strict=True)])
-        lows, highs = np.quantile(rivals[is_plausible], [0.025, 0.975], axis=1)
+        lows, highs = np.quantile(rivals[is_plausible], [tail, 1 - tail], axis=1)
         kappa = _kappa(changes[0], mixture[:, 0] @ (one + other))
         found[size] = _Change(
-            float(changes[0]), error, items.size, kappa, lows.min() * (1 - 2 * allowance), highs.max()
+            float(changes[0]), error, items.size, kappa, lows.min() * max(1 + ndtri(tail) * allowance, 0), highs.max()
         )
     return found
 
@@ -144,7 +146,8 @@ def reproducibility(ratings: Ratings, panels: Sequence[int], confidence: float |
     ratings = ratings.select(np.flatnonzero(np.isin(ratings.items.codes, chosen)))
     small = [size for size in panels if np.mean(ratings.items.counts >= 2 * size) >= _ENOUGH_ITEMS]
     large = [size for size in panels if size not in small]
-    found = (_resampled(ratings, small, rng) if small else {}) | (_modelled(ratings, large, rng) if large else {})
+    tail = (1 - (confidence or 0)) / 2
+    found = (_resampled(ratings, small, rng) if small else {}) | (_modelled(ratings, large, tail, rng) if large else {})
     change, error, n, kappa, least, most = np.array([found[size] for size in panels]).T
     t = np.nan if confidence is None else stdtrit(np.where(n > 1, n - 1, np.nan), (1 + confidence) / 2)
     low, high = wilson(change, error, n, t)

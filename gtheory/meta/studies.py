@@ -1,14 +1,14 @@
 """From a table of studies to logits and their variances."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from gtheory import limits
 from gtheory.data.numbers import NO_VALUE, looks_numeric
-from gtheory.data.response import NUMBERS, read_response
+from gtheory.data.response import NUMBERS, Coding, read_response
 from gtheory.data.table import Table, encode, similar_values
 from gtheory.design.lattice import Array
 from gtheory.errors import DataError, GTheoryError
@@ -31,6 +31,20 @@ def _numbers(table: Table, name: str) -> Array:
     response, known, _ = read_response(table, name, NUMBERS)
     assert response.values is not None
     return np.where(known, response.values, np.nan)
+
+
+def _blanked(table: Table, names: Sequence[str], coding: Coding) -> Table:
+    """The table without the values that the user calls missing."""
+    for name in names if coding.missing else ():
+        column = table.column(name)
+        if (absent := np.array([coding.is_missing(cell) for cell in column])).any():
+            frame = table.frame.copy()
+            frame[column.name] = column.mask(absent)
+            note = Note(
+                "missing_values", f"{quote(name)} was taken as missing in {table.rows(np.flatnonzero(absent))}."
+            )
+            table = replace(table, frame=frame).noted(note)
+    return table
 
 
 def _require(table: Table, is_bad: Array, name: str, values: Array, rule: str) -> None:
@@ -69,13 +83,20 @@ def _moderator(table: Table, name: str, notes: list[Note]) -> Array:
 
 
 def read_studies(
-    table: Table, n: str, rate: str | None, events: str | None, percent: bool | None, moderators: Sequence[str]
+    table: Table,
+    n: str,
+    rate: str | None,
+    events: str | None,
+    percent: bool | None,
+    moderators: Sequence[str],
+    coding: Coding,
 ) -> Studies:
     if (rate is None) == (events is None):
         raise GTheoryError("Name one column of results: either `rate` or `events`.")
     if percent not in (None, True, False) or (percent is not None and rate is None):
         raise GTheoryError("`percent` is true or false, and says how to read the column given as `rate`.")
     limits.check(len(table.frame), limits.STUDIES, "studies", "Pool them in batches.")
+    table = _blanked(table, [n, str(rate or events), *moderators], coding)
     sizes, notes = _numbers(table, n), list(table.notes)
     _require(table, sizes < 1, n, sizes, "a sample size is at least 1")
     if rate is not None:

@@ -1,17 +1,15 @@
-"""Unrounded tables as CSV and JSON, and files that are written whole or not at all."""
+"""Unrounded tables as CSV and JSON."""
 
+import hashlib
+import json
 import math
-import os
 import re
-import uuid
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gtheory.errors import GTheoryError
 from gtheory.report.document import printable
 
 
@@ -47,6 +45,17 @@ def plain(value: Any) -> Any:
     return [plain(part) for part in value] if isinstance(value, Iterable) else str(value)
 
 
+def checksum(record: Mapping[str, Any]) -> str:
+    """Of a record's content, whatever its spacing, its order of keys and its way of writing numbers."""
+
+    def rounded(number: str) -> float:
+        return float(f"{float(number):.10g}") + 0.0
+
+    text = json.dumps([record[key] for key in ("inputs", "results", "notes")])
+    content = json.loads(text, parse_float=rounded, parse_int=rounded)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def _inert(cell: Any) -> Any:
     """An apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(cell, str):
@@ -60,25 +69,3 @@ def to_csv(frame: pd.DataFrame) -> str:
     for name in [name for name, kind in table.dtypes.items() if kind.kind not in "iufb"]:
         table[name] = table[name].map(_inert)
     return table.to_csv(index=False, lineterminator="\n")
-
-
-def check_target(path: Path, inputs: Iterable[str | Path]) -> None:
-    if not path.parent.is_dir():
-        raise GTheoryError(f"{path} cannot be written: there is no folder {path.parent}.")
-    if path.exists() and not path.is_file():
-        raise GTheoryError(f"{path} cannot be written: it is not a file.")
-    if path.exists() and any(os.path.exists(source) and path.samefile(source) for source in inputs):
-        raise GTheoryError(f"{path} is one of the inputs, and will not be overwritten. Choose another name.")
-
-
-def write_file(path: Path, content: bytes, inputs: Iterable[str | Path] = ()) -> None:
-    check_target(path, inputs)
-    target = path.resolve()
-    draft = target.with_name(f".gtheory-{uuid.uuid4().hex}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(target)
-    except OSError as error:
-        raise GTheoryError(f"{path} cannot be written: {error.strerror or error}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
