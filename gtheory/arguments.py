@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gtheory import limits
 from gtheory.errors import GTheoryError
@@ -65,7 +65,12 @@ def mapping(name: str, value: Any, example: str) -> dict[Any, Any]:
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) <= sys.float_info.max:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or value != value
+        or sys.float_info.max < cast(float, abs(value))
+    ):
         raise GTheoryError(f"{name} is {value!r}; it must be a finite number.")
     if not low <= float(value) <= high:
         allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"

@@ -68,12 +68,14 @@ def _check_values(inputs: dict[str, Any], results: dict[str, Any], notes: list[d
 def _check_fit(fit: Fit, components: list[dict[str, Any]]) -> None:
     """The model must be usable, and give the components that the file shows."""
     shown = np.array([[row["variance"], row["raw_variance"], row["df"]] for row in components], dtype=float).T
-    with np.errstate(all="ignore"):
+    with np.errstate(over="raise", divide="raise", invalid="raise"):
         made = np.array([fit.variances, fit.raw, fit.df])
         if shown.shape != made.shape or not np.allclose(shown, made, 1e-6, 1e-9 * abs(fit.raw).max(), equal_nan=True):
             raise ValueError("its components are not those of its model")
         if fit.sampling and ((fit.sampling.df <= 0).any() or not np.isfinite(fit.sampling.offsets).all()):
             raise ValueError("its model gives no intervals")
+        if fit.sampling:
+            fit.sampling.standard_errors(np.eye(len(components)))
 
 
 def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[str, Any]]) -> tuple[Design, Fit]:

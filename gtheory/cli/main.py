@@ -100,6 +100,7 @@ def gstudy(by: str | None, **options: Any) -> "Result":
 @o.measured()
 @o.pairs("--n", o.sizes, "FACET=N,N", "Sizes to project to: 3, 1,2,3 or 1..10. By default, as observed.")
 @o.fixed
+@o.within
 @o.assignment
 @o.pairs("--universe", o.number, "FACET=N", "The size of a finite universe.")
 @click.option("--cut", type=float, help="A cut score, for Phi(lambda).")
@@ -111,7 +112,7 @@ def dstudy(**options: Any) -> "Result":
     gtheory dstudy ratings.csv --design "item x coder" --score score --object item --n coder=1,2,3
     """
     return _fitted(options).dstudy(
-        design=options["dstudy_design"], **o.pick(options, "object", "n", "fixed", "universe", "pool", "cut")
+        design=options["dstudy_design"], **o.pick(options, "object", "n", "fixed", "within", "universe", "pool", "cut")
     )
 
 
@@ -121,6 +122,7 @@ def dstudy(**options: Any) -> "Result":
 @o.coefficient
 @o.pairs("--n", o.sizes, "FACET=N", "The design whose error is diagnosed. By default, as observed.")
 @o.fixed
+@o.within
 @click.option(
     "--threshold", type=float, default=8, show_default=True, help="The percentage under which a source is small."
 )
@@ -135,7 +137,9 @@ def diagnose(rates: bool, object: list[str], **options: Any) -> "Result":
         raise click.UsageError(
             "Give either --object, the facet being measured, or --rates if the scores are agreement rates."
         )
-    return _fitted(options).diagnose(object=object or None, **o.pick(options, "coefficient", "n", "fixed", "threshold"))
+    return _fitted(options).diagnose(
+        object=object or None, **o.pick(options, "coefficient", "n", "fixed", "within", "threshold")
+    )
 
 
 @command
@@ -147,6 +151,7 @@ def diagnose(rates: bool, object: list[str], **options: Any) -> "Result":
 @click.option("--assurance", type=float, help="How sure to be of reaching the target, such as 0.9.")
 @o.pairs("--n", o.sizes, "FACET=N", "Fix a size, or give a range such as 1..10. Other facets are free.")
 @o.fixed
+@o.within
 @o.assignment
 @click.option("--assignments", type=click.Path(path_type=Path), help="Write who labels what to this CSV file.")
 @o.fitting
@@ -159,7 +164,9 @@ def plan(**options: Any) -> "Result":
     from gtheory.cli.steps import check_apart, write_assignments
 
     check_apart(click.get_current_context().params["output"], options["assignments"])
-    goal = o.pick(options, "object", "cost", "target", "budget", "coefficient", "assurance", "n", "fixed", "pool")
+    goal = o.pick(
+        options, "object", "cost", "target", "budget", "coefficient", "assurance", "n", "fixed", "within", "pool"
+    )
     found = _fitted(options).plan(design=options["dstudy_design"], **goal)
     return write_assignments(found, options["assignments"], options["seed"], ()) if options["assignments"] else found
 

@@ -181,6 +181,7 @@ fitting = together(
     seed,
 )
 fixed = listing("--fixed", "A facet whose levels are the only ones of interest.", "FACET")
+within = listing("--within", "Facets of the object inside whose levels objects are compared.", "FACET")
 coefficient = one_of("--coefficient", arguments.COEFFICIENTS, "For absolute scores, or for rankings.")
 assignment = together(
     click.option("--dstudy-design", metavar="TEXT", help='A design nested further, such as "coder:item".'),

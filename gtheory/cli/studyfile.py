@@ -31,7 +31,7 @@ _WORDS = {
 }
 
 _CODING = {"scale": TEXT, "order": VALUES, "missing": VALUES, "merge": TABLE, "empty": TEXT, "duplicates": TEXT}
-_DECISION = {"object": NAMES, "n": TABLE, "fixed": NAMES}
+_DECISION = {"object": NAMES, "n": TABLE, "fixed": NAMES, "within": NAMES}
 SECTIONS: dict[str, dict[str, Kinds]] = {
     "agreement": {
         "item": NAMES,

@@ -47,7 +47,7 @@ def _is_sheet(start: bytes) -> bool:
     """Whether a file opens as an assignment sheet does, with levels such as coder01 under the heading coder."""
     lines = re.sub('[\0"\ufeff\ufffd]', "", start.decode(errors="ignore")).splitlines()
     rows = [re.split("[,;\t]", line) for line in lines]
-    headings = {cell for row in rows[:5] for cell in row if cell}
+    headings = next((set(row) for row in rows if len(set(row) - {""}) > 1), set())
     levels = [
         (named[1], cell)
         for row in rows[1:]
