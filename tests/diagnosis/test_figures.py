@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import gtheory as gt
 from tests.helpers import near
@@ -61,3 +62,10 @@ def test_sources_by_hand(coefficient, errors):
     assert list(table.index) == sorted(errors, key=errors.get, reverse=True)
     assert table["percent"].to_dict() == near({k: 100 * v / sum(errors.values()) for k, v in errors.items()})
     assert table["percent_of_total"].to_dict() == near({k: 100 * parts[k] / 25 for k in errors})
+
+
+def test_a_sources_interval_is_that_of_f():
+    """The coders' share of the error is (F - 1) / (F - 1 + items), and F has exact limits."""
+    g = gt.from_mean_squares({"item": 9, "coder": 12, "residual": 1}, "item x coder", n={"item": 30, "coder": 10})
+    f = 12 / stats.f.ppf([0.975, 0.025], 9, 261)
+    assert g.diagnose(object="item").sources.loc["coder", ["low", "high"]].tolist() == near(100 * (f - 1) / (f + 29), 1)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import gtheory as gt
 from tests.helpers import near
@@ -64,3 +65,11 @@ def test_a_finite_universe_against_simulated_samples():
     row = g.dstudy(object="item", n={"coder": 2}, universe={"coder": 6}).projections.iloc[0]
     whole, seen = scores.mean(axis=1), scores[:, :2].mean(axis=1)
     assert row[COLUMNS[:2]].tolist() == pytest.approx([whole.var(), (seen - whole).var()], rel=0.025)
+
+
+def test_the_limits_of_a_one_way_design_are_those_of_f():
+    """Exact limits for the intraclass correlation (Shrout & Fleiss 1979), within the error of the draws."""
+    g = gt.from_mean_squares({"item": 4, "coder:item": 1}, "coder:item", n={"item": 40, "coder": 3})
+    row = g.dstudy(object="item", n={"coder": 1}).projections.iloc[0]
+    f = 4 / stats.f.ppf([0.975, 0.025], 39, 80)
+    assert row[["dependability_low", "dependability_high"]].tolist() == near((f - 1) / (f + 2), 0.01)

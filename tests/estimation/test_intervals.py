@@ -97,3 +97,10 @@ def test_high_agreement_on_sparse_data_keeps_a_useful_interval(seed):
     table = gt.simulate(parts, "item x coder", n={"item": 100, "coder": 4}, seed=seed).sample(frac=0.8, random_state=0)
     row = gt.gstudy(table, "item x coder", score="score").dstudy(object="item", n={"coder": 1}).projections.iloc[0]
     assert 0.75 < row["dependability_low"] < 1 / 1.05
+
+
+def test_tings_lower_limit_is_exact_where_two_mean_squares_pool():
+    """The component is (a + abc - ab - ac) / 4. With a and abc in the ratio of their df, and no more, it is a χ²."""
+    squares = {"a": 3, "b": 1, "c": 1, "a x b": 0, "a x c": 0, "b x c": 1, "a x b x c": 3}
+    table = gt.from_mean_squares(squares, "a x b x c", n={"a": 4, "b": 2, "c": 2}).components
+    assert table.at["a", "low"] == near(1.5 * 6 / stats.chi2.ppf(0.975, 6))

@@ -135,3 +135,24 @@ def test_uncertainty_of_a_vote_by_hand():
     """With a flat prior, a votes against b leave the chance that a + b + 1 fair coins show at most b heads."""
     table = pd.DataFrame({"item": np.repeat([1, 2, 3], 4), "coder": [1, 2, 3, 4] * 3, "label": list("aaaaaaabaabb")})
     assert agree(table).items["uncertainty"].tolist() == near([1 / 32, 6 / 32, 16 / 32])
+
+
+def test_each_pairs_kappa_equals_statsmodels():
+    table = crowd(4, items=100, coders=4)
+    wide = table.pivot(index="item", columns="coder", values="label")
+    for pair in agree(table).pairs.itertuples():
+        counts = pd.crosstab(wide[pair.coder_a], wide[pair.coder_b]).to_numpy()
+        assert [pair.cohen_kappa, pair.pairwise] == near([cohens_kappa(counts).kappa, counts.trace() / counts.sum()])
+
+
+def test_the_interval_between_contexts_equals_scipys():
+    table = crowd(3, items=120, coders=4, each=4).assign(context=lambda t: np.where(t["item"] < "i0060", "x", "y"))
+    peer = stats.ttest_rel(*(agree(rows).pairs["alpha"] for _, rows in table.groupby("context")))
+    assert agree(table, by="context").compare("x", "y")[["low", "high"]].tolist() == near(peer.confidence_interval())
+
+
+def test_the_icc_of_a_mean_of_unequal_panels():
+    """Items with 2 and with 6 scores have a mean error variance of (1/2 + 1/6) / 2, as with 3 scores each."""
+    table = plain.with_mean_squares(40, 6, [9, 1, 1]).query("item < 20 or coder < 2")
+    item, error = plain.henderson(table, ["item", "residual"], table["score"].to_numpy())
+    assert agree(table, "score").icc.at["ICC(1,k)", "estimate"] == near(item / (item + error / 3))

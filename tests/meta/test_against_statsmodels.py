@@ -67,3 +67,9 @@ def test_subgroups():
     assert np.allclose(found["rate"], expit(means)) and np.allclose(found["std_error"] ** 2, variances)
     q = WLS(means, np.ones(3), weights=1 / variances).fit().ssr
     assert found.iloc[0][["q_between", "q_between_df", "q_between_p"]].tolist() == near([q, 2, stats.chi2.sf(q, 2)])
+
+
+def test_i2_under_reml():
+    """tau² against the typical sampling variance of Higgins & Thompson (2002)."""
+    found, w = pool(method="reml").pooled, 1 / V
+    assert found["i2"] == near(100 * found["tau2"] / (found["tau2"] + 15 * w.sum() / (w.sum() ** 2 - w @ w)))
