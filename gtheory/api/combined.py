@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from gtheory.api.decisions import Diagnosis
 from gtheory.api.result import Result
 from gtheory.data.survey import Survey
 from gtheory.design.design import Design
@@ -15,7 +16,7 @@ from gtheory.report import methods
 from gtheory.report.columns import sizes, words
 from gtheory.report.document import Block, Bullets, Chart, Command, Document, Heading, Paragraph, Section, Table
 from gtheory.report.export import flat, free_name
-from gtheory.report.sections.agreement import simulated_votes_section
+from gtheory.report.sections.agreement import HARDEST_ITEMS, WORST_CODERS, simulated_votes_section
 from gtheory.wording import count
 
 # Names that several kinds of result use. Outside the G-study they take the kind as a prefix.
@@ -121,6 +122,15 @@ class Report(Collection):
                 ]
         return pd.DataFrame(rows)
 
+    def _ranked_by_diagnosis(self, agreement: Result) -> set[str]:
+        """The agreement's lists that a diagnosis of the same scores replaces, so that a report has one of each."""
+        captions = set()
+        for found in (part.result._review for part in self._parts if isinstance(part.result, Diagnosis)):
+            if found.case is not None:
+                captions |= {WORST_CODERS} if agreement._inputs.get("coder") in found.by_facet else set()
+                captions |= {HARDEST_ITEMS} if len(found.items) else set()
+        return captions
+
     def _whole_document(self) -> Document:
         sections = [(part, part.result._section()) for part in self._parts]
         kinds = {part.result._KIND for part in self._parts}
@@ -135,7 +145,11 @@ class Report(Collection):
         blocks += [Heading("The study"), *(block for _, section in sections for block in section.context)]
         for part, section in sections:
             answer = section.answer if part.result._KIND in later else ()
-            blocks += [Heading(part.heading(section.title)), *answer, *section.details]
+            repeated = self._ranked_by_diagnosis(part.result) if part.result._KIND == "agreement" else set()
+            details = [
+                block for block in section.details if not (isinstance(block, Table) and block.caption in repeated)
+            ]
+            blocks += [Heading(part.heading(section.title)), *answer, *details]
         shares = [block for block in blocks if isinstance(block, Chart) and block.name == "shares"]
         if len(shares) > 1:  # the diagnosis's chart sets signal apart, and takes the place of the plain one
             blocks = [shares[1] if block is shares[0] else block for block in blocks if block is not shares[1]]

@@ -168,7 +168,7 @@ class Diagnosis(Result):
 
     @property
     def levels(self) -> pd.DataFrame:
-        """Each level's bias and noise, and whether it stands out."""
+        """Each level's bias, noise and slope, whether it stands out, and the gain from leaving it out."""
         return self._review.levels.copy()
 
     @property

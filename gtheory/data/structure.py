@@ -13,6 +13,9 @@ from gtheory.errors import MismatchError
 from gtheory.notes import Note
 from gtheory.wording import count, plural, quote
 
+_MOST_POSITIONS = 12
+_POSITION_STEMS = ("s", "slot", "pos", "position")
+
 
 def _instead(lattice: Lattice) -> str:
     return f"use the design {quote(lattice.text())}" if lattice.named else "add a facet that varies"
@@ -89,24 +92,29 @@ def linked_groups(coders: Partition, units: Partition) -> Array:
 
 
 def position_notes(ids: Mapping[str, Partition], levels: Mapping[str, Array], lattice: Lattice) -> list[Note]:
-    """Warn of a crossed facet that numbers each item's labels, since its values may not be people."""
-    notes = []
+    """Note a crossed facet that numbers each item's labels, since its values may not be people.
+
+    The layout decides whether there is a note. The name chooses its words, and whether a guessed design warns of it.
+    """
+    notes, sizes = [], sorted(ids[name].size for name in lattice.named)
     for name in lattice.named:
-        part, is_slot = ids[name], any(word in name.lower() for word in ("slot", "position"))
-        if lattice.parents[name] or len(ids) == 1 or part.size > 12 or not (is_slot or role(name) == "coder"):
+        part = ids[name]
+        if lattice.parents[name] or len(ids) == 1 or part.size > min(_MOST_POSITIONS, sizes[0]):
             continue
         labels = [str(level).lower() for level in levels[name]]
-        stem = labels[0].removesuffix("1") if is_slot else ""
+        stem = next((stem for stem in _POSITION_STEMS if f"{stem}1" in labels), "")
         if set(labels) != {f"{stem}{k + 1}" for k in range(part.size)}:
             continue
         units = reduce(Partition.cross, (other for other in ids.values() if other is not part))
         if np.all(part.codes < units.counts[units.codes]):
             nested = lattice.nested(name, lattice.top - lattice.inside(name)).text()
-            message = (
-                f"{quote(name)} runs from 1 to {part.size} on every item, so it may be a position and not a person. "
-                f"If different people hide behind one number, nest it: {nested}."
+            is_person = role(name) == "coder" or any(word in name.lower() for word in ("slot", "position"))
+            message = f"{quote(name)} runs from 1 to {part.size} on every item, so it may be a position" + (
+                f" and not a person. If different people hide behind one number, nest it: {nested}."
+                if is_person
+                else f". If one number does not mean the same {name} throughout, nest it: {nested}."
             )
-            notes.append(Note("positions", message, warning=True))
+            notes.append(Note("positions", message, warning=is_person))
     return notes
 
 

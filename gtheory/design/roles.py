@@ -1,4 +1,4 @@
-"""What a facet's name suggests that it is. This chooses words and alternatives to show, never a number."""
+"""What a facet's name suggests that it is. This chooses words, and the guesses of `inspect`, never a number."""
 
 import re
 

@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 
 from gtheory.data.observations import Observations
 from gtheory.design.lattice import Array, Effect
-from gtheory.diagnosis.levels import FAMILY_LEVEL
+from gtheory.diagnosis.departures import BIAS_LEVEL
 from gtheory.diagnosis.sources import percentages
 from gtheory.estimation.fit import Fit
 
@@ -66,7 +66,7 @@ def interaction_cells(observations: Observations, fit: Fit, effect: Effect) -> p
             )
         )
     table = pd.concat(found)
-    table["flagged"] = 2 * ndtr(-table["size"]) < FAMILY_LEVEL / (cells.size * len(found))
+    table["flagged"] = 2 * ndtr(-table["size"]) < BIAS_LEVEL / (cells.size * len(found))
     key = table["deviation"].abs().to_numpy() if response.is_categorical else table["size"].to_numpy()
     return table.iloc[np.argsort(-key, kind="stable")[:MOST_CELLS]].drop(columns="size")
 

@@ -7,19 +7,15 @@ import numpy as np
 import pandas as pd
 
 from gtheory.design.lattice import Effect
-from gtheory.design.roles import role
-from gtheory.diagnosis.levels import harm_of_flagged
-from gtheory.diagnosis.remedies import meaning, remedy
+from gtheory.diagnosis.remedies import level_remedy, meaning, pattern_claim, remedy
 from gtheory.diagnosis.review import Review
-from gtheory.diagnosis.sources import percentages
-from gtheory.dstudy.projection import Case, cases, project, purpose
-from gtheory.dstudy.request import make_setting
-from gtheory.dstudy.weights import reliability
-from gtheory.errors import DesignError
+from gtheory.dstudy.projection import Case, purpose
 from gtheory.wording import count, figure, join, level, plural, with_interval
 
 GOOD, TENTATIVE = 0.8, 0.667  # Krippendorff's conventions
-LARGE_RESIDUAL = 30
+LARGE_RESIDUAL = 30  # percent of all variance
+HEAVY_CATEGORY = 1.5  # its share of the error over its share of use
+NO_GAIN = 1e-9  # rounding
 _MOST_LEVELS = 5
 
 
@@ -42,7 +38,7 @@ def verdict(value: float) -> str:
     return "good" if value >= GOOD else "enough only for tentative conclusions" if value >= TENTATIVE else "low"
 
 
-def _named(facet: str, name: str) -> str:
+def named(facet: str, name: str) -> str:
     """'coder w001', but 'coder7' alone."""
     return name if name.casefold().startswith(facet.casefold()) else f"{facet} {name}"
 
@@ -62,33 +58,26 @@ def _is_doubtful(review: Review) -> bool:
 
 
 def _overall(review: Review, case: Case) -> Finding:
-    name, row = review.coefficient, project([case]).iloc[0]
-    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    name, (value, low, high) = review.coefficient, review.overall
     message = (
-        f"{name.capitalize()} is {with_interval(row[name], low, high, review.fit.confidence)} with {case.describe()}, "
+        f"{name.capitalize()} is {with_interval(value, low, high, review.fit.confidence)} with {case.describe()}, "
         f"for {purpose(case.setting, name)}."
     )
-    evidence = f"By the usual marks of {TENTATIVE} and {GOOD}, that is {verdict(row[name])}"
+    evidence = f"By the usual marks of {TENTATIVE} and {GOOD}, that is {verdict(value)}"
     evidence += ", but the interval leaves it open." if np.isfinite(low) and verdict(low) != verdict(high) else "."
     if _is_doubtful(review):
         evidence += ' These ANOVA figures, and the sources below, are doubtful: use `method="reml"`.'
-    return Finding("overall", name, message, evidence if np.isfinite(row[name]) else "")
+    return Finding("overall", name, message, evidence if np.isfinite(value) else "")
 
 
-def _gain(review: Review, case: Case, effect: Effect) -> str:
-    setting, fit, weights = case.setting, review.fit, case.weights.error(review.coefficient)
-    signal = setting.total(fit.estimates, case.weights.universe)
-
-    def with_weights(factors: list[float]) -> str:
-        return f"{reliability(signal, setting.total(fit.estimates, weights * factors))[0]:.3f}"
-
-    removed = with_weights([float(other - setting.fixed != effect - setting.fixed) for other in fit.lattice.effects])
-    text = f"Without this source, {review.coefficient} would go from {case.value(review.coefficient):.3f} to {removed}"
-    random = [facet for facet in fit.lattice.ordered(effect) if facet not in setting.measured | setting.fixed]
-    doubled = [
-        f"twice the {plural(f)} would give {with_weights([0.5 if f in e else 1.0 for e in fit.lattice.effects])}"
-        for f in random
-    ]
+def _gain(review: Review, effect: Effect) -> str:
+    change, value = review.without_source.get(effect), review.overall[0]
+    if change is None or not np.isfinite([value, change.removed, *change.doubled.values()]).all():
+        return ""
+    if change.removed - value < NO_GAIN:
+        return ""
+    text = f"Without this source, {review.coefficient} would go from {value:.3f} to {change.removed:.3f}"
+    doubled = [f"twice the {plural(facet)} would give {new:.3f}" for facet, new in change.doubled.items()]
     return f"{text}; {join(doubled)}." if doubled else f"{text}."
 
 
@@ -102,13 +91,8 @@ def _extremes(review: Review, effect: Effect) -> str:
             f"{join(f'{row.cell} ({row.deviation:+.3g})' for row in cells.itertuples())}."
         )
     facets = lattice.primaries(effect)
-    coders = review.levels[review.levels["facet"].map(role) == "coder"].dropna(subset="noise")
-    if effect == lattice.top and len(coders) > 3:
-        row = coders.loc[coders["noise_low"].fillna(coders["noise"]).idxmax()]
-        return (
-            f"The clearest case of noise is {_named(row['facet'], row['level'])}, at {row['noise']:.3g} "
-            f"against a median of {coders['noise'].median():.3g}."
-        )
+    if effect == lattice.top or (facets[0] in review.by_facet and review.by_facet[facets[0]].camps):
+        return ""  # single levels have findings of their own, and camps are not blamed
     levels = review.levels[review.levels["facet"] == facets[0]].dropna(subset="bias").sort_values("bias")
     if len(facets) > 1 or len(levels) < 2 or review.fit.by_category:
         return ""
@@ -140,9 +124,9 @@ def _sources(review: Review) -> Iterator[Finding]:
             f"{meaning(lattice, effect, review.fit.scale, case is None)}."
         )
         advice = remedy(lattice, effect, case.setting.measured if case else frozenset(), review.fit.scale)
-        yield Finding(
-            "source", label, message, _extremes(review, effect), advice, _gain(review, case, effect) if case else ""
-        )
+        if any(review.by_facet[facet].camps for facet in effect & review.by_facet.keys()):
+            advice = "See the two camps first."
+        yield Finding("source", label, message, _extremes(review, effect), advice, _gain(review, effect))
     if review.sources.is_close:
         message = f"The top two, {table.index[0]} and {table.index[1]}, cannot be told apart with these data."
         yield Finding("close_sources", table.index[0], message)
@@ -156,13 +140,17 @@ def _sources(review: Review) -> Iterator[Finding]:
             yield Finding("cleared", facet, message, evidence)
 
 
-def _level_finding(review: Review, row: pd.Series, typical: float) -> Finding:
+def _level_finding(review: Review, row: pd.Series) -> Finding:
     facet, name, claims, evidence = row["facet"], row["level"], [], []
-    lattice = review.fit.lattice
+    lattice, is_label = review.fit.lattice, bool(review.fit.by_category)
     others = f"the others in its {lattice.label(above)}" if (above := lattice.parents[facet]) else "the others"
+    if row["pattern"]:
+        claims.append(pattern_claim(row["pattern"], facet, is_label))
+        evidence += [f"slope {row['slope']:z.2f} (1 is ordinary)"] if np.isfinite(row["slope"]) else []
+        evidence += [f"mean {figure(row['mean'])}"] if row["pattern"] == "constant" and not is_label else []
     if row["biased"]:
         interval = f" ({row['low']:+.3g} to {row['high']:+.3g})" if np.isfinite(row["low"]) else ""
-        if review.fit.by_category:
+        if is_label:
             claims.append(f"uses {row['category']} {'more' if row['bias'] > 0 else 'less'} than {others}")
             evidence.append(f"share of labels {row['bias']:+.3g}{interval}")
         else:
@@ -170,47 +158,69 @@ def _level_finding(review: Review, row: pd.Series, typical: float) -> Finding:
             evidence.append(f"bias {row['bias']:+.3g}{interval}")
     if row["noisy"]:
         claims.append("is less consistent than the rest")
-        evidence.append(f"noise {row['noise']:.3g} against a typical {typical:.3g}")
-    advice = (
-        f"{'Retrain' if row['noisy'] else 'Recalibrate'} this {facet}."
-        if role(facet) == "coder"
-        else f"Revisit this {facet}."
-    )
-    without = row.get("coefficient_without", np.nan)
-    gain = f"Without {name}, {review.coefficient} would be {without:.3f} (optimistic)." if np.isfinite(without) else ""
+        evidence.append(f"noise {row['noise']:.3g} against a typical {review.by_facet[facet].typical_noise:.3g}")
+    gains = []
+    if row["pattern"] == "reversed" and np.isfinite(turned := review.if_turned[facet]):
+        gains.append(f"With the reversed answers turned round, {review.coefficient} would be {turned:.3f}.")
+    if row["gain"] > NO_GAIN:
+        gains.append(f"Without {name}, {review.coefficient} would be {row['coefficient_without']:.3f} (optimistic).")
+    elif row["gain"] <= NO_GAIN:
+        gains.append(f"Leaving {name} out would not raise {review.coefficient}.")
     return Finding(
         "level",
-        _named(facet, name),
-        f"{_named(facet, name)} {join(claims)}.",
-        f"From {count(row['n'], 'score')}: {join(evidence)}.",
-        advice,
-        gain,
+        named(facet, name),
+        f"{named(facet, name)} {join(claims)}.",
+        f"From {count(row['n'], 'score')}" + (f": {join(evidence)}." if evidence else "."),
+        level_remedy(facet, row["pattern"], row["noisy"], is_label),
+        " ".join(gains),
     )
 
 
 def _levels(review: Review) -> Iterator[Finding]:
-    for facet, table in review.levels.groupby("facet", sort=False):
-        flagged = table.loc[harm_of_flagged(table).index]
-        if review.case is None:  # the scatter of rates is not error: it is the interactions, already named
-            flagged = flagged[flagged["biased"]]
-        if review.case is None and len(table) == 2:  # the source's own finding names both
+    """Flagged levels by their gain. Where none gains anything, they are minor and stay out of the headline."""
+    table = review.levels
+    sizes, flagged = table["facet"].value_counts(), table[table["flagged"]]
+    if review.case is None:  # the scatter of rates is not error, and a source's own finding names both of two levels
+        flagged = flagged[flagged["biased"] & (flagged["facet"].map(sizes) > 2)]
+    flagged = flagged.sort_values("bias", key=abs, ascending=False, kind="stable")
+    flagged = flagged.sort_values("gain", key=lambda gain: gain.fillna(2 * NO_GAIN), ascending=False, kind="stable")
+    for _, row in flagged.groupby("facet").head(_MOST_LEVELS).iterrows():
+        finding = _level_finding(review, row)
+        yield replace(finding, code="minor_level") if (flagged["gain"] <= NO_GAIN).all() else finding
+    for facet, rows in flagged.groupby("facet", sort=False):
+        if (more := len(rows) - _MOST_LEVELS) > 0:
+            message = f"The table of levels flags {more:,} more of the {count(sizes[facet], str(facet))}."
+            yield Finding("more_levels", str(facet), message)
+
+
+def _camps(review: Review) -> Iterator[Finding]:
+    for facet, levels in review.by_facet.items():
+        if (camps := levels.camps) is None:
             continue
-        for _, row in flagged.head(_MOST_LEVELS).iterrows():
-            yield _level_finding(
-                review, row, table["noise"].dropna().median() if table["noise"].notna().any() else np.nan
-            )
-        if len(flagged) > _MOST_LEVELS:
-            yield Finding(
-                "more_levels",
-                str(facet),
-                f"The table of levels flags {len(flagged) - _MOST_LEVELS:,} more of the "
-                f"{count(len(table), str(facet))}.",
-            )
+        names, more = levels.table["level"][camps.minority], camps.size > 0
+        if camps.kind == "reading":
+            evidence = "They agree with each other on which cases are which, in a way that the rest do not."
+        elif review.fit.by_category:
+            label = list(review.fit.by_category)[camps.column]
+            evidence = f"Their share of {label} is {100 * abs(camps.size):.0f} points {'higher' if more else 'lower'}."
+        else:
+            evidence = f"They score {figure(abs(camps.size))} {'higher' if more else 'lower'}."
+        message = (
+            f"The {plural(facet)} fall into two camps: {join(names)} differ as a group from the other "
+            f"{len(levels.table) - len(names):,}."
+        )
+        advice = (
+            "The data cannot say which camp is right. Look at cases where they part, and settle what is meant or "
+            "report both views."
+        )
+        yield Finding("camps", facet, message, evidence, advice)
 
 
 def _categories(review: Review) -> Iterator[Finding]:
     table = review.categories
-    heavy = table[(table["error_percent"] >= review.threshold) & (table["error_percent"] > 1.5 * table["use_percent"])]
+    heavy = table[
+        (table["error_percent"] >= review.threshold) & (table["error_percent"] > HEAVY_CATEGORY * table["use_percent"])
+    ]
     heavy = heavy.iloc[np.argsort(heavy["use_percent"].to_numpy() / heavy["error_percent"].to_numpy())]
     for name, row in heavy.head(3).iterrows() if len(table) > 2 else ():
         message = f"{name} is {row['use_percent']:.0f}% of the labels and {row['error_percent']:.1f}% of the error."
@@ -232,16 +242,9 @@ def _categories(review: Review) -> Iterator[Finding]:
 
 
 def _fixing(review: Review, case: Case) -> Iterator[Finding]:
-    setting, fit, name = case.setting, review.fit, review.coefficient
-    for facet in setting.outside if fit.shape else ():
-        if fit.shape is None or facet in setting.fixed or not fit.shape.size(facet) == case.n[facet] <= 3:
-            continue
-        try:
-            fixed = make_setting(fit, sorted(setting.measured), fixed=[*setting.fixed, facet])
-        except DesignError:
-            continue
-        random, value = case.value(name), cases(fixed, None if case.is_observed else case.n)[0].value(name)
-        if verdict(random) != verdict(value):
+    name, random = review.coefficient, review.overall[0]
+    for facet, value in review.if_fixed.items():
+        if np.isfinite(random + value) and verdict(random) != verdict(value):
             message = (
                 f"Whether {facet} is fixed changes the verdict: {name} is {random:.3f} "
                 f"if the {count(case.n[facet], facet)} "
@@ -267,22 +270,23 @@ def write_findings(review: Review) -> tuple[Finding, ...]:
             "the precision of a rate, not the reliability of the labels."
         )
         findings = [Finding("mean", "mean", message, evidence)]
-    specific = [*_levels(review), *_categories(review)]
+    specific = [*_levels(review), *_camps(review), *_categories(review)]
     sources = list(_sources(review))
-    if case is not None and case.value(review.coefficient) >= GOOD and not specific and not _is_doubtful(review):
+    if case is not None and review.overall[0] >= GOOD and not specific and not _is_doubtful(review):
         examined = " and no level stands out" if len(review.levels) else ""
         findings.append(
             Finding("nothing_wrong", "", f"Nothing is wrong: {review.coefficient} is at least {GOOD}{examined}.")
         )
         sources = [replace(finding, remedy="") for finding in sources]
-    elif len(review.levels) and not review.levels["flagged"].any():
+    elif len(review.levels) and not (review.levels["flagged"] | (review.levels["pattern"] == "camp")).any():
         specific.append(
             Finding(
                 "no_level", "", f"No single {join(review.levels['facet'].unique(), 'or')} stands out from the rest."
             )
         )
     findings += [*sources, *specific, *(_fixing(review, case) if case else ())]
-    if (residual := percentages(np.maximum(fit.raw, 0.0))[-1]) >= LARGE_RESIDUAL:
+    # With two facets the residual is the disagreement itself, and is usually large.
+    if len(fit.lattice.named) > 2 and (residual := review.residual_percent) >= LARGE_RESIDUAL:
         findings.append(
             Finding(
                 "large_residual",

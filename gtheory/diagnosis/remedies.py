@@ -54,3 +54,26 @@ def remedy(lattice: Lattice, effect: Effect, measured: Effect, scale: str) -> st
     if not measured:
         return f"Revisit the {plural(facets[0])} with the lowest agreement."
     return f"Sample more {join(map(plural, facets), 'or')}, and revisit any that stand out."
+
+
+def pattern_claim(pattern: str, facet: str, is_label: bool) -> str:
+    if pattern == "constant":
+        return f"is constant: always, or nearly always, the same {'label' if is_label else 'score'}"
+    if pattern == "reversed":
+        return "has labels reversed or swapped" if is_label else "uses the scale backwards (reversed)"
+    if role(facet) in ("coder", None):
+        return "seems to be guessing: the answers do not follow the others'"
+    return f"does not follow the other {plural(facet)}, any more than guessing would"
+
+
+def level_remedy(facet: str, pattern: str, is_noisy: bool, is_label: bool) -> str:
+    if pattern == "constant":
+        return (
+            f"These answers tell nothing apart. Check for a default value or a failed export, or replace this {facet}."
+        )
+    if pattern == "reversed":
+        how = "how its labels were coded" if is_label else "which end of the scale was taken as high"
+        return f"Check {how}. If that is the cause, turn the answers round and keep them."
+    if pattern == "guessing":
+        return f"Check that the answers are matched to the right rows. If they are, replace this {facet}."
+    return f"{'Revisit' if role(facet) != 'coder' else 'Retrain' if is_noisy else 'Recalibrate'} this {facet}."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from gtheory.design.roles import role
+from gtheory.diagnosis.parts import evident_coders
 from gtheory.estimation.draws import DRAWS
 from gtheory.estimation.fit import Fit
 from gtheory.report.columns import words
@@ -91,12 +92,12 @@ def of_gstudy(fit: Fit, design: str, has_data: bool) -> Method:
         )
         text += f" {components}{level(fit.confidence)} intervals come from {drawn}."
     facts = {"categories": str(len(fit.by_category))} if fit.by_category else {}
-    for key, is_coder in (("annotators", True), ("material", False)) if shape else ():
-        facets = [
-            facet for facet in lattice.named if (role(facet) == "coder") == is_coder and "team" not in facet.lower()
-        ]
-        if facets and shape:
-            facts[key] = join(count(shape.levels(facet), facet) for facet in facets)
+    if shape and (coders := evident_coders(fit)):
+        aside = "" if role(coders) in ("coder", None) else ", in the place of annotators"
+        facts["annotators"] = count(shape.levels(coders), coders) + aside
+        facts["material"] = join(count(shape.levels(facet), facet) for facet in lattice.named if facet != coders)
+    elif shape and len(lattice.named) == 1:
+        facts["material"] = size_words(fit)
     return Method(text, facts | {"index": f"variance components by {fit.method.upper()}"})
 
 

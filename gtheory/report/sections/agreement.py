@@ -11,6 +11,7 @@ from gtheory.report.document import Block, Chart, Column, Paragraph, Section, Ta
 from gtheory.wording import count, join, with_interval
 
 _MOST_ROWS = 12
+WORST_CODERS, HARDEST_ITEMS = "Coders, by how much alpha gains without them", "Items to look at first"
 VOTE_ASSUMPTIONS = (
     "Simulated, not measured. The labels are equally common, coders are interchangeable and independent, and ties are "
     "broken at random. `change` lets items vary in difficulty (a symmetric Dirichlet); `change_if_alike` makes every "
@@ -139,7 +140,7 @@ def agreement_section(
             "alpha_without": "Alpha without",
         }
         details += _listing(
-            "Coders, by how much alpha gains without them",
+            WORST_CODERS,
             "coders",
             tables["coders"].sort_values("alpha_without", ascending=False),
             keys,
@@ -167,7 +168,7 @@ def agreement_section(
     details += maps()
     ranked = tables["items"].sort_values("rank")
     keys = {ranked.index.name: "Item", "label": "Majority", "tie": "Tie", "votes": "Votes", "n_labels": "Of"}
-    details += _listing("Items to look at first", "items", ranked, keys, 8)
+    details += _listing(HARDEST_ITEMS, "items", ranked, keys, 8)
     details.append(
         Paragraph(
             f"On {ranked['beyond_chance'].sum():,} of {count(items, 'item')}, the majority is larger than "

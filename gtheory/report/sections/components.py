@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gtheory.design.design import Design
-from gtheory.design.roles import role
+from gtheory.diagnosis.parts import evident_coders
 from gtheory.diagnosis.sources import percentages
 from gtheory.estimation.draws import limits_of
 from gtheory.estimation.fit import Fit
@@ -46,13 +46,19 @@ def _context(fit: Fit, design: Design) -> str:
 def _disagreement(fit: Fit) -> list[Block]:
     """On nominal labels, the components that hold the coder add up to the chance that two coders disagree."""
     lattice, shape = fit.lattice, fit.shape
-    coders = [facet for facet in lattice.named if role(facet) == "coder"]
     if fit.scale != "nominal" or shape is None or not fit.raw.any():
         return []
-    if not coders and len(lattice.named) == 1:
+    if len(lattice.named) == 1:
         return [Paragraph(f"Two labels of one {lattice.named[0]} differ {fit.raw[-1]:.1%} of the time.")]
-    facet = coders[0] if coders else min(lattice.named, key=shape.size)
-    total = sum(value for effect, value in zip(lattice.effects, fit.raw, strict=True) if facet in effect)
+    totals = {
+        facet: sum(value for effect, value in zip(lattice.effects, fit.raw, strict=True) if facet in effect)
+        for facet in lattice.named
+        if not any(facet in lattice.parents[other] for other in lattice.named)
+    }
+    if (facet := evident_coders(fit)) is None:
+        rates = join(f"{total:.1%} of the time if only the {name} changes" for name, total in totals.items())
+        return [Paragraph(f"Two labels differ {'about ' if fit.method == 'reml' else ''}{rates}.")]
+    total = totals[facet]
     text = f"On average, two {plural(facet)} disagree on {'about ' if fit.method == 'reml' else ''}{total:.1%} of items"
     own = lattice.closure([facet])
     if own != lattice.top:

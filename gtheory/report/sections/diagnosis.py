@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gtheory.design.roles import role
-from gtheory.diagnosis.findings import Finding
+from gtheory.diagnosis.findings import NO_GAIN, Finding, named
 from gtheory.diagnosis.review import Review
 from gtheory.report import charts
 from gtheory.report.columns import cut_short, decimals, interval, marks, numbers, sizes, words
@@ -19,12 +18,12 @@ _MOST_LEVELS, _MOST_ROWS = 12, 10
 
 
 def _levels(review: Review, facet: str, table: pd.DataFrame) -> list[Block]:
-    shown = table.iloc[np.lexsort((-table["bias"].abs().fillna(0), ~table["flagged"]))[:_MOST_LEVELS]].sort_values(
-        "bias", ascending=False
-    )
+    order = np.lexsort((-table["bias"].abs().fillna(0), -table["gain"].fillna(0)))
+    is_listed = table["flagged"].to_numpy()[order]  # flagged levels have first claim on the rows
+    shown = table.iloc[order[np.sort(np.argsort(~is_listed, kind="stable")[:_MOST_LEVELS])]]
     spec, is_label = decimals(shown["bias"], 3), "category" in table
     flags = [
-        "+".join(word for word, is_set in (("bias", row.biased), ("noise", row.noisy)) if is_set)
+        row.pattern or "+".join(word for word, is_set in (("bias", row.biased), ("noise", row.noisy)) if is_set)
         for row in shown.itertuples()
     ]
     columns = [
@@ -34,31 +33,36 @@ def _levels(review: Review, facet: str, table: pd.DataFrame) -> list[Block]:
         numbers("Bias", shown["bias"], spec),
         *interval(shown["low"], shown["high"], review.fit.confidence, spec),
         numbers("Noise", shown["noise"], decimals(shown["noise"], 3)),
+        numbers("Slope", shown["slope"], ".2f"),
         words("Flag", flags),
     ]
-    if "coefficient_without" in shown and shown["coefficient_without"].notna().any():
-        columns.append(numbers("Without it", shown["coefficient_without"], ".3f"))
+    gain = ""
+    if shown["gain"].notna().any():
+        columns.append(numbers("Gain", shown["gain"], ".4f"))
+        gain = f"Gain is the change in {review.coefficient} without it, in a design of the same size. "
     what = "its share of the label that it most over- or underuses" if is_label else "its score"
     footnote = (
         f"Bias is {what}, less the median {facet}'s, on like material. Noise is a standard deviation. "
-        f"{cut_short(len(shown), len(table), 'levels')}"
+        f"Slope is about 1 for one that follows the others. {gain}{cut_short(len(shown), len(table), 'levels')}"
     )
     above = review.fit.lattice.parents[facet]
     caption = f"The {plural(facet)}" + (f", compared within each {review.fit.lattice.label(above)}" if above else "")
     blocks: list[Block] = [Table(caption, columns, None, footnote.strip())]
     drawable = table.dropna(subset=["bias", "noise"])
-    if len(drawable) > 2 and (role(facet) == "coder" or table["flagged"].any()):
+    if len(drawable) > 2 and (facet in review.parts.repeats[:1] or table["flagged"].any()):
         blocks.append(charts.bias_and_noise(drawable, facet, is_label))
     return blocks
 
 
 def _headline(review: Review, findings: Sequence[Finding]) -> str:
     shares = review.sources.table["percent"]
-    named = [f"{f.subject} ({shares[f.subject]:.0f}%)" for f in findings if f.code == "source"]
-    outliers = [f.subject for f in findings if f.code in ("level", "category")]
+    large = [f"{f.subject} ({shares[f.subject]:.0f}%)" for f in findings if f.code == "source"]
+    idle = {named(row.facet, row.level) for row in review.levels.query("flagged").itertuples() if row.gain <= NO_GAIN}
+    outliers = [f.subject for f in findings if f.code == "category" or (f.code == "level" and f.subject not in idle)]
     parts = [f.message for f in findings if f.code == "nothing_wrong"]
-    parts += [f"The {'error' if review.case else 'variance'} comes mostly from {join(named)}."] if named else []
-    return " ".join(parts + ([f"Standing out: {join(outliers, most=4)}."] if outliers else []))
+    parts += [f"The {'error' if review.case else 'variance'} comes mostly from {join(large)}."] if large else []
+    parts += [f"Standing out: {join(outliers, most=4)}."] if outliers else []
+    return " ".join(parts + [f"The {plural(f.subject)} fall into two camps." for f in findings if f.code == "camps"])
 
 
 def section(review: Review, findings: Sequence[Finding]) -> Section:
@@ -85,9 +89,10 @@ def section(review: Review, findings: Sequence[Finding]) -> Section:
             label for label, weight in zip(fit.lattice.labels, case.weights.universe[0], strict=True) if weight == 1
         ]
         details.append(replace(shares_chart(fit, signal), title="Signal and error in a single score"))
-    for facet, table in sorted(review.levels.groupby("facet", sort=False), key=lambda pair: role(pair[0]) != "coder"):
+    coders = review.parts.repeats[:1]
+    for facet, table in sorted(review.levels.groupby("facet", sort=False), key=lambda pair: pair[0] not in coders):
         is_large = not sources["small"].get(fit.lattice.label(fit.lattice.closure([str(facet)])), True)
-        if is_large or role(facet) == "coder" or table["flagged"].any():
+        if is_large or (case and facet in review.parts.repeats) or table["flagged"].any():
             details += _levels(review, str(facet), table)
     if len(cells := review.cells):
         shown = (
@@ -134,5 +139,7 @@ def section(review: Review, findings: Sequence[Finding]) -> Section:
         measure = (
             "the share of pairs of labels that differ" if fit.scale == "nominal" else "the variance of an item's scores"
         )
-        details.append(Table("The hardest items", columns, None, f"Disagreement is {measure}."))
+        strays = review.levels["pattern"].isin(("constant", "guessing", "reversed")).any()
+        aside = " Constant, guessing and reversed answers are left out where two others remain." if strays else ""
+        details.append(Table("The hardest items", columns, None, f"Disagreement is {measure}.{aside}"))
     return Section("Diagnosis", answer, details)
