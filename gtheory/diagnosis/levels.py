@@ -7,7 +7,7 @@
 Each test is Bonferroni-corrected over the facet's levels. benchmarks/decisions.py measures all of them together.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -105,8 +105,13 @@ def examine(
     if camps:
         in_camp[camps.minority] = True
         pattern[in_camp] = ""
-    if (aside := in_camp | (pattern != "")).any():
+    if (aside := pattern != "").any():
         bias, noise = _among_the_rest(observations, fit, facet, fixed, aside, bias, noise, is_panel)
+    if camps:  # neither camp is the standard, so biases stay measured from the median of both
+        within, noise = _among_the_rest(
+            observations, fit, facet, fixed, aside := aside | in_camp, bias, noise, is_panel
+        )
+        bias = replace(bias, stands_out=within.stands_out & (within.values * bias.values > 0))
 
     categories = np.array(response.categories, dtype=object)[columns] if is_label else np.array([None])
     shown, biased = bias.strongest(), bias.stands_out.any(axis=0)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from gtheory.design.lattice import Effect
 from gtheory.estimation.fit import Fit
 
+_TOO_FEW_OBJECTS = 3
+
 
 @dataclass(frozen=True)
 class Parts:
@@ -32,12 +34,19 @@ def parts_of(fit: Fit, measured: Effect, fixed: frozenset[str] = frozenset()) ->
 
 
 def evident_coders(fit: Fit) -> str | None:
-    """The coders of a two-facet study with no object: the nested facet, or the one both smaller and less varied."""
+    """The coders of a two-facet study with no object, or None where the signs conflict.
+
+    They are the nested facet, or else the one that varies less, is smaller and is written second.
+    """
     lattice, shape = fit.lattice, fit.shape
     if shape is None or len(lattice.named) != 2:
         return None
     if nested := [facet for facet in lattice.named if lattice.parents[facet]]:
         return nested[0]
     variance = {facet: max(fit.raw[lattice.effects.index(frozenset([facet]))], 0.0) for facet in lattice.named}
-    small, large = sorted(lattice.named, key=lambda facet: (shape.levels(facet), variance[facet]))
-    return small if variance[small] <= variance[large] else None
+    first, second = lattice.named
+    if variance[second] <= variance[first]:
+        return None if shape.levels(first) <= _TOO_FEW_OBJECTS < shape.levels(second) else second
+    if shape.levels(second) <= _TOO_FEW_OBJECTS < shape.levels(first):
+        return second
+    return first if shape.levels(first) <= shape.levels(second) else None
