@@ -128,20 +128,23 @@ class BatchedBlocks:
             scale = roots[batch.effects][:, :, None]
             both = scale * scale.transpose(0, 2, 1)
             system = batch.gram * both + np.eye(both.shape[1])
-            log_determinant += 2 * float(np.log(np.linalg.cholesky(system).diagonal(axis1=1, axis2=2)).sum())
-            inverse = np.linalg.inv(system)
-            scaled = scale * batch.cross
-            solved = inverse @ scaled
+            factor = np.linalg.cholesky(system)
+            log_determinant += 2 * float(np.log(factor.diagonal(axis1=1, axis2=2)).sum())
+            # H is kept as R'R. Multiplied out, its rounding error would swamp the dense matrix near a perfect fit.
+            inverse = np.linalg.inv(factor)
+            root = inverse * scale.transpose(0, 2, 1)
+            half = root @ batch.cross
             if batch.places is None:
-                removed += scaled.reshape(-1, self.width).T @ solved.reshape(-1, self.width)
+                removed += half.reshape(-1, self.width).T @ half.reshape(-1, self.width)
             else:
-                np.add.at(removed.ravel(), batch.places.ravel(), (scaled.transpose(0, 2, 1) @ solved).ravel())
-            kept.append((batch, inverse * both, 1 - inverse.diagonal(axis1=1, axis2=2), solved))
+                np.add.at(removed.ravel(), batch.places.ravel(), (half.transpose(0, 2, 1) @ half).ravel())
+            own = 1 - np.einsum("bqr,bqr->br", inverse, inverse)
+            kept.append((batch, root, own, inverse.transpose(0, 2, 1) @ half))
 
         def apply(values: Array) -> Array:
             padded = np.vstack([values, np.zeros(values.shape[1])])
-            for batch, h, _, _ in kept:
-                padded[batch.levels] = h @ padded[batch.levels]
+            for batch, root, _, _ in kept:
+                padded[batch.levels] = root.transpose(0, 2, 1) @ (root @ padded[batch.levels])
             return padded[:-1]
 
         def explained(dense: Array) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from gtheory.data.cells import Layout
 from gtheory.design.lattice import Array, Lattice
 from gtheory.estimation.anova import Anova
+from gtheory.estimation.reml import Reml
 from gtheory.estimation.shape import Shape
 from gtheory.notes import Note
 from gtheory.wording import count, figure, join
@@ -27,6 +28,31 @@ def of_anova(layout: Layout, anova: Anova) -> list[Note]:
         return []
     message = f'The ANOVA estimates are doubtful: {reason}. REML suits such data better; use `method="reml"`.'
     return [Note("reml_recommended", message, warning=True)]
+
+
+def of_reml(lattice: Lattice, reml: Reml) -> list[Note]:
+    notes, what = [], "the scores" if reml.estimates.shape[1] == 1 else "at least one category"
+    advice = "Do not report these components or their coefficients. Fill more of the design's cells, or drop a facet."
+    if reml.is_arbitrary:
+        message = (
+            f"The fit is perfect: the design's effects reproduce {what} with no error left, and with so few scores "
+            f"the split of the variance between the components is arbitrary. {advice}"
+        )
+        notes.append(Note("perfect_fit", message, warning=True))
+    elif reml.contested.any():
+        effects = join(label for label, differs in zip(lattice.labels, reml.contested, strict=True) if differs)
+        message = (
+            f"The REML estimates are not unique: other values for {effects} fit {what} equally well, so the split "
+            f"between them is arbitrary. {advice}"
+        )
+        notes.append(Note("reml_not_unique", message, warning=True))
+    if reml.unresolved:
+        message = (
+            f"The error variance of {what} is under one part in {round(1 / reml.unresolved):,} of the total, too "
+            "little for REML to measure here. It is given as 0, as is any component about as small."
+        )
+        notes.append(Note("error_below_precision", message))
+    return notes
 
 
 def of_estimates(lattice: Lattice, raw: Array, method: str, negative: str, scale: str) -> list[Note]:

@@ -114,7 +114,8 @@ def estimate(observations: Observations, method: str, negative: str, confidence:
         sampling=sampling,
         confidence=confidence,
     )
-    return fit.with_notes(*observations.rows.notes, *(doubts.of_anova(layout, anova) if reml is None else []))
+    own = doubts.of_anova(layout, anova) if reml is None else doubts.of_reml(layout.lattice, reml)
+    return fit.with_notes(*observations.rows.notes, *own)
 
 
 def published(

@@ -18,6 +18,11 @@ from gtheory.errors import EstimationError
 from gtheory.estimation.blocks import BatchedBlocks, SingleBlocks
 from gtheory.estimation.optimise import Point
 
+_LIFT = 1e-8  # the root of machine precision, which balances a one-sided derivative's bias and rounding error
+_LEGIBLE = 1e-11  # degrees of freedom a level; they come from a difference of numbers near 1, so fewer are noise
+_LIFT_AGAIN = 1e3  # _LIFT / _LEGIBLE, so that a second lift does not overshoot
+_TINY = 1e-12  # keeps a ratio of two sums of squares finite where one is 0
+
 
 @dataclass(frozen=True)
 class _Split:
@@ -102,15 +107,29 @@ class MixedModel:
             self.blocks = BatchedBlocks(owner, self.z_effect, gram, self.cross.tocoo(), split.kind == "all columns")
 
     def evaluate(self, y: Array, variances: Array) -> Point | None:
-        """None where rounding makes the system indefinite."""
+        """None where rounding makes the system indefinite.
+
+        A component at zero is evaluated just above it, where its gradient can be read off, and the criterion is
+        carried back along that gradient. "Just above" is measured against the variance of the effect's cell means.
+        """
+        sizes = self.layout.sizes
+        least = _LIFT * sizes * (self.layout.lattice.contains @ (variances / sizes))
+        while True:
+            point, explained = self._evaluate(y, variances, np.maximum(variances, least))
+            # In sparse data an effect can also be hidden by effects that do not contain it.
+            hidden = (explained < _LEGIBLE * sizes) & (least < _LIFT * variances.sum())
+            if point is None or not hidden[:-1].any():
+                return point
+            least[:-1][hidden[:-1]] *= _LIFT_AGAIN
+
+    def _evaluate(self, y: Array, variances: Array, used: Array) -> tuple[Point | None, Array]:
+        """The point, and the degrees of freedom that each effect takes up."""
         rows, error = self.layout.rows, variances[-1]
-        # A component at zero is evaluated just above it, where its gradient can be read off; the criterion is then
-        # carried back along that gradient.
-        ratios = np.maximum(variances[:-1] / error, 1e-8 * self.layout.sizes[:-1] / rows)
+        ratios, explained = used[:-1] / error, np.zeros(len(variances))
         try:
             blocks = self.blocks.eliminate(ratios[self.inner])
         except np.linalg.LinAlgError:
-            return None
+            return None, explained
         scale = np.append(np.sqrt(ratios[self.outer]), 1.0)[self.w_effect]
         prior = np.append(scale[:-1] ** -2, 0.0)
         dense = np.negative(blocks.removed, out=blocks.removed)
@@ -118,7 +137,7 @@ class MixedModel:
         dense[np.diag_indices(len(scale))] += prior
         factor, failed = lapack.dpotrf(dense.T, lower=1, overwrite_a=1, clean=0)
         if failed:
-            return None
+            return None, explained
         log_determinant = blocks.log_determinant + 2 * float(np.log(factor.diagonal() * scale).sum())
 
         def fit(values: Array) -> tuple[Array, Array, Array]:
@@ -138,17 +157,17 @@ class MixedModel:
         average = np.einsum("ra,rb->ab", working, fit(working)[2]) / error**3
 
         inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0].T
-        explained = np.empty(len(variances))
         explained[self.outer] = np.bincount(self.w_effect, 1 - inverse.diagonal() * prior)[:-1]
         explained[self.inner] = blocks.explained(inverse)
         explained[-1] = rows - 1 - explained[:-1].sum()
-        used = np.append(ratios, 1.0) * error
         traces, forms = explained / used, squares / error**2
         criterion = log_determinant + (rows - 1) * np.log(2 * np.pi * error) + forms @ used
         gradient = traces - forms
         # Scaled by the ratio of expected to observed squares, the average information becomes the expected one.
-        traces = np.maximum(traces, 1e-12 / used)
-        stretch = np.sqrt(traces / np.maximum(forms, 1e-12 * traces))
+        traces = np.maximum(traces, _TINY / used)
+        stretch = np.sqrt(traces / np.maximum(forms, _TINY * traces))
         information = (average + average.T) / 2 * np.outer(stretch, stretch)
-        np.fill_diagonal(information, np.maximum(information.diagonal(), traces**2 / self.layout.sizes))
-        return Point(variances, float(criterion - gradient @ (used - variances)), gradient, information)
+        curvature = traces**2 / self.layout.sizes
+        np.fill_diagonal(information, np.maximum(information.diagonal(), curvature))
+        criterion -= gradient @ (used - variances)
+        return Point(variances, float(criterion), gradient, information, curvature), explained
