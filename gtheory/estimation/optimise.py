@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gtheory.design.lattice import Array
-from gtheory.errors import EstimationError
 
 MOST_STEPS = 200  # fits take 5 to 30
 OPTIMAL = 1e-4  # a gain in the criterion of 1e-4 is a move of a hundredth of a standard error

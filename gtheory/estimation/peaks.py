@@ -18,6 +18,7 @@ from gtheory.estimation.optimise import OPTIMAL, Evaluate, Point, minimise
 FLOORS = (1e-5, 1e-7, 1e-9)
 _ON_FLOOR = 1.001  # a step to the bound lands on it only up to rounding
 _PRESSING = 1e-3  # the gain in the criterion that a lower floor must promise; less would be lost in its rounding error
+_CLEAR = 1000  # a component of this many floors keeps three digits, whatever the floor takes from it
 _TIE = 0.01  # in the criterion: likelihoods within half a percent, which no data could choose between
 _SAME_PEAK = 0.1  # a climb that has every variance within a tenth of a known peak's will end there
 _DISTINCT = 0.01  # estimates that differ by less than this share of the variance read as the same answer
@@ -46,13 +47,18 @@ class Peak:
 
     @property
     def variances(self) -> Array:
+        """With the error variance at 0 if it is on the floor, and in a perfect fit whatever is no larger."""
         variances = self.point.variances
-        return np.where(variances <= _ON_FLOOR * self.floor, 0.0, variances) if self.pressure else variances
+        if self.spare:
+            return np.where(variances <= _ON_FLOOR * self.floor, 0.0, variances)
+        return np.append(variances[:-1], 0.0) if self.pressure else variances
 
     @property
     def criterion(self) -> float:
         """Carried to an error variance of 0 or, for a perfect fit, to the last floor, so that peaks compare."""
-        return self.point.criterion - (self.spare * float(np.log(self.floor / FLOORS[-1])) if self.spare else self.pressure)
+        return self.point.criterion - (
+            self.spare * float(np.log(self.floor / FLOORS[-1])) if self.spare else self.pressure
+        )
 
 
 def climb(evaluate: Evaluate, start: Array, floors: Sequence[float], tolerance: float) -> Peak | None:
@@ -63,7 +69,8 @@ def climb(evaluate: Evaluate, start: Array, floors: Sequence[float], tolerance: 
         if point is None:
             break
         peak, start = Peak(point, floor), point.variances
-        if peak.pressure < _PRESSING:
+        is_crowded = peak.pressure and np.any((start[:-1] > 0) & (start[:-1] < _CLEAR * floor))
+        if peak.pressure < _PRESSING and not is_crowded:
             break
     return peak
 
