@@ -32,4 +32,7 @@ def test_projections_are_those_of_the_release(name, saved_again, tmp_path):
         study.save(tmp_path / name)
         study = gt.load(tmp_path / name)
     for then in RELEASED[name]:
-        assert_kept(study.dstudy(**then["options"]).to_dict()["results"]["projections"], then["projections"])
+        rows = then["projections"]
+        if "n" not in then["options"] and not study.balanced:  # 0.1.0 gave mean sizes here, not those that it used
+            rows = [{key: value for key, value in row.items() if not key.startswith("n_")} for row in rows]
+        assert_kept(study.dstudy(**then["options"]).to_dict()["results"]["projections"], rows)
