@@ -1,7 +1,8 @@
 """The part of a G-study's JSON from which it is opened again.
 
 `model` has a row for each effect: its estimate before any rule for negatives, its number of cells, and its row of the
-sampling model. `pattern` has, for unbalanced data, each possible object's weights over the effects.
+sampling model. `pattern` has, for unbalanced data, each possible object's weights over the effects, and
+`strata` its relative weights for each choice of `within`. `span` is the range of the scores.
 """
 
 import json
@@ -43,7 +44,19 @@ def state(fit: Fit) -> dict[str, pd.DataFrame]:
         absolute, relative = zip(*(shape.pattern(measured, effect) for effect in lattice.effects), strict=True)
         rows.append({"object": lattice.ordered(measured), "absolute": absolute, "relative": relative})
     facets = [{"facet": facet, "complete": bool(shape.is_complete(facet))} for facet in lattice.facets] if shape else []
-    return {"model": model, "facets": pd.DataFrame(facets), "pattern": pd.DataFrame(rows)}
+    strata = [
+        {
+            "object": lattice.ordered(measured),
+            "within": facet,
+            "relative": [shape.uncancelled(measured, effect, lattice.closure([facet])) for effect in lattice.effects],
+        }
+        for measured in lattice.effects[:-1]
+        for facet in lattice.ordered(measured)
+        if shape and not shape.balanced and lattice.closure([facet]) != measured
+    ]
+    span = [{"low": fit.span[0], "high": fit.span[1]}] if fit.span else []
+    tables = {"facets": facets, "pattern": rows, "strata": strata, "span": span}
+    return {"model": model} | {name: pd.DataFrame(table) for name, table in tables.items()}
 
 
 def _check_values(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[str, Any]]) -> None:
@@ -101,8 +114,13 @@ def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[s
         needed = () if summary["balanced"] else product((frozenset(), *lattice.effects[:-1]), lattice.effects)
         if not all(key in pattern and 0 <= pattern[key][0] <= 1 + 1e-9 for key in needed):
             raise ValueError("its pattern is incomplete")
+        strata = {
+            (frozenset(row["object"]), effect, lattice.closure([row["within"]])): float(weight)
+            for row in results.get("strata", ())
+            for effect, weight in zip(lattice.effects, row["relative"], strict=True)
+        }
         complete = frozenset(row["facet"] for row in results["facets"] if row["complete"])
-        shape = Shape(lattice, column("cells"), summary["balanced"], None, complete, pattern)
+        shape = Shape(lattice, column("cells"), summary["balanced"], None, complete, pattern, strata)
     if "mix" in model[0]:
         arguments.fraction("confidence", inputs["confidence"])
         sampling = Sampling(
@@ -124,6 +142,7 @@ def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[s
         shape=shape,
         squares=None if None in squares else np.array(squares, dtype=float),
         mean=summary["mean"],
+        span=next(((float(row["low"]), float(row["high"])) for row in results.get("span", ())), None),
         criterion=summary["reml_criterion"],
         by_category={
             next(value for key, value in row.items() if key not in lattice.labels): np.array(

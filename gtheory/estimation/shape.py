@@ -70,10 +70,12 @@ class Shape:
 
     def uncancelled(self, measured: Effect, effect: Effect, stratum: Effect) -> float:
         """An effect's weight in the variance between the observed means of objects in one cell of `stratum`."""
+        if not effect & measured <= stratum:
+            return self.pattern(measured, effect)[0]
         if self.balanced:
-            return 0.0 if effect & measured <= stratum else self.pattern(measured, effect)[0]
+            return 0.0
         if self.layout is None:  # a study saved without its strata is taken to be complete within each
-            usual = 0.0 if stratum & effect and effect & measured <= stratum else self.pattern(measured, effect)[1]
+            usual = 0.0 if stratum & effect else self.pattern(measured, effect)[1]
             return self.saved_strata.get((measured, effect, stratum), usual)
         objects, joint, strata = self.layout[measured], self.layout[measured | effect], self.layout[stratum]
         cells, parts = self.layout[effect | stratum], joint.counts / objects.counts[joint.within(objects)]
