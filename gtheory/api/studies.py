@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,8 +28,9 @@ from gtheory.dstudy.planning import make_plan
 from gtheory.dstudy.problem import make_problem
 from gtheory.dstudy.projection import cases, project
 from gtheory.dstudy.request import make_setting
+from gtheory.dstudy.weights import Setting
 from gtheory.errors import GTheoryError
-from gtheory.estimation.fit import Fit, estimate, published
+from gtheory.estimation.fit import Fit, estimate, published, with_fixed
 from gtheory.estimation.shape import Shape
 from gtheory.notes import Note
 from gtheory.report import methods
@@ -117,6 +117,10 @@ class GStudy(Result):
         warn(notes)
         return (*self.notes, *notes), {**self._inputs, **plain(inputs)}, self._paths
 
+    def _setting(self, *request: Any) -> Setting:
+        setting = make_setting(self._fit, *request)
+        return replace(setting, fit=with_fixed(self._fit, self._observations, setting.fixed))
+
     def dstudy(
         self,
         *,
@@ -130,7 +134,7 @@ class GStudy(Result):
         within: Names = (),
     ) -> DStudy:
         """Reliability of the `object` under other sizes (`n`) or another `design`; by default, as observed."""
-        setting = make_setting(self._fit, object, design, fixed, universe, pool, within)
+        setting = self._setting(object, design, fixed, universe, pool, within)
         cut = None if cut is None else arguments.number("`cut`", cut, -1e60, 1e60)
         designs = cases(setting, n)
         table = project(designs, cut)
@@ -164,11 +168,11 @@ class GStudy(Result):
     ) -> Plan:
         """The cheapest design that reaches `target`, or the most reliable within `budget`."""
         goal = {"cost": cost, "target": target, "budget": budget, "coefficient": coefficient, "assurance": assurance}
-        setting = make_setting(self._fit, object, design, fixed, None, pool, within)
+        setting = self._setting(object, design, fixed, None, pool, within)
         problem, notes = make_problem(setting, n=n, **goal)
         planned = make_plan(problem)
         notes += planned.notes + projection_notes(problem.setting, planned.frontier)
-        notes += stratum_notes(problem.case(planned.sizes)) if planned.sizes else []
+        notes += [*stratum_notes(best), *mix_notes(best)] if (best := planned.sizes and problem.case(planned.sizes)) else []
         inputs = {"object": object, "dstudy_n": n, "dstudy_design": design, "fixed": fixed, "pool": pool}
         return Plan(*self._following(notes, **inputs, **goal, within=within), problem, planned)
 
@@ -186,7 +190,7 @@ class GStudy(Result):
         arguments.choice("coefficient", coefficient, arguments.COEFFICIENTS)
         threshold, case = arguments.number("`threshold`", threshold, 0, 100), None
         if object is not None:
-            case, *others = cases(make_setting(self._fit, object, fixed=fixed, within=within), n)
+            case, *others = cases(self._setting(object, None, fixed, None, None, within), n)
             if others:
                 raise GTheoryError("A diagnosis is of one design: give one size for each facet in `n`.")
         elif n is not None or arguments.names(fixed) or arguments.names(within):
@@ -195,7 +199,7 @@ class GStudy(Result):
             raise GTheoryError(
                 f"The scores are {self.scale} labels, not agreement rates. Name the `object` of measurement."
             )
-        found = review(self._fit, self._observations, case, coefficient, threshold)
+        found = review(case.setting.fit if case else self._fit, self._observations, case, coefficient, threshold)
         inputs = {"object": object, "coefficient": coefficient, "dstudy_n": n, "fixed": fixed, "threshold": threshold}
         notes = found.notes + (stratum_notes(case) + mix_notes(case) if case else [])
         return Diagnosis(*self._following(notes, **inputs, within=within), write_findings(found), found)
@@ -309,6 +313,6 @@ def from_mean_squares(
 
 def load(path: str | os.PathLike[str]) -> GStudy:
     """Open a G-study that was saved as JSON. It has no raw data, so a diagnosis stops at the sources."""
-    source = Path(path).expanduser()
+    source = arguments.path(path)
     design, fit, inputs = saved.restore(source)
     return GStudy(fit.notes, inputs, (str(source.absolute()),), design, fit)

@@ -50,6 +50,15 @@ class Observations:
         kept = self.rows.take(rows)
         return Observations(Layout(self.layout.lattice, kept.ids), kept)
 
+    def levelled(self, effect: Effect) -> "Observations":
+        """The scores less the mean of their cell of an effect. Labels stay as they are."""
+        if (values := self.response.values) is None or not effect:
+            return self
+        cells = self.layout[effect]
+        values = values - values[cells.member][cells.codes]  # so that a constant cell gives exactly 0
+        response = Response(self.response.scale, values - cells.means(values)[cells.codes])
+        return replace(self, rows=replace(self.rows, response=response))
+
     def cell_names(self, effect: Effect, cells: Array) -> list[str]:
         """Names for cells of an effect. A parent is named only where the labels within it restart."""
         lattice, rows = self.layout.lattice, self.layout[effect].member[cells]

@@ -58,16 +58,22 @@ def stratum_notes(case: Case) -> list[Note]:
 def mix_notes(case: Case) -> list[Note]:
     """Say so where the objects' means weight the levels of a fixed facet differently."""
     setting, shape = case.setting, case.setting.fit.shape
-    if not case.is_observed or shape is None or not setting.fixed:
+    if shape is None or not setting.fixed or not shape.pattern(setting.measured, setting.fixed)[1]:
         return []
-    if not shape.pattern(setting.measured, setting.fixed)[1]:
-        return []
-    levels = join(map(plural, setting.lattice.primaries(setting.fixed)))
-    message = (
-        f"The objects do not all have the same mix of the fixed {levels}. These figures take no difference between "
-        f"{levels} as error, so allow for those differences before you compare plain means."
-    )
-    return [Note("uneven_fixed", message)]
+    levels, notes = join(map(plural, setting.lattice.primaries(setting.fixed))), []
+    if case.is_observed:
+        message = (
+            f"The objects do not all have the same mix of the fixed {levels}. These figures take no difference between "
+            f"{levels} as error, so allow for those differences before you compare plain means."
+        )
+        notes.append(Note("uneven_fixed", message))
+    if shape.layout is None and setting.fit.method == "anova" and not setting.fit.by_category:
+        message = (
+            f"In these unbalanced data, differences between {levels} leak into the other ANOVA components. A saved "
+            "study cannot take them out: run this from the data."
+        )
+        notes.append(Note("fixed_from_saved", message, warning=True))
+    return notes
 
 
 def cut_notes(case: Case, cut: float | None) -> list[Note]:

@@ -117,7 +117,7 @@ class Setting:
 
     def observed_sizes(self) -> dict[str, float]:
         """The sizes of a complete design in which each facet is averaged as well as in the observed pattern."""
-        shape, sizes = self.fit.shape, {}
+        shape, sizes = self.fit.shape, dict[str, float]()
         assert shape is not None
         for facet in sorted(self.outside, key=lambda facet: len(self.lattice.parents[facet])):
             cells = 1 / shape.pattern(self.measured, self.lattice.closure([facet]))[0]

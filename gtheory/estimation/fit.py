@@ -8,7 +8,7 @@ import numpy as np
 
 from gtheory.data.observations import Observations
 from gtheory.data.structure import check_design
-from gtheory.design.lattice import Array, Lattice
+from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.errors import EstimationError, GTheoryError
 from gtheory.estimation import doubts
 from gtheory.estimation.anova import analyse, solve
@@ -86,7 +86,14 @@ class Fit:
         return replace(self, notes=(*notes, *own, *few))
 
 
-def estimate(observations: Observations, method: str, negative: str, confidence: float | None, seed: int) -> Fit:
+def estimate(
+    observations: Observations,
+    method: str,
+    negative: str,
+    confidence: float | None,
+    seed: int,
+    fixed: Effect = frozenset(),
+) -> Fit:
     layout, response = observations.layout, observations.response
     check_design(layout)
     if negative == "sequential" and not layout.balanced and method == "anova":
@@ -95,7 +102,7 @@ def estimate(observations: Observations, method: str, negative: str, confidence:
             'negative estimate, or `negative="zero"`.'
         )
     anova = analyse(layout, response)
-    reml = fit_reml(layout, response, anova) if method == "reml" else None
+    reml = fit_reml(layout, response, anova, fixed) if method == "reml" else None
     columns = (reml or anova).estimates
     estimates = solve(anova.inverse, anova.squares.sum(axis=1)) if reml is None else columns.sum(axis=1)
     sampling = None if confidence is None else fitted_sampling(layout, response, anova, reml, seed)
@@ -116,6 +123,15 @@ def estimate(observations: Observations, method: str, negative: str, confidence:
     )
     own = doubts.of_anova(layout, anova) if reml is None else doubts.of_reml(layout.lattice, reml)
     return fit.with_notes(*observations.rows.notes, *own)
+
+
+def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fit:
+    """The fit without the means of the fixed levels, which leak into other components unless ANOVA is balanced."""
+    if observations is None or not fixed or fit.by_category or (observations.layout.balanced and fit.method == "anova"):
+        return fit
+    seed = fit.sampling.seed if fit.sampling else 0
+    refit = estimate(observations.levelled(fixed), fit.method, fit.negative, fit.confidence, seed, fixed)
+    return replace(refit, notes=fit.notes, mean=fit.mean, span=fit.span)
 
 
 def published(
