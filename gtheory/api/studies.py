@@ -172,7 +172,9 @@ class GStudy(Result):
         problem, notes = make_problem(setting, n=n, **goal)
         planned = make_plan(problem)
         notes += planned.notes + projection_notes(problem.setting, planned.frontier)
-        notes += [*stratum_notes(best), *mix_notes(best)] if (best := planned.sizes and problem.case(planned.sizes)) else []
+        notes += (
+            [*stratum_notes(best), *mix_notes(best)] if (best := planned.sizes and problem.case(planned.sizes)) else []
+        )
         inputs = {"object": object, "dstudy_n": n, "dstudy_design": design, "fixed": fixed, "pool": pool}
         return Plan(*self._following(notes, **inputs, **goal, within=within), problem, planned)
 

@@ -1,6 +1,6 @@
 """Restricted maximum likelihood: from the mean squares where the data are balanced, by block elimination otherwise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
@@ -9,7 +9,7 @@ import numpy as np
 from gtheory import limits, progress
 from gtheory.data.cells import Layout, row_keys
 from gtheory.data.response import Response
-from gtheory.design.lattice import Array
+from gtheory.design.lattice import Array, Effect
 from gtheory.errors import EstimationError
 from gtheory.estimation import peaks, starts
 from gtheory.estimation.anova import Anova, centred
@@ -20,6 +20,7 @@ _FEW_ROWS = 200  # so few rows can give the likelihood several peaks, and cost l
 _FEW_DF = 20  # with fewer for the error, peaks are common enough to search from every side
 _TIGHT, _LOOSE = 1e-11, 2e-5  # the gain at which to stop: six digits, or 1/200 of a standard error
 _CHEAP_ROWS, _CHEAP_WORK = 5_000, 1e7  # below both, a step takes milliseconds and the tight rule is affordable
+_FREE = 1e3  # times the scores' variance: an effect is then shrunk by under a thousandth
 _RIDGE = 1e-10  # lets an information matrix of unit diagonal be inverted where it is singular
 
 
@@ -33,9 +34,9 @@ class Reml:
     unresolved: float  # the share of the variance below which rounding hid the error variance; 0 if it did not
 
 
-def _balanced_point(anova: Anova, mean_squares: Array, variances: Array) -> Point:
+def _balanced_point(anova: Anova, mean_squares: Array, free: Array, variances: Array) -> Point:
     df, weights = anova.df, anova.expected / anova.df[:, None]
-    expected = weights @ variances
+    expected = weights @ (variances + free)
     constant = np.log(df.sum() + 1) + df.sum() * np.log(2 * np.pi)
     criterion = float(df @ (np.log(expected) + mean_squares / expected) + constant)
     gradient = (df * (expected - mean_squares) / expected**2) @ weights
@@ -43,14 +44,14 @@ def _balanced_point(anova: Anova, mean_squares: Array, variances: Array) -> Poin
     return Point(variances, criterion, gradient, information, information.diagonal())
 
 
-def _balanced_peaks(anova: Anova, column: int, total: float) -> list[Peak]:
+def _balanced_peaks(anova: Anova, column: int, total: float, free: Array) -> list[Peak]:
     mean_squares = np.maximum(anova.squares[:, column], 0.0) / anova.df / total
     floor = min(FLOORS[-1], mean_squares[-1] / anova.df.sum()) or FLOORS[-1]  # no large terms cancel here
     estimates = anova.estimates[:, column] / total
     points = [np.maximum(estimates, 0.0)]
     if estimates.min() < 0 and anova.df[-1] < _FEW_DF:  # with none negative, the ANOVA estimates are the optimum
         points += starts.lopsided(len(estimates))
-    evaluate = partial(_balanced_point, anova, mean_squares)
+    evaluate = partial(_balanced_point, anova, mean_squares, free)
     return [peak for point in points if (peak := peaks.climb(evaluate, point, [floor], _TIGHT))]
 
 
@@ -77,7 +78,9 @@ def _covariance(information: Array) -> Array:
     return 2 * np.linalg.inv(information / scale + _RIDGE * np.eye(len(scale))) / scale
 
 
-def fit_reml(layout: Layout, response: Response, anova: Anova) -> Reml:
+def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = frozenset()) -> Reml:
+    """The effects of `fixed` facets are given so large a variance that they are fitted freely, and come out as 0."""
+    free = _FREE * np.array([effect <= fixed for effect in layout.lattice.effects])
     width = anova.squares.shape[1]
     advice = 'Use `method="anova"`, or join rare labels with `merge`.'
     limits.check(width, limits.REML_CATEGORIES, "categories for REML, which fits each in turn", advice, EstimationError)
@@ -96,14 +99,15 @@ def fit_reml(layout: Layout, response: Response, anova: Anova) -> Reml:
 
     def evaluate(y: Array, column: int, variances: Array) -> Point | None:
         progress.announce(f"REML step {next(steps)}" + (f", category {column + 1} of {width}" if width > 1 else ""))
-        return model.evaluate(y, variances)
+        point = model.evaluate(y, variances + free)
+        return point and replace(point, variances=variances)
 
     for column, values in response.columns():
         total = anova.squares[:, column].sum() / (layout.rows - 1)
         if total <= 0:
             continue
         if layout.balanced:
-            found = _balanced_peaks(anova, column, total)
+            found = _balanced_peaks(anova, column, total, free)
         else:
             y = centred(values[np.lexsort((values, keys))] if layout.rows < _CHEAP_ROWS else values)
             total = float(np.einsum("i,i", y, y)) / (layout.rows - 1)
