@@ -31,8 +31,9 @@ def affordable_refits(observations: Observations, fit: Fit) -> int:
 
 
 def _refitted(observations: Observations, method: str, case: Case, coefficient: str) -> float:
+    fixed = case.setting.fixed
     try:
-        return case.value(coefficient, estimate(observations, method, "zero", None, 0).estimates)
+        return case.value(coefficient, estimate(observations.levelled(fixed), method, "zero", None, 0, fixed).estimates)
     except GTheoryError:  # too few levels are left
         return np.nan
 
@@ -44,7 +45,9 @@ def without_levels(
 
     Under REML it moves by ANOVA's change, and flagged levels are refitted where that is quick.
     """
-    values = case.setting.coefficient(estimates_without(observations, facet), case.weights, coefficient)[:, 0]
+    values = case.setting.coefficient(
+        estimates_without(observations.levelled(case.setting.fixed), facet), case.weights, coefficient
+    )[:, 0]
     if fit.method == "reml":
         values = np.clip(values + case.value(coefficient) - _refitted(observations, "anova", case, coefficient), 0, 1)
         for code in np.flatnonzero(flagged) if flagged.sum() <= affordable_refits(observations, fit) else ():

@@ -285,8 +285,9 @@ def write_findings(review: Review) -> tuple[Finding, ...]:
             )
         )
     findings += [*sources, *specific, *(_fixing(review, case) if case else ())]
-    # With two facets the residual is the disagreement itself, and is usually large.
-    if len(fit.lattice.named) > 2 and (residual := review.residual_percent) >= LARGE_RESIDUAL:
+    # With two random facets the residual is the disagreement itself, and is usually large.
+    random = set(fit.lattice.named) - (case.setting.fixed if case else set())
+    if len(random) > 2 and (residual := review.residual_percent) >= LARGE_RESIDUAL:
         findings.append(
             Finding(
                 "large_residual",

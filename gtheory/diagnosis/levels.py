@@ -101,7 +101,7 @@ def examine(
     camps, in_camp = None, np.zeros(levels.size, dtype=bool)
     if is_panel:  # coders who seem to guess may be following each other
         camps = camps_by_reading(comparison, adjusted, np.isin(pattern, ("", "guessing")))
-        camps = camps or camps_by_bias(comparison, bias, pattern == "")
+        camps = camps or (None if facet in fixed else camps_by_bias(comparison, bias, pattern == ""))
     if camps:
         in_camp[camps.minority] = True
         pattern[in_camp] = ""
@@ -114,7 +114,7 @@ def examine(
         bias = replace(bias, stands_out=within.stands_out & (within.values * bias.values > 0))
 
     categories = np.array(response.categories, dtype=object)[columns] if is_label else np.array([None])
-    shown, biased = bias.strongest(), bias.stands_out.any(axis=0)
+    shown, biased = bias.strongest(), bias.stands_out.any(axis=0) & (facet not in fixed)  # a fixed bias is no error
     table = pd.DataFrame(
         {
             "facet": facet,

@@ -98,8 +98,9 @@ def review(
     found: dict[str, Levels] = {}
     cells, if_turned, items = [], {}, pd.DataFrame(columns=["item", "n", "disagreement"])
     if observations is not None and fit.raw.any():
+        levelled = observations.levelled(case.setting.fixed) if case else observations
         found = dict(_levels(fit, observations, case, coefficient, parts))
-        cells = [*(levels.label_cells for levels in found.values()), *_cells(fit, observations, sources)]
+        cells = [*(levels.label_cells for levels in found.values()), *_cells(fit, levelled, sources)]
         items = _items(observations, parts, found)
         for facet, levels in found.items():
             if case and len(codes := np.flatnonzero(levels.table["pattern"] == "reversed")):
