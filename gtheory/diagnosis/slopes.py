@@ -71,8 +71,11 @@ def _regress(comparison: Comparison, values: Array, reference: Array) -> _Regres
     def centred(y: Array) -> Array:
         return (y - (levels.sums(y * shared) / np.maximum(n, 1))[levels.codes]) * shared
 
-    products = sum(centred(y) * others_mean(y) for y in values) * counts
-    squares = sum(centred(y) ** 2 for y in values)
+    products, squares = np.zeros((2, len(others)))
+    for y in values:
+        own = centred(y)
+        products += own * others_mean(y) * counts
+        squares += own**2
     # The correlation of two reference levels. Without one there is nothing to shrink by, and no slope.
     rho = min(products.sum() / max((squares * counts).sum(), 1e-300), 1.0)
     shrink = others * rho / (1 + np.maximum(others - 1, 0) * rho) if rho > 1e-9 else 1.0
