@@ -136,7 +136,9 @@ def camps_by_reading(comparison: Comparison, values: Array, eligible: Array) -> 
     if eligible.sum() < 4:
         return None
     # Units are dealt in the order of their values, so that their names play no part. Large studies use a sample.
-    rank = np.argsort(np.argsort(comparison.units.sums(np.einsum("ij,ij->j", values, values)).round(9), kind="stable"))[units]
+    rank = np.argsort(np.argsort(comparison.units.sums(np.einsum("ij,ij->j", values, values)).round(9), kind="stable"))[
+        units
+    ]
     step = -(-values.size // _MOST_VALUES)
     used = eligible[levels] & (comparison.panel > 2) & (rank % step == 0)
     halves = [used & (rank // step % 2 == half) for half in (0, 1)]
