@@ -40,25 +40,29 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api.decisions": ("Diagnosis", "DStudy", "Plan"),
-    "api.given": ("simulate",),
-    "api.indices": ("Agreement", "Reproducibility", "agreement", "reproducibility_table"),
-    "api.pooling": ("MetaAnalysis", "meta_analysis"),
-    "api.studies": ("GStudy", "from_components", "from_mean_squares", "gstudy", "load"),
-    "api.tables": ("infer_design", "load_example", "read"),
+    "analyses.diagnose": ("Diagnosis",),
+    "analyses.dstudy": ("DStudy",),
+    "analyses.plan": ("Plan",),
+    "analyses.simulate": ("simulate",),
+    "analyses.agreement": ("Agreement", "Reproducibility", "agreement", "reproducibility_table"),
+    "analyses.meta": ("MetaAnalysis", "meta_analysis"),
+    "analyses.gstudy": ("GStudy", "from_components", "from_mean_squares", "gstudy", "load"),
+    "analyses.read": ("infer_design", "load_example", "read"),
     "design.design": ("Design",),
-    "diagnosis.findings": ("Finding",),
+    "documents.findings": ("Finding",),
 }
 
 if TYPE_CHECKING:
-    from gtheory.api.decisions import Diagnosis, DStudy, Plan
-    from gtheory.api.given import simulate
-    from gtheory.api.indices import Agreement, Reproducibility, agreement, reproducibility_table
-    from gtheory.api.pooling import MetaAnalysis, meta_analysis
-    from gtheory.api.studies import GStudy, from_components, from_mean_squares, gstudy, load
-    from gtheory.api.tables import infer_design, load_example, read
+    from gtheory.analyses.agreement import Agreement, Reproducibility, agreement, reproducibility_table
+    from gtheory.analyses.diagnose import Diagnosis
+    from gtheory.analyses.dstudy import DStudy
+    from gtheory.analyses.gstudy import GStudy, from_components, from_mean_squares, gstudy, load
+    from gtheory.analyses.meta import MetaAnalysis, meta_analysis
+    from gtheory.analyses.plan import Plan
+    from gtheory.analyses.read import infer_design, load_example, read
+    from gtheory.analyses.simulate import simulate
     from gtheory.design.design import Design
-    from gtheory.diagnosis.findings import Finding
+    from gtheory.documents.findings import Finding
 else:
 
     def __getattr__(name: str) -> object:

@@ -23,3 +23,11 @@ class MismatchError(DataError, DesignError):
 
 class GTheoryWarning(UserWarning):
     """A note that puts the numbers in doubt."""
+
+
+class Refusal(GTheoryError):
+    """A kernel's reason to stop, as a code and facts. `documents.refusals` turns it into one of the errors above."""
+
+    def __init__(self, code: str, **facts: object) -> None:
+        super().__init__(code)
+        self.code, self.facts = code, facts

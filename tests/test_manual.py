@@ -9,7 +9,7 @@ import pytest
 
 import gtheory as gt
 from gtheory import limits
-from gtheory.cli import studyfile
+from gtheory.analyses import studyfile
 from gtheory.cli.main import main
 from tests.helpers import ROOT, run
 

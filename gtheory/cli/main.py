@@ -14,8 +14,8 @@ from gtheory.cli.terminal import Commands, Output, running, showing_progress
 from gtheory.version import VERSION
 
 if TYPE_CHECKING:
-    from gtheory.api.result import Result
-    from gtheory.data.table import Table
+    from gtheory.analyses.result import Result
+    from gtheory.io.table import Table
 
 DEMOS = ("shriberg_lof", "shriberg_lof_published", "reidsma", "pilot", "batches")
 _FITTING = ("score", *o.CODING, "method", "negative", "confidence", "seed")
@@ -249,8 +249,8 @@ def meta(**options: Any) -> "Result":
 @o.reading
 def inspect(facets: list[str], score: str | None, **options: Any) -> "Result":
     """Describe a file: its columns, the design that they form, and the command to run next."""
-    from gtheory.api.combined import Inspection
-    from gtheory.data.survey import survey
+    from gtheory.analyses.collection import Inspection
+    from gtheory.responses.survey import survey
 
     table = _table(options)
     found = survey(table, facets, score)
@@ -272,7 +272,7 @@ def run(study: Path) -> "Result":
     \b
     gtheory run study.toml --output report.html
     """
-    from gtheory.cli.runner import run_study
+    from gtheory.analyses.run import run_study
 
     return run_study(study, click.get_current_context().params["output"])
 
@@ -281,7 +281,7 @@ def run(study: Path) -> "Result":
 @click.argument("name", type=click.Choice(DEMOS), default=DEMOS[0])
 def demo(name: str) -> "Result":
     """Run a bundled study. The first reproduces Table 1 of Bayerl & Paul (2007)."""
-    from gtheory.api.tables import BUNDLED
-    from gtheory.cli.runner import run_study
+    from gtheory.analyses.read import BUNDLED
+    from gtheory.analyses.run import run_study
 
     return run_study(BUNDLED / f"{name}.toml")

@@ -10,14 +10,14 @@ import numpy as np
 
 import gtheory as gt
 from gtheory import limits
-from gtheory.api.combined import Collection, Part, SimulatedVotes, keyed_notes
+from gtheory.analyses.collection import Collection, Part, SimulatedVotes, keyed_notes
+from gtheory.analyses.writing import write_file
 from gtheory.cli.options import READING, SELECTING, pick
-from gtheory.data.files import load_table
-from gtheory.data.table import Table, encode
+from gtheory.documents.export import to_csv
 from gtheory.errors import DataError, GTheoryError
+from gtheory.io.files import load_table
+from gtheory.io.table import Table, encode
 from gtheory.notes import Note
-from gtheory.report.export import to_csv
-from gtheory.report.writing import write_file
 from gtheory.wording import quote
 
 

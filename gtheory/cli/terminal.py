@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gtheory import progress
+from gtheory.documents.document import Document, Exhibit, printable
 from gtheory.errors import DataError, EstimationError, GTheoryError, GTheoryWarning
-from gtheory.report.document import Document, Table, printable
 
 if TYPE_CHECKING:
-    from gtheory.api.result import Result
+    from gtheory.analyses.result import Result
 
 
 _OPTION = r'`([a-z]+)(?:="([^"`]*)")?`'
@@ -26,7 +26,7 @@ _OPTION = r'`([a-z]+)(?:="([^"`]*)")?`'
 
 def _own_words(document: Document, inputs: object) -> set[str]:
     """What only looks like an option, being the user's own text: it stands in a table's cells or in the inputs."""
-    columns = [column for block in document.blocks if isinstance(block, Table) for column in block.columns]
+    columns = [column for block in document.blocks if isinstance(block, Exhibit) for column in block.columns]
     cells = [cell for column in columns for cell in (column.header, *column.cells)]
     return {match[0] for match in re.finditer(_OPTION, "\n".join([*cells, str(inputs)]))}
 
@@ -105,8 +105,8 @@ class Output:
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> "Output":
         """Check the destination before any work is done."""
-        from gtheory.api.result import format_of
-        from gtheory.report.writing import check_target
+        from gtheory.analyses.result import format_of
+        from gtheory.analyses.writing import check_target
 
         format, path = options.pop("format"), options.pop("output")
         if path is not None and str(path) != "-":
@@ -115,8 +115,8 @@ class Output:
         return cls(format or "text", None, options.pop("table"), options.pop("chart"))
 
     def send(self, result: "Result") -> None:
-        from gtheory.report.text import render_text
-        from gtheory.report.writing import write_file
+        from gtheory.analyses.writing import write_file
+        from gtheory.documents.text import render_text
 
         if self.path is not None:
             write_file(self.path, result._content(str(self.format), self.table, self.chart), result._paths)

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from gtheory.data.cells import Partition
 from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
 from gtheory.indices.coefficients import Coefficients, divide
 from gtheory.indices.ratings import Ratings
 

@@ -6,14 +6,14 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from gtheory.data.cells import Partition
-from gtheory.data.observations import Rows, read_rows
-from gtheory.data.response import Coding, coded
-from gtheory.data.table import Table
 from gtheory.design.lattice import REPLICATE, Array
+from gtheory.design.partitions import Partition
 from gtheory.errors import DataError, GTheoryError
 from gtheory.indices.ratings import Ratings
+from gtheory.io.table import Table
 from gtheory.notes import Note
+from gtheory.responses.observations import Rows, read_rows
+from gtheory.responses.response import Coding, coded
 from gtheory.wording import count, quote
 
 

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gtheory.data.cells import Partition
 from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
 from gtheory.indices.distances import Metric
 from gtheory.indices.ratings import Ratings
 

@@ -9,9 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from gtheory.data.cells import Partition
-from gtheory.data.response import Response
 from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
+from gtheory.responses.response import Response
 
 
 class Metric(Protocol):

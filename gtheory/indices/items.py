@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gtheory.data.cells import Partition
 from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
 from gtheory.indices.ratings import Ratings
 
 CHANCE_LEVEL = 0.01

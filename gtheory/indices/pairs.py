@@ -3,8 +3,8 @@
 import numpy as np
 
 from gtheory import limits
-from gtheory.data.cells import Partition
 from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
 from gtheory.indices.coefficients import Coefficients
 from gtheory.indices.ratings import Ratings
 

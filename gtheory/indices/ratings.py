@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from gtheory.data.cells import Partition
-from gtheory.data.response import Response
 from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
 from gtheory.indices.distances import Metric, Nominal, Ratio, SetDifference, Squared, mid_ranks
+from gtheory.responses.response import Response
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gtheory.data.cells import Partition
-from gtheory.data.table import as_text
 from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
 from gtheory.errors import DataError
 from gtheory.indices import breakdown
 from gtheory.indices.coding import Annotations
@@ -15,6 +14,7 @@ from gtheory.indices.coefficients import Coefficients
 from gtheory.indices.items import item_votes
 from gtheory.indices.pairs import confusion_counts, pair_agreement, paired_test
 from gtheory.indices.ratings import Ratings
+from gtheory.io.table import as_text
 from gtheory.notes import Note
 from gtheory.wording import join, quote, quoted, suggestion
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from gtheory import limits
-from gtheory.data.numbers import NO_VALUE, looks_numeric
-from gtheory.data.response import NUMBERS, Coding, read_response
-from gtheory.data.table import Table, encode, similar_values
 from gtheory.design.lattice import Array
 from gtheory.errors import DataError, GTheoryError
+from gtheory.io.numbers import NO_VALUE, looks_numeric
+from gtheory.io.table import Table, encode, similar_values
 from gtheory.notes import Note
+from gtheory.responses.response import NUMBERS, Coding, read_response
 from gtheory.wording import count, quote
 
 

@@ -75,7 +75,7 @@ def test_flags_mean_what_keywords_mean(data):
         == a.reproducibility(coders=1).to_dict()["results"]
     )
     assert len(results("reproducibility", "--categories", "3", "--kappa", "0.5,0.7", "--coders", "1,3")["table"]) == 4
-    batches = ROOT / "gtheory/data/bundled/batches.csv"
+    batches = ROOT / "gtheory/io/bundled/batches.csv"
     assert (
         results("meta", batches, "--rate", "agreement", "--n", "items")
         == gt.meta_analysis(batches, rate="agreement", n="items").to_dict()["results"]

@@ -1,0 +1,1 @@
+"""One module for each analysis: its options, its run and its result."""

@@ -1,0 +1,190 @@
+"""The part of a G-study's JSON from which it is opened again.
+
+`model` has a row for each effect: its estimate before any rule for negatives, its number of cells, and its row of the
+sampling model. `pattern` has, for unbalanced data, each possible object's weights over the effects, and
+`strata` its relative weights for each choice of `within`. `span` is the range of the scores.
+"""
+
+import json
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory import arguments, limits
+from gtheory.design.design import Design
+from gtheory.design.lattice import Array, Effect
+from gtheory.documents.export import checksum
+from gtheory.errors import DataError
+from gtheory.io.files import read_text, reading
+from gtheory.models.draws import Sampling
+from gtheory.models.fit import Fit
+from gtheory.models.shape import Shape
+from gtheory.notes import Note
+from gtheory.version import SCHEMA_VERSION
+
+
+def state(fit: Fit) -> dict[str, pd.DataFrame]:
+    lattice, shape, sampling = fit.lattice, fit.shape, fit.sampling
+    model = pd.DataFrame({"effect": lattice.labels, "estimate": fit.estimates, "cells": shape.cells if shape else None})
+    if sampling is not None:
+        model = model.assign(
+            scale=sampling.scale,
+            df=sampling.df,
+            leak=sampling.leak,
+            exact=sampling.exact,
+            mix=sampling.mix.tolist(),
+            correlation=sampling.correlation.tolist(),
+        )
+    rows = []
+    for measured in (frozenset(), *lattice.effects[:-1]) if shape and not shape.balanced else ():
+        assert shape is not None
+        absolute, relative = zip(*(shape.pattern(measured, effect) for effect in lattice.effects), strict=True)
+        rows.append({"object": lattice.ordered(measured), "absolute": absolute, "relative": relative})
+    facets = [{"facet": facet, "complete": bool(shape.is_complete(facet))} for facet in lattice.facets] if shape else []
+    strata = [
+        {
+            "object": lattice.ordered(measured),
+            "within": facet,
+            "relative": [shape.uncancelled(measured, effect, lattice.closure([facet])) for effect in lattice.effects],
+        }
+        for measured in lattice.effects[:-1]
+        for facet in lattice.ordered(measured)
+        if shape and not shape.balanced and lattice.closure([facet]) != measured
+    ]
+    span = [{"low": fit.span[0], "high": fit.span[1]}] if fit.span else []
+    tables = {"facets": facets, "pattern": rows, "strata": strata, "span": span}
+    return {"model": model} | {name: pd.DataFrame(table) for name, table in tables.items()}
+
+
+def _check_values(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[str, Any]]) -> None:
+    """What can be told of each value by itself. A file from version 0.1 has no checksum to tell more."""
+    (summary,) = results["summary"]
+    arguments.confidence(inputs["confidence"])
+    arguments.seed(inputs["seed"])
+    arguments.choice("negative", inputs["negative"], arguments.NEGATIVE)
+    arguments.choice("method", summary["method"], arguments.METHODS)
+    arguments.choice("scale", summary["scale"], arguments.SCALES)
+    for key in ("mean", "reml_criterion"):
+        if summary[key] is not None:
+            arguments.number(f"`{key}`", summary[key], -1e150, 1e150)
+    kinds = {tuple(type(note[key]) for key in ("code", "message", "warning")) for note in notes}
+    if kinds - {(str, str, bool)} or not isinstance(summary["balanced"], bool):
+        raise ValueError("its notes or summary hold values of the wrong kind")
+    if len(results["anova"]) != len(results["model"]):
+        raise ValueError("its ANOVA table is incomplete")
+    json.dumps([inputs, results], allow_nan=False)
+
+
+def _check_fit(fit: Fit, components: list[dict[str, Any]]) -> None:
+    """The model must be usable, and give the components that the file shows."""
+    shown = np.array([[row["variance"], row["raw_variance"], row["df"]] for row in components], dtype=float).T
+    with np.errstate(over="raise", divide="raise", invalid="raise"):
+        made = np.array([fit.variances, fit.raw, fit.df])
+        if shown.shape != made.shape or not np.allclose(shown, made, 1e-6, 1e-9 * abs(fit.raw).max(), equal_nan=True):
+            raise ValueError("its components are not those of its model")
+        if fit.sampling and ((fit.sampling.df <= 0).any() or not np.isfinite(fit.sampling.offsets).all()):
+            raise ValueError("its model gives no intervals")
+        if fit.sampling:
+            fit.sampling.standard_errors(np.eye(len(components)))
+
+
+def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[str, Any]]) -> tuple[Design, Fit]:
+    _check_values(inputs, results, notes)
+    design, model, (summary,) = Design(inputs["design"]), results["model"], results["summary"]
+    lattice = design._lattice.with_replicates() if len(model) > len(design.effects) else design._lattice
+    if [row["effect"] for row in model] != list(lattice.labels):
+        raise ValueError("its effects are not those of its design")
+
+    def column(name: str) -> Array:
+        values = np.array([row[name] for row in model], dtype=float)
+        if not np.isfinite(values).all() or set(values.shape) != {len(model)}:
+            raise ValueError(f"its {name} values are incomplete")
+        return values
+
+    shape = sampling = None
+    if model[0]["cells"] is not None:
+        pattern: dict[tuple[Effect, Effect], tuple[float, float]] = {
+            (frozenset(row["object"]), effect): (float(absolute), float(relative))
+            for row in results["pattern"]
+            for effect, absolute, relative in zip(lattice.effects, row["absolute"], row["relative"], strict=True)
+        }
+        needed = () if summary["balanced"] else product((frozenset(), *lattice.effects[:-1]), lattice.effects)
+        if not all(key in pattern and 0 <= pattern[key][0] <= 1 + 1e-9 for key in needed):
+            raise ValueError("its pattern is incomplete")
+        strata = {
+            (frozenset(row["object"]), effect, lattice.closure([row["within"]])): float(weight)
+            for row in results.get("strata", ())
+            for effect, weight in zip(lattice.effects, row["relative"], strict=True)
+        }
+        complete = frozenset(row["facet"] for row in results["facets"] if row["complete"])
+        shape = Shape(lattice, column("cells"), summary["balanced"], None, complete, pattern, strata)
+    if "mix" in model[0]:
+        arguments.fraction("confidence", inputs["confidence"])
+        sampling = Sampling(
+            column("mix"),
+            column("scale"),
+            column("df"),
+            column("leak"),
+            column("correlation"),
+            int(inputs["seed"]),
+            model[0]["exact"],
+        )
+    squares = [row["sum_of_squares"] for row in results["anova"]]
+    fit = Fit(
+        lattice=lattice,
+        estimates=column("estimate"),
+        negative=inputs["negative"],
+        method=summary["method"],
+        scale=summary["scale"],
+        shape=shape,
+        squares=None if None in squares else np.array(squares, dtype=float),
+        mean=summary["mean"],
+        span=next(((float(row["low"]), float(row["high"])) for row in results.get("span", ())), None),
+        criterion=summary["reml_criterion"],
+        by_category={
+            next(value for key, value in row.items() if key not in lattice.labels): np.array(
+                [row[label] for label in lattice.labels], dtype=float
+            )
+            for row in results["categories"]
+        },
+        sampling=sampling,
+        confidence=inputs["confidence"] if sampling else None,
+        notes=tuple(Note(note["code"], note["message"], note["warning"]) for note in notes),
+    )
+    _check_fit(fit, results["components"])
+    return design, fit
+
+
+def restore(path: Path) -> tuple[Design, Fit, dict[str, Any]]:
+    with reading(path):
+        text = read_text(path)
+        try:
+            record = json.loads(text)
+        except RecursionError as error:
+            raise DataError(limits.TOO_DEEP) from error
+        except ValueError as error:
+            raise DataError(f"It is not valid JSON ({error}).") from error
+        limits.check_nesting(record)
+        if not isinstance(record, dict) or "schema_version" not in record:
+            raise DataError("It is not a saved G-study. If it holds ratings, give a `design` and a `score`.")
+        if record["schema_version"] != SCHEMA_VERSION:
+            raise DataError(
+                f"Its format is version {record['schema_version']!r}, and this gtheory reads "
+                f"version {SCHEMA_VERSION}. Upgrade gtheory."
+            )
+        if record.get("kind") != "gstudy":
+            raise DataError(
+                f"Its kind is {record.get('kind')!r}, and only a saved G-study can be loaded. Save one with "
+                "`gtheory gstudy`, using --where in place of --by."
+            )
+        try:
+            design, fit = _rebuild(record["inputs"], record["results"], record["notes"])
+            if "checksum" in record["inputs"] and record["inputs"].pop("checksum") != checksum(record):
+                raise ValueError("it was changed after it was saved")
+            return design, fit, record["inputs"]
+        except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError, StopIteration) as error:
+            problem = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise DataError(f"The saved G-study is damaged: {problem}. Save it again from the data.") from error

@@ -1,0 +1,107 @@
+"""Files are written whole or not at all, and never in place of someone's work."""
+
+import io
+import os
+import re
+import shutil
+import stat
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gtheory.decisions.assignment import level_names
+from gtheory.documents.export import to_csv
+from gtheory.errors import GTheoryError
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise GTheoryError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def check_target(path: Path, inputs: Iterable[str | Path]) -> None:
+    with _writing(path):
+        if not path.parent.is_dir():
+            raise OSError(f"there is no folder {path.parent}")
+        if not path.exists():
+            return
+        if not path.is_file():
+            raise OSError("it is not a file")
+        if any(os.path.exists(source) and path.samefile(source) for source in inputs):
+            raise GTheoryError(
+                f"{path} is one of the inputs, or a sheet written with them, and will not be overwritten. "
+                "Choose another name."
+            )
+        if not path.stat().st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
+            raise OSError("it is read-only. Choose another name, or make it writable")
+
+
+def _is_sheet(start: bytes) -> bool:
+    """Whether a file opens as an assignment sheet does, with levels such as coder01 under the heading coder."""
+    lines = re.sub('[\0"\ufeff\ufffd]', "", start.decode(errors="ignore")).splitlines()
+    rows = [re.split("[,;\t]", line) for line in lines]
+    headings = next((set(row) for row in rows if len(set(row) - {""}) > 1), set())
+    levels = [
+        (named[1], cell)
+        for row in rows[1:]
+        for cell in row
+        if len(row) > 1 and (named := re.fullmatch(r"(.{1,100}?)\d+", cell)) and named[1] in headings
+    ]
+    # A table of results has a row for each level of one facet. A sheet has more facets, or repeats its levels.
+    return len(dict(levels)) > 1 or len(set(levels)) < len(levels)
+
+
+def _is_empty_sheet(content: bytes) -> bool:
+    """Whether these are the very bytes of a blank sheet whose levels run in regular order, which shows any edit."""
+    try:
+        found = pd.read_csv(io.BytesIO(content), dtype=str, na_filter=False)
+    except ValueError:
+        return False
+    if found.empty or found.shape[1] < 2:
+        return False
+    for facet in found.columns[:-1]:
+        codes, levels = pd.factorize(found[facet])
+        run = int(codes.astype(bool).argmax()) or 1
+        if len(codes) % (run * len(levels)):
+            return False
+        found[facet] = level_names(facet, np.arange(len(codes)) // run % len(levels))
+    return to_csv(found.assign(**{found.columns[-1]: np.nan})).encode() == content
+
+
+def _check_no_work(path: Path, content: bytes, is_sheet: bool) -> None:
+    """A sheet replaces only an empty sheet. Other output also replaces what is no sheet, or is headed as it is."""
+    with path.open("rb") as stream:
+        start = stream.read(20_000)
+        is_alike = start.partition(b"\n")[0] == content.partition(b"\n")[0]
+        if not start or (not is_sheet and (is_alike or not _is_sheet(start))):
+            return
+        old = start + stream.read()
+    if old != content and not ((is_alike or not is_sheet) and _is_empty_sheet(old)):
+        raise GTheoryError(
+            f"{path} is not an empty sheet of this plan and may hold someone's work, so it will not be overwritten. "
+            "Move it, or choose another name."
+        )
+
+
+def write_file(path: Path, content: bytes, inputs: Iterable[str | Path] = (), is_sheet: bool = False) -> None:
+    check_target(path, inputs)
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".gtheory-{uuid.uuid4().hex}")
+    with _writing(path):
+        try:
+            if target.exists():
+                _check_no_work(path, content, is_sheet)
+                draft.touch()
+                shutil.copymode(target, draft)
+            draft.write_bytes(content)
+            draft.replace(target)
+        finally:
+            with suppress(OSError):
+                draft.unlink()

@@ -1,1 +1,0 @@
-"""From files to tables, and from tables to integer-coded observations."""

@@ -1,0 +1,103 @@
+"""What the coefficient would be after a change: without a level or a source, with a scale turned, or a facet fixed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gtheory.decisions.diagnosis.omission import estimates_without
+from gtheory.decisions.projection import Case, cases
+from gtheory.decisions.weights import reliability
+from gtheory.design.lattice import Array, Effect
+from gtheory.errors import GTheoryError
+from gtheory.models.fit import Fit, estimate
+from gtheory.responses.observations import Observations
+from gtheory.responses.response import Response
+
+FEW_LEVELS = 3  # so few may well be all that matter, and not a sample
+_REFIT_WORK = 40_000_000
+_REML_COST = 20  # times ANOVA's, for each category
+
+
+@dataclass(frozen=True)
+class SourceChange:
+    removed: float
+    doubled: dict[str, float]  # with twice the levels of each of its random facets
+
+
+def affordable_refits(observations: Observations, fit: Fit) -> int:
+    cost = (observations.layout.rows + 5_000) * len(fit.lattice.effects)
+    return _REFIT_WORK // (cost * (_REML_COST * max(len(fit.by_category), 1) if fit.method == "reml" else 1))
+
+
+def _refitted(observations: Observations, method: str, case: Case, coefficient: str) -> float:
+    fixed = case.setting.fixed
+    try:
+        return case.value(coefficient, estimate(observations.levelled(fixed), method, "zero", None, 0, fixed).estimates)
+    except GTheoryError:  # too few levels are left
+        return np.nan
+
+
+def without_levels(
+    observations: Observations, fit: Fit, case: Case, coefficient: str, facet: str, flagged: Array
+) -> Array:
+    """The coefficient of the same design, with the components estimated without each level.
+
+    Under REML it moves by ANOVA's change, and flagged levels are refitted where that is quick.
+    """
+    values = case.setting.coefficient(
+        estimates_without(observations.levelled(case.setting.fixed), facet), case.weights, coefficient
+    )[:, 0]
+    if fit.method == "reml":
+        values = np.clip(values + case.value(coefficient) - _refitted(observations, "anova", case, coefficient), 0, 1)
+        for code in np.flatnonzero(flagged) if flagged.sum() <= affordable_refits(observations, fit) else ():
+            rest = observations.take(np.flatnonzero(observations.layout.of(facet).codes != code))
+            values[code] = _refitted(rest, "reml", case, coefficient)
+    return values
+
+
+def turned(observations: Observations, fit: Fit, case: Case, coefficient: str, facet: str, codes: Array) -> float:
+    """The coefficient once these levels' scores are mirrored, or their two labels swapped. NaN for other labels."""
+    layout, response = observations.layout, observations.response
+    rows = np.isin(layout.of(facet).codes, codes)
+    if (values := response.values) is not None:
+        units = layout[layout.lattice.top - layout.lattice.inside(facet)]
+        others = units.sums(~rows)[units.codes]
+        if not (shared := rows & (others > 0)).any():
+            return np.nan
+        # A score and its mirror image add up to one number: 6 on a scale from 1 to 5.
+        pivot = np.mean(values[shared] + units.sums(values * ~rows)[units.codes][shared] / others[shared])
+        pivot = pivot if (values % 1).any() else np.round(pivot)
+        response = Response(response.scale, np.where(rows, pivot - values, values))
+    elif response.codes is not None and response.sets is None and len(response.categories) == 2:
+        response = replace(response, codes=np.where(rows, 1 - response.codes, response.codes))
+    else:
+        return np.nan
+    return _refitted(
+        replace(observations, rows=replace(observations.rows, response=response)), fit.method, case, coefficient
+    )
+
+
+def without_source(case: Case, coefficient: str, effect: Effect) -> SourceChange:
+    setting, fit, weights = case.setting, case.setting.fit, case.weights.error(coefficient)
+    signal, effects = setting.total(fit.estimates, case.weights.universe), fit.lattice.effects
+
+    def scaled(factors: list[float]) -> float:
+        return float(reliability(signal, setting.total(fit.estimates, weights * factors))[0])
+
+    random = [facet for facet in fit.lattice.ordered(effect) if facet not in setting.measured | setting.fixed]
+    return SourceChange(
+        scaled([float(other - setting.fixed != effect - setting.fixed) for other in effects]),
+        {facet: scaled([0.5 if facet in other else 1.0 for other in effects]) for facet in random},
+    )
+
+
+def if_fixed(case: Case, coefficient: str) -> Iterator[tuple[str, float]]:
+    """The coefficient with each small random facet fixed, where it can be and some error is left."""
+    setting, lattice, shape = case.setting, case.setting.lattice, case.setting.fit.shape
+    random = set(setting.outside) - setting.fixed
+    for facet in lattice.named if shape and len(random) > 1 else ():
+        can_be_fixed = facet in random and lattice.parents[facet] <= setting.fixed
+        if can_be_fixed and shape and shape.size(facet) == case.n[facet] <= FEW_LEVELS:
+            fixed = replace(setting, fixed=setting.fixed | {facet})
+            yield facet, cases(fixed, None if case.is_observed else case.n)[0].value(coefficient)

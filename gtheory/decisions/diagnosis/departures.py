@@ -1,0 +1,187 @@
+"""Bias and noise: how far each level lies from the median level, and how much it scatters.
+
+Comparing with the median keeps one outlier from dragging the rest into being flagged. Among many levels, the ordinary
+spread between them is added to the standard error, so that a flag means "unlike the others" and not "unlike zero".
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaincc, gammaincinv, ndtri, stdtr, stdtrit
+
+from gtheory.decisions.diagnosis.comparison import Comparison
+from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
+from gtheory.models.fit import Fit
+from gtheory.responses.observations import Observations
+
+# Shares of the 5% of clean studies that may have a flag. benchmarks/decisions.py checks the total.
+BIAS_LEVEL, NOISE_LEVEL = 0.01, 0.02
+# Conventions for what is too small to matter, however sure.
+SMALLEST_BIAS = 0.1  # standard deviations of the error, so 1% of its variance
+SMALLEST_SHARE = 0.05  # of a level's labels
+SMALLEST_NOISE = 1.5  # times the typical error variance
+GROSS_NOISE = 2.0  # it takes two such scores to match one typical one, so the spread of the others is no excuse
+MANY_LEVELS = 8  # with fewer, two outliers would decide the median deviation
+SPREAD_MARGIN = 3.0  # over root n; a squared median deviation has a relative standard error of 2.3 over root n
+MEDIAN_VARIANCE = np.pi / 2  # of a median of normal values, against their mean's
+LEAST_TYPICAL = 0.25  # of the pooled noise: where most levels agree exactly, one slip is not infinitely noisy
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Biases:
+    """Arrays of columns by levels. The columns are the categories examined, or one for scores."""
+
+    columns: Array
+    means: Array
+    values: Array
+    errors: Array
+    reach: Array  # half the interval
+    smallest: Array  # for each column, the least bias that matters
+    stands_out: Array
+
+    def strongest(self) -> tuple[Array, Array]:
+        """For each level the largest bias, preferring one that stands out, and overuse where there is a tie."""
+        sizes = np.nan_to_num(np.abs(self.values) + _ROUNDING * self.values) + self.stands_out
+        return sizes.argmax(axis=0), np.arange(sizes.shape[1])
+
+    def untested(self) -> "Biases":
+        return replace(self, stands_out=np.zeros_like(self.stands_out))
+
+    def updated(self, places: Array, part: "Biases") -> "Biases":
+        """With new figures for some levels, and the others moved to the same baseline."""
+        shift = np.ma.median(np.ma.masked_invalid(self.values[:, places] - part.values), axis=1).filled(0.0)
+        new = {name: getattr(self, name).copy() for name in ("values", "errors", "reach", "stands_out")}
+        new["values"] -= shift[:, None]
+        for name, array in new.items():
+            array[:, places] = getattr(part, name)
+        return replace(self, **new)
+
+
+def _median_by(groups: Partition, values: Array) -> Array:
+    if groups.size == 1 and np.isfinite(values).all():
+        return np.full(len(values), np.median(values))
+    return pd.Series(values).groupby(groups.codes).median().to_numpy()[groups.codes]
+
+
+def natural_spread(values: Array, variances: Array) -> float:
+    """The variance between ordinary levels beyond what their sampling errors explain, from the median deviation."""
+    known = np.isfinite(values) & np.isfinite(variances)
+    if known.sum() < MANY_LEVELS:
+        return 0.0
+    doubt = 1 + SPREAD_MARGIN / np.sqrt(known.sum())
+    return max(0.0, float(np.median((values[known] / ndtri(0.75)) ** 2 - doubt * variances[known]))) * doubt
+
+
+def _interaction_weights(observations: Observations, comparison: Comparison, fixed: frozenset[str]) -> Array:
+    """Effects by levels: the weight in a level's mean of each random effect that the residuals do not reflect."""
+    layout = observations.layout
+    levels = layout[comparison.own]
+    weights = np.zeros((len(layout.lattice.effects), levels.size))
+    for place, effect in enumerate(layout.lattice.effects):
+        in_residuals = comparison.residual_df > 0 and effect >= comparison.unit_effect
+        if comparison.facet in effect and effect - comparison.own - fixed and not in_residuals:
+            weights[place] = np.bincount(layout[effect].within(levels), layout[effect].counts ** 2) / levels.counts**2
+    return weights
+
+
+def _mean_squares(comparison: Comparison, squares: Array, lost_df: int) -> tuple[Array, float]:
+    """Each level's mean squared residual, on the scale of one cell's error, and the pooled one."""
+    df = comparison.exposure * (1 - lost_df / np.maximum(comparison.compared, 1))
+    totals = comparison.levels.sums(squares)
+    usable = (comparison.compared > 1) & (comparison.residual_df > 0)
+    pooled = float(totals[usable].sum() / df[usable].sum()) if usable.any() else 0.0
+    return np.divide(totals, df, out=np.full(len(df), np.nan), where=usable), pooled
+
+
+def _from_median(
+    comparison: Comparison, effects: Array, noise: Array, interactions: Array, is_label: bool
+) -> tuple[Array, Array]:
+    """Each level's distance from the median of its group, and the variance of that distance."""
+    groups = comparison.groups
+    peers = groups.counts[groups.codes]
+    bias = np.where(peers > 1, effects - _median_by(groups, effects), np.nan)
+    if is_label:  # giving a label to a further share p of the units has the variance p(1 - p)
+        share = np.minimum(np.abs(bias), 0.5)
+        noise = np.fmax(noise, share * (1 - share))
+    variance = noise * comparison.variance_factor + interactions
+    # The median has an error of its own. Of two levels, each lies half their difference from it.
+    variance = np.where(peers > 2, variance + MEDIAN_VARIANCE * _median_by(groups, variance) / peers, variance / 2)
+    return bias, np.where(peers > 1, variance, np.nan)
+
+
+def biases(
+    observations: Observations, fit: Fit, comparison: Comparison, fixed: frozenset[str], columns: Array
+) -> tuple[Biases, Array, Array]:
+    """The biases; the cells' centred values less their level's bias, a row a column; and their squared residuals."""
+    layout, response = observations.layout, observations.response
+    is_label, weights = response.is_categorical, _interaction_weights(observations, comparison, fixed)
+    adjusted, found = np.empty((len(columns), comparison.cells.size)), []
+    for place, column in enumerate(columns):
+        if response.values is None:
+            rows, categories = response.entries
+            values = np.bincount(rows[categories == column], minlength=layout.rows).astype(float)
+        else:
+            values = response.values
+        effects, residuals = comparison.fit(values)
+        adjusted[place] = comparison.cells.means(values) - effects[comparison.levels.codes]
+        own, pooled = _mean_squares(comparison, residuals**2, 1)
+        components = np.maximum(fit.by_category[response.categories[column]] if is_label else fit.raw, 0.0)
+        bias, variance = _from_median(comparison, effects, np.fmax(own, pooled), components @ weights, is_label)
+        rounding = _ROUNDING * values.std()
+        bias[np.abs(bias) < rounding / 1000] = 0.0
+        smallest = SMALLEST_SHARE if is_label else max(SMALLEST_BIAS * np.sqrt(pooled), 100 * rounding)
+        tested = np.sqrt(variance + natural_spread(bias, variance) + rounding**2)
+        t = np.divide(np.abs(bias), tested, out=np.zeros(len(bias)), where=(np.abs(bias) > smallest) & (tested > 0))
+        found.append((layout[comparison.own].means(values), bias, np.sqrt(variance), smallest, t))
+    means, bias, errors, least, t = map(np.array, zip(*found, strict=True))
+    df = comparison.residual_df if comparison.residual_df > 0 else max(layout.rows - comparison.levels.size, 1)
+    mirrored = len(columns) == 2 and response.sets is None  # two classes make one test
+    stands_out = 2 * stdtr(df, -t) < BIAS_LEVEL / (comparison.levels.size * (len(columns) - mirrored))
+    reach = errors * (np.nan if fit.confidence is None else stdtrit(df, (1 + fit.confidence) / 2))
+    squares = comparison.label_squares(response) if is_label else residuals**2 * (np.abs(residuals) > rounding / 10)
+    adjusted -= adjusted.mean(axis=1, keepdims=True)
+    return Biases(columns, means, bias, errors, reach, least, stands_out), adjusted, squares
+
+
+def _relative_variances(comparison: Comparison, squares: Array, expected: Array, lost_df: int) -> Array:
+    """The squared coefficient of variation of each level's mean square, from the scatter of single squares.
+
+    That scatter is at least 2 for scores, as for a squared normal value, and 1 for labels, as for an even miss or hit.
+    """
+    counted = (comparison.panel > 1) & np.isfinite(expected)[comparison.levels.codes]
+    ratios = squares[counted] / ((1 - 1 / comparison.panel) * expected[comparison.levels.codes])[counted]
+    return max(float(ratios.var()), 1.0 + lost_df) / np.maximum(comparison.compared - lost_df, 1)
+
+
+def _gamma_tail(ratio: Array, variance: Array) -> Array:
+    """The chance that a gamma variable with mean 1 and this variance exceeds the ratio."""
+    return gammaincc(1 / variance, ratio / variance)
+
+
+def noises(comparison: Comparison, squares: Array, fit: Fit, is_panel: bool) -> pd.DataFrame:
+    """Each level's error as a standard deviation, with limits. A mean of squared residuals is taken as gamma.
+
+    The members of a panel are meant to be alike, as documents are not, so there gross noise is enough for a flag.
+    """
+    lost_df = 0 if fit.by_category else 1  # a label's square is taken before any bias is fitted
+    shared, pooled = _mean_squares(comparison, squares, lost_df)
+    if pooled <= 0:
+        return pd.DataFrame({"noise": shared, "noise_low": np.nan, "noise_high": np.nan, "noisy": False})
+    known, least = np.isfinite(shared), LEAST_TYPICAL * pooled
+    own, magnified = comparison.own_noise(shared, pooled)
+    precision = np.ceil(np.sqrt(comparison.compared[known])).astype(int)
+    typical = max(float(np.median(np.repeat(shared[known], precision))), least)
+    relative = _relative_variances(comparison, squares, np.maximum(shared, typical), lost_df)
+    sampling = relative + MEDIAN_VARIANCE * np.median(relative[known]) / known.sum()
+    ratio, level = shared / typical, NOISE_LEVEL / known.sum()
+    spread = natural_spread(np.log(np.maximum(ratio, _ROUNDING)), relative)
+    is_outlier = (_gamma_tail(ratio, sampling + spread) < level) & (own > SMALLEST_NOISE * typical)
+    is_gross = (_gamma_tail(ratio / SMALLEST_NOISE, sampling) < level) & (own > GROSS_NOISE * typical)
+    table = pd.DataFrame({"noise": np.sqrt(own), "noise_low": np.nan, "noise_high": np.nan})
+    for name, side in (("noise_low", 1), ("noise_high", -1)) if fit.confidence else ():
+        quantile = gammaincinv(1 / relative, (1 + side * (fit.confidence or 0)) / 2) * relative
+        table[name] = np.sqrt(np.maximum(own + magnified * np.fmax(shared, least) * (1 / quantile - 1), 0.0))
+    return table.assign(noisy=is_outlier | (is_gross & is_panel))

@@ -1,0 +1,81 @@
+"""The ANOVA estimates without each level of a facet in turn, by updating the sums and not refitting.
+
+Henderson's method needs, for each effect, T = Σ |cell sum|² / cell count, and the coefficient of each component in T's
+expectation, which is the same sum with the indicators of that component's cells as the values. Leaving a level out
+changes only the cells that it touches, so one pass gives a sum for every level.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from gtheory.design.lattice import Array, Effect
+from gtheory.design.partitions import Layout, Partition
+from gtheory.models.anova import centred
+from gtheory.responses.observations import Observations
+
+_SINGULAR = 1e-10  # as in the fit itself
+_BATCH = 4_000_000  # entries of the equations held at once
+
+
+def _sums_without(
+    layout: Layout,
+    effect: Effect,
+    own: Effect,
+    whole: Partition,
+    part: Partition,
+    values: Array | None,
+    rows: Array | slice,
+) -> Array:
+    """T without each level. `whole` splits the effect's cells by coordinate, and `part` splits those by level.
+
+    Both group the entries, which lie in `rows` and have `values` (or 1).
+    """
+    cells, joint, levels = layout[effect], layout[effect | own], layout[own]
+    total, taken = (p.counts if values is None else p.sums(values) for p in (whole, part))
+    norms = np.bincount(cells.codes[rows][whole.member], total**2, cells.size)
+    lost = np.bincount(joint.codes[rows][part.member], taken * (2 * total[part.within(whole)] - taken), joint.size)
+    cell = joint.within(cells)
+    before, left = norms / cells.counts, cells.counts[cell] - joint.counts
+    after = (norms[cell] - lost) / np.maximum(left, 1) * (left > 0)
+    return before.sum() + np.bincount(joint.within(levels), after - before[cell], levels.size)
+
+
+def _squares(observations: Observations, own: Effect) -> Array:
+    """Levels by effects: the sums of squares."""
+    layout, response, terms = observations.layout, observations.response, []
+    for effect in (frozenset(), *layout.lattice.effects):
+        pair = layout[effect], layout[effect | own]
+        if response.values is None:
+            (rows, categories), width = response.entries, len(response.categories)
+            whole, part = (Partition.of(p.codes[rows] * width + categories, p.size * width) for p in pair)
+            terms.append(_sums_without(layout, effect, own, whole, part, None, rows))
+        else:
+            terms.append(_sums_without(layout, effect, own, *pair, centred(response.values), slice(None)))
+    squares = layout.lattice.differences @ (np.array(terms[1:]) - terms[0])
+    return np.where(np.abs(squares) > 1e-11 * np.max(terms), squares, 0.0).T
+
+
+def estimates_without(observations: Observations, facet: str) -> Array:
+    """Levels by effects. A row is NaN where the data that are left cannot tell the effects apart."""
+    layout, lattice = observations.layout, observations.layout.lattice
+    own, effects = lattice.closure([facet]), lattice.effects
+
+    @cache
+    def coefficient(effect: Effect, union: Effect) -> Array:
+        if union == effect:
+            return layout.rows - layout[own].counts
+        return _sums_without(layout, effect, own, layout[union], layout[union | own], None, slice(None))
+
+    squares = _squares(observations, own)
+    estimates, step = np.full(squares.shape, np.nan), max(1, _BATCH // len(effects) ** 2)
+    for start in range(0, len(squares), step):
+        batch = slice(start, start + step)
+        table = np.array([[coefficient(a, a | b)[batch] for b in effects] for a in (frozenset(), *effects)])
+        expected = lattice.differences @ (table[1:] - table[0]).transpose(2, 0, 1)
+        scaled = expected * layout.sizes / layout.rows
+        scaled /= np.maximum(np.abs(scaled).max(axis=2, keepdims=True), 1e-3)
+        strengths = np.linalg.svd(scaled, compute_uv=False)
+        solvable = strengths[:, -1] > _SINGULAR * np.maximum(strengths[:, 0], 1)
+        estimates[batch][solvable] = np.linalg.solve(expected[solvable], squares[batch][solvable, :, None])[..., 0]
+    return np.where(np.abs(estimates) < 1e-12 * np.abs(estimates).max(axis=1, keepdims=True), 0.0, estimates)

@@ -1,0 +1,132 @@
+"""How well each level follows the others.
+
+From the other levels on a unit, predict what an ordinary level would give: their mean, shrunk by its Spearman-Brown
+reliability. The slope is the regression of a level's own values on that prediction. It is 1 for an ordinary level,
+however noisy, 0 for one that ignores the units, and -1 for one that turns the scale round. Labels are vectors of 0/1
+indicators, and products are summed over them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from gtheory.decisions.diagnosis.comparison import Comparison
+from gtheory.decisions.diagnosis.departures import natural_spread
+from gtheory.design.lattice import Array
+from gtheory.responses.observations import Observations
+
+SLOPE_LEVEL = 0.005  # this test's share of the 5% of clean studies that may have a flag (benchmarks/decisions.py)
+CONSTANT_LEVEL = 0.05  # can be lax, since few clean studies have a constant level to test
+NEARLY_ALWAYS = 0.9  # a level that does not follow, and gives one answer this often, is constant and not guessing
+NEAR_ZERO = 0.25  # nearer to 0 than to a half; a level that follows half the time is left to bias and noise
+CLEAR = 3.0  # standard errors from zero
+
+
+@dataclass(frozen=True)
+class Habits:
+    share: Array  # of each level's rows that hold its commonest answer
+    is_constant: Array  # it gives no other, which is beyond chance given how often the others give it
+
+
+@dataclass(frozen=True)
+class _Regression:
+    slope: Array
+    variance: Array
+    n: Array
+    correlation: Array
+    has_signal: bool  # the reference levels clearly follow each other
+
+
+def habits(observations: Observations, comparison: Comparison) -> Habits:
+    response, layout = observations.response, observations.layout
+    levels, units = layout[comparison.own], layout[comparison.unit_effect]
+    answers, distinct = pd.factorize(response.codes if response.values is None else response.values)
+    given, share = levels.split(answers, len(distinct)), np.zeros(levels.size)
+    np.maximum.at(share, given.within(levels), given.counts)
+    share /= levels.counts
+    if not (share == 1).any():
+        return Habits(share, share == 1)
+    alike, own = units.split(answers, len(distinct)), comparison.cells.counts[comparison.cells.codes]
+    matches, others = (levels.sums(part.counts[part.codes] - own) for part in (alike, units))
+    chance = (matches / np.maximum(others, 1)) ** comparison.compared
+    return Habits(share, (share == 1) & (comparison.compared >= CLEAR**2) & (chance < CONSTANT_LEVEL / levels.size))
+
+
+def _ratio(top: Array, bottom: Array) -> Array:
+    return np.divide(top, bottom, out=np.full(len(top), np.nan), where=bottom > 1e-12 * bottom.max())
+
+
+def _regress(comparison: Comparison, values: Array, reference: Array) -> _Regression:
+    """Each level on the prediction from the `reference` levels, itself apart."""
+    levels, units = comparison.levels, comparison.units
+    counts = reference[levels.codes].astype(float)
+    others = units.sums(counts)[units.codes] - counts
+    shared, n = others > 0, levels.sums(others > 0)
+
+    def others_mean(y: Array) -> Array:
+        return (units.sums(y * counts)[units.codes] - y * counts) / np.maximum(others, 1)
+
+    def centred(y: Array) -> Array:
+        return (y - (levels.sums(y * shared) / np.maximum(n, 1))[levels.codes]) * shared
+
+    products, squares = np.zeros((2, len(others)))
+    for y in values:
+        own = centred(y)
+        products += own * others_mean(y) * counts
+        squares += own**2
+    # The correlation of two reference levels. Without one there is nothing to shrink by, and no slope.
+    rho = min(products.sum() / max((squares * counts).sum(), 1e-300), 1.0)
+    shrink = others * rho / (1 + np.maximum(others - 1, 0) * rho) if rho > 1e-9 else 1.0
+    cross, spread = np.zeros((2, len(others)))
+    for y in values:
+        predicted = centred(shrink * others_mean(y))
+        cross += centred(y) * predicted
+        spread += predicted**2
+    information = levels.sums(spread)
+    slope = _ratio(levels.sums(cross), information)
+    # The sandwich variance, but no less than the reference levels' pooled one.
+    scores = (cross - np.nan_to_num(slope)[levels.codes] * spread) ** 2
+    pooled = ((cross - spread) ** 2 * counts).sum() / max((spread * counts).sum(), 1e-300)
+    variance = _ratio(_ratio(np.maximum(levels.sums(scores), pooled * information), information), information)
+    by_unit = units.sums(products)
+    return _Regression(
+        slope if rho > 1e-9 else np.full(levels.size, np.nan),
+        variance + 1e-18,
+        n,
+        np.nan_to_num(_ratio(levels.sums(cross), np.sqrt(information * levels.sums(squares)))),
+        bool(by_unit.sum() > CLEAR * np.sqrt(units.size) * by_unit.std()),
+    )
+
+
+def _patterns(found: _Regression, habit: Habits) -> Array:
+    """A level is named if its slope is near or under 0, and under 1 beyond chance and the levels' ordinary spread."""
+    slope, clear = found.slope, CLEAR * np.sqrt(found.variance)
+    t = (slope - 1) / np.sqrt(found.variance + natural_spread(slope - 1, found.variance))
+    strays = found.has_signal & (stdtr(np.maximum(found.n - 2, 1), t) < SLOPE_LEVEL / len(slope))
+    is_flat = strays & (slope < NEAR_ZERO)
+    rules = {
+        "constant": habit.is_constant | (is_flat & (habit.share >= NEARLY_ALWAYS)),
+        "reversed": strays & (slope < -np.maximum(clear, NEAR_ZERO)),
+        "guessing": is_flat,
+    }
+    return np.select(list(rules.values()), list(rules), "")
+
+
+def follow(comparison: Comparison, values: Array, habit: Habits) -> tuple[Array, Array]:
+    """Each level's slope, and its pattern: constant, reversed, guessing or none.
+
+    One reversed level of three cancels the others' agreement. So levels are judged against those that correlate at
+    least half as well as the median one, and the slopes reported are against all that have no pattern.
+    """
+    reference = varied = ~habit.is_constant
+    found = _regress(comparison, values, reference)
+    if (judged := varied & (found.n > 2)).any():
+        median = np.median(found.correlation[judged])
+        if (doubted := judged & (found.correlation < min(median, median / 2) - 1e-9)).any():
+            found = _regress(comparison, values, reference := varied & ~doubted)
+    pattern = _patterns(found, habit)
+    if (reference != (pattern == "")).any():
+        found = _regress(comparison, values, pattern == "")
+    return np.where(habit.is_constant, 0.0, found.slope), pattern

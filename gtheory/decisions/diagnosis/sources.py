@@ -1,0 +1,55 @@
+"""Components ranked by their share of the error or, for agreement rates, of the total."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gtheory.decisions.projection import Case
+from gtheory.design.lattice import Array, Effect
+from gtheory.models.draws import limits_of
+from gtheory.models.fit import Fit
+
+
+@dataclass(frozen=True)
+class Sources:
+    table: pd.DataFrame  # largest first
+    effects: list[Effect]
+    is_close: bool  # the top two cannot be told apart
+
+
+def percentages(parts: Array) -> Array:
+    total = parts.sum(axis=-1, keepdims=True)
+    return np.divide(100 * parts, total, out=np.full(parts.shape, np.nan), where=total > 0)
+
+
+def rank_sources(fit: Fit, case: Case | None, coefficient: str, threshold: float) -> Sources:
+    groups = [[place] for place in range(len(fit.estimates))] if case is None else case.setting.groups
+    weights = np.ones(len(fit.estimates)) if case is None else case.weights.error(coefficient)[0]
+    kept = [place for place, group in enumerate(groups) if weights[group].any()]
+
+    def parts(estimates: Array) -> Array:
+        values = fit.carried(estimates) if case is None else case.setting.by_group(estimates, weights)
+        return np.maximum(values, 0.0)[..., kept]
+
+    variances = parts(fit.estimates)
+    shares, order = percentages(variances), np.argsort(-variances, kind="stable")
+    low = high = np.full(len(kept), np.nan)
+    is_close = False
+    if (draws := fit.draws) is not None and fit.confidence is not None:
+        drawn = percentages(parts(draws))
+        low, high = limits_of(drawn, shares, fit.confidence)
+        if len(order) > 1 and variances[order[1]] > 0:
+            is_close = bool(np.mean(drawn[:, order[0]] <= drawn[:, order[1]]) > (1 - fit.confidence) / 2)
+    of_total = percentages(np.maximum(fit.raw, 0.0))
+    effects = [fit.lattice.effects[groups[place][0]] for place in kept]
+    columns = {
+        "variance": variances,
+        "percent": shares,
+        "low": low,
+        "high": high,
+        "percent_of_total": [of_total[groups[place]].sum() for place in kept],
+        "small": ~(shares >= threshold),
+    }
+    table = pd.DataFrame(columns, index=pd.Index(map(fit.lattice.label, effects), name="effect"))
+    return Sources(table.iloc[order], [effects[place] for place in order], is_close)

@@ -1,0 +1,155 @@
+"""From G-study components to the universe and error variances of another design.
+
+For an effect, n is the product of the planned sizes of its facets outside the object, and U that of their universe
+sizes. It adds σ²(1/n - 1/U) to absolute error. If it shares a facet with the object it adds the same to relative error
+and σ²/U to universe variance. Effects that differ only by fixed facets form one component of the mixed model, so they
+are added up before a negative is set to zero. Where objects are compared `within` the levels of a facet, an effect that
+is common to all the objects of a level is neither signal nor relative error, and all of it is absolute error.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from gtheory.design.lattice import Array, Effect, Lattice
+from gtheory.models.fit import Fit
+
+_ROUNDING = 1e-12  # two weights this close, relatively, are one
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Designs by effects."""
+
+    universe: Array
+    relative: Array
+    absolute: Array
+
+    def error(self, coefficient: str) -> Array:
+        return self.absolute if coefficient == "dependability" else self.relative
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All of a D-study but its sizes."""
+
+    fit: Fit
+    lattice: Lattice  # the G-study's, or one nested further
+    measured: Effect
+    fixed: frozenset[str] = frozenset()
+    universe: Mapping[str, int] = field(default_factory=dict)
+    pool: Mapping[str, int] = field(default_factory=dict)
+    within: frozenset[str] = frozenset()
+
+    @property
+    def outside(self) -> list[str]:
+        return [facet for facet in self.lattice.facets if facet not in self.measured]
+
+    @cached_property
+    def moved(self) -> list[Effect]:
+        """The effect of the planned design that holds each effect of the G-study."""
+        return [self.lattice.closure(effect) for effect in self.fit.lattice.effects]
+
+    @cached_property
+    def groups(self) -> list[list[int]]:
+        by_random_part: dict[Effect, list[int]] = {}
+        for place, effect in enumerate(self.fit.lattice.effects):
+            by_random_part.setdefault(effect - self.fixed, []).append(place)
+        return list(by_random_part.values())
+
+    @cached_property
+    def strata(self) -> list[Effect]:
+        """The effects inside whose cells objects are compared: only the empty one, if all are compared with all."""
+        return [self.lattice.closure([facet]) for facet in self.lattice.ordered(self.within)] or [frozenset()]
+
+    def tells_objects_apart(self, effect: Effect) -> bool:
+        return not any(effect & self.measured <= stratum for stratum in self.strata)
+
+    def _population(self, facets: Effect, n: Mapping[str, Any]) -> Any:
+        return prod(
+            (n[facet] if facet in self.fixed else self.universe.get(facet, np.inf) for facet in facets), start=1.0
+        )
+
+    def _place(self, weights: Weights, place: int, sampled: Any, whole: Any, uncancelled: Any) -> None:
+        """Enter an effect whose weight is `sampled` in an observed mean, and `whole` in the universe score.
+
+        `uncancelled` is what is left, in a comparison, of an effect that does not tell the objects apart.
+        """
+        effect = self.moved[place]
+        error = np.where(sampled - whole > _ROUNDING * sampled, sampled - whole, 0.0)
+        if self.tells_objects_apart(effect):
+            weights.universe[:, place], weights.relative[:, place], weights.absolute[:, place] = whole, error, error
+        else:
+            weights.absolute[:, place] = sampled if effect & self.measured else error
+            weights.relative[:, place] = np.where(error > 0, uncancelled, 0.0)
+
+    def weights(self, n: Mapping[str, Any]) -> Weights:
+        """For complete designs of these sizes, which may be arrays of equal length."""
+        length = max(np.size(n[facet]) for facet in self.outside)
+        weights = Weights(*np.zeros((3, length, len(self.moved))))
+        for place, effect in enumerate(self.moved):
+            outside = effect - self.measured
+            sampled = 1 / prod((n[facet] for facet in outside), start=1.0)
+            pooled = 1 / prod((self.pool.get(facet, n[facet]) for facet in outside), start=1.0)
+            self._place(weights, place, sampled, 1 / self._population(outside, n), sampled - pooled)
+        return weights
+
+    def _whole(self, measured: Effect, effect: Effect) -> float:
+        """An effect's weight in the universe score, which weights each fixed level as the observed mean does."""
+        assert self.fit.shape is not None
+        known = effect & self.fixed
+        own = self.fit.shape.pattern(measured, known)[0] if known else 1.0
+        return own / self._population(effect - measured - known, {})
+
+    def observed_weights(self) -> Weights:
+        shape = self.fit.shape
+        assert shape is not None
+        weights = Weights(*np.zeros((3, 1, len(self.moved))))
+        for place, effect in enumerate(self.moved):
+            uncancelled = min(shape.uncancelled(self.measured, effect, stratum) for stratum in self.strata)
+            sampled = shape.pattern(self.measured, effect)[0]
+            self._place(weights, place, sampled, self._whole(self.measured, effect), uncancelled)
+        return weights
+
+    def observed_sizes(self) -> dict[str, float]:
+        """The sizes of a complete design in which each facet is averaged as well as in the observed pattern."""
+        shape, sizes = self.fit.shape, dict[str, float]()
+        assert shape is not None
+        for facet in sorted(self.outside, key=lambda facet: len(self.lattice.parents[facet])):
+            cells = 1 / shape.pattern(self.measured, self.lattice.closure([facet]))[0]
+            size = round(cells / prod(sizes.get(parent, 1) for parent in self.lattice.parents[facet]), 9)
+            size = shape.size(facet, self.measured) if facet in self.fixed else size
+            sizes[facet] = int(size) if size % 1 == 0 else size
+        return {facet: sizes[facet] for facet in self.outside}
+
+    def mean_variance(self) -> float:
+        """The sampling variance of the G-study's mean."""
+        shape, everything = self.fit.shape, frozenset[str]()
+        assert shape is not None
+        weights = [shape.pattern(everything, e)[0] - self._whole(everything, e) for e in self.fit.lattice.effects]
+        return float(self.total(self.fit.estimates, np.maximum([weights], 0.0))[0])
+
+    def by_group(self, estimates: Array, weights: Array) -> Array:
+        """Each component's part in one design's variance, along the last axis."""
+        terms = self.fit.carried(estimates, self.groups) * weights
+        return self.fit.truncated(np.stack([terms[..., group].sum(axis=-1) for group in self.groups], axis=-1))
+
+    def total(self, estimates: Array, weights: Array) -> Array:
+        """A variance for each design, along the last axis."""
+        values = self.fit.carried(estimates, self.groups)
+        if not self.fixed:
+            return self.fit.truncated(values) @ weights.T
+        parts = (self.fit.truncated(values[..., g] @ weights[:, g].T) for g in self.groups if weights[:, g].any())
+        return sum(parts, np.zeros((*values.shape[:-1], len(weights))))
+
+    def coefficient(self, estimates: Array, weights: Weights, name: str) -> Array:
+        return reliability(self.total(estimates, weights.universe), self.total(estimates, weights.error(name)))
+
+
+def reliability(signal: Array, error: Array) -> Array:
+    total = signal + error
+    return np.divide(signal, total, out=np.full(np.shape(total), np.nan), where=total > 0)

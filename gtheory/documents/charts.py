@@ -1,0 +1,307 @@
+"""The charts, each drawn from a result's tables. Colours are Okabe and Ito's, and never the only cue."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory.documents.document import Chart, printable
+from gtheory.wording import money, plural
+
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+_SERIES = list(zip((BLUE, RED, GREEN, PURPLE, ORANGE, SKY), "os^DvP", strict=True))
+_MOST_BARS, _MOST_STUDIES, _MOST_ROWS, _MOST_COLUMNS, _MOST_NAMES = 20, 60, 25, 12, 8
+
+
+def safe(text: Any, most: int = 40) -> str:
+    """A label that matplotlib will not read as mathematics."""
+    text = printable(str(text))
+    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+
+
+def _legend(ax: Any, entries: Sequence[tuple[Any, str]], place: str = "best") -> None:
+    if entries:
+        ax.legend(
+            [handle for handle, _ in entries],
+            [safe(label) for _, label in entries],
+            loc=place,
+            fontsize=9,
+            framealpha=0.85,
+        )
+
+
+def _rows(ax: Any, labels: Sequence[Any]) -> None:
+    ax.set_yticks(range(len(labels)), [safe(label, 44) for label in labels], fontsize=9)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+
+
+def _target(ax: Any, target: float | None, label: str = "target") -> list[tuple[Any, str]]:
+    return (
+        []
+        if target is None
+        else [(ax.axhline(target, color="black", linestyle="--", linewidth=1), f"{label} {target:g}")]
+    )
+
+
+def shares(table: pd.DataFrame, title: str, axis: str, signal: Collection[str] = (), name: str = "shares") -> Chart:
+    """`table` has percent, low and high for each effect. Effects in `signal` are set apart from the rest."""
+    shown = table.sort_values("percent", ascending=False).head(_MOST_BARS)
+    shown = pd.concat([shown[shown.index.isin(signal)], shown[~shown.index.isin(signal)]]).fillna({"percent": 0})
+
+    def draw(ax: Any) -> None:
+        is_signal, places, entries = shown.index.isin(signal), np.arange(len(shown)), []
+        for chosen, colour, hatch, label in (
+            (is_signal, SKY, "//", "signal"),
+            (~is_signal, ORANGE if signal else SKY, "", "error"),
+        ):
+            if chosen.any():
+                entries.append(
+                    (
+                        ax.barh(
+                            places[chosen], shown["percent"][chosen], 0.7, color=colour, hatch=hatch, edgecolor="white"
+                        ),
+                        label,
+                    )
+                )
+        ax.hlines(places, shown["low"], shown["high"], color="black", linewidth=1)
+        for place, percent in zip(places, shown["percent"], strict=True):
+            ax.text(
+                1.16, place, f"{percent:.1f}%", transform=ax.get_yaxis_transform(), ha="right", va="center", fontsize=9
+            )
+        _rows(ax, list(shown.index))
+        ax.set_xlim(min(0, shown["percent"].min()), 1.03 * max(shown[["percent", "high"]].max().max(), 1))
+        ax.set_xlabel(axis + (f" (largest {len(shown)} of {len(table)})" if len(shown) < len(table) else ""))
+        _legend(ax, entries if signal else [], "lower right")
+
+    return Chart(name, title, draw, 1.1 + 0.28 * len(shown))
+
+
+def curves(table: pd.DataFrame, coefficients: Sequence[str], target: float, target_label: str) -> Chart:
+    """Coefficients against the size that varies most, with a line for each value of the other sizes."""
+    sizes = sorted((c for c in table.columns if c.startswith("n_")), key=lambda c: -table[c].nunique())
+    others = [column for column in sizes[1:] if table[column].nunique() > 1]
+    lines = [(name, name, table) for name in coefficients]
+    if others:
+        groups = list(table.groupby(others))
+        picked = np.unique(np.linspace(0, len(groups) - 1, len(_SERIES)).round().astype(int))
+        lines = [
+            (
+                ", ".join(
+                    f"{size:g} {plural(c[2:]) if size != 1 else c[2:]}" for c, size in zip(others, key, strict=True)
+                ),
+                coefficients[0],
+                part,
+            )
+            for key, part in (groups[place] for place in picked)
+        ]
+
+    def draw(ax: Any) -> None:
+        entries = []
+        for (label, name, part), (colour, marker) in zip(lines, _SERIES, strict=False):
+            part = part.sort_values(sizes[0])
+            x = part[sizes[0]]
+            entries.append(
+                (ax.plot(x, part[name], color=colour, marker=marker, markersize=4 if len(x) < 40 else 0)[0], label)
+            )
+            ax.fill_between(x, part[f"{name}_low"], part[f"{name}_high"], color=colour, alpha=0.13, linewidth=0)
+        ax.set(
+            xlabel=safe(f"Number of {plural(sizes[0][2:])}"),
+            ylabel=coefficients[0].capitalize() if len(coefficients) == 1 or others else "Coefficient",
+            ylim=(0, 1.02),
+        )
+        ax.locator_params(axis="x", integer=True)
+        ax.grid(axis="y", color="#e5e7eb")
+        _legend(
+            ax,
+            entries + _target(ax, target, target_label),
+            "lower right" if table[coefficients[0]].max() > 0.5 else "best",
+        )
+
+    return Chart("curves", "Reliability by design size", draw)
+
+
+def frontier(table: pd.DataFrame, best: pd.DataFrame, coefficient: str, target: float | None) -> Chart:
+    def draw(ax: Any) -> None:
+        entries = [
+            (
+                ax.step(table["cost"], table[coefficient], where="post", color=BLUE, marker="o", markersize=3)[0],
+                "best for the cost",
+            )
+        ]
+        ax.fill_between(
+            table["cost"],
+            table[f"{coefficient}_low"],
+            table[f"{coefficient}_high"],
+            step="post",
+            color=BLUE,
+            alpha=0.13,
+            linewidth=0,
+        )
+        if len(best):
+            mark = ax.plot(best["cost"], best[coefficient], "*", color=RED, markersize=14)[0]
+            entries.append((mark, f"the plan, at {money(best['cost'].iloc[0])}"))
+        ax.set(xlabel="Cost", ylabel=coefficient.capitalize(), ylim=(0, 1.02))
+        ax.grid(axis="y", color="#e5e7eb")
+        _legend(ax, entries + _target(ax, target), "lower right")
+
+    return Chart("frontier", "What reliability costs", draw)
+
+
+def bias_and_noise(table: pd.DataFrame, facet: str, is_label: bool) -> Chart:
+    def draw(ax: Any) -> None:
+        flagged, rest = table[table["flagged"]], table[~table["flagged"]]
+        ax.axvline(0, color="#d1d5db", linewidth=1)
+        barred = table if len(table) <= 40 else flagged.head(40)
+        ax.hlines(barred["noise"], barred["low"], barred["high"], color="#c4c9d1", linewidth=0.8, zorder=1)
+        ax.vlines(barred["bias"], barred["noise_low"], barred["noise_high"], color="#c4c9d1", linewidth=0.8, zorder=1)
+        entries = [
+            (
+                ax.scatter(
+                    part["bias"], part["noise"], s=28 if len(part) < 100 else 9, color=colour, marker=marker, alpha=0.85
+                ),
+                label,
+            )
+            for part, colour, marker, label in ((rest, BLUE, "o", "not flagged"), (flagged, RED, "^", "flagged"))
+            if len(part)
+        ]
+        spans = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
+        named: list[Any] = []
+        for row in (table if len(table) <= 12 else flagged).sort_values("flagged", ascending=False).itertuples():
+            at = np.array([row.bias, row.noise]) / spans
+            if len(named) < (12 if len(table) <= 12 else _MOST_NAMES) and not any(
+                (np.abs(at - other) < (0.11, 0.05)).all() for other in named
+            ):
+                ax.annotate(safe(row.level, 16), (row.bias, row.noise), (5, 4), textcoords="offset points", fontsize=9)
+                named.append(at)
+        ax.margins(0.12)
+        ax.set(
+            xlabel="Largest over- or underuse of a label" if is_label else safe(f"Bias against the median {facet}", 60),
+            ylabel="Noise (standard deviation)",
+        )
+        _legend(ax, entries if len(flagged) else [])
+
+    return Chart("levels", f"Bias and noise of each {facet}", draw)
+
+
+def heat_map(table: pd.DataFrame, name: str, title: str, rows: str, columns: str) -> Chart:
+    """Counts, shown as percentages of each row. Only the fullest rows and columns are kept."""
+
+    def fullest(totals: pd.Series, most: int) -> Any:
+        return np.sort(np.argsort(-totals.to_numpy(), kind="stable")[:most])
+
+    is_square = table.index.equals(table.columns)
+    percent = 100 * table.div(table.sum(axis=1).clip(lower=1), axis=0)
+    shown = percent.iloc[
+        fullest(table.sum(axis=1), _MOST_COLUMNS if is_square else _MOST_ROWS), fullest(table.sum(), _MOST_COLUMNS)
+    ]
+
+    def draw(ax: Any) -> None:
+        ax.pcolormesh(
+            np.arange(shown.shape[1]), np.arange(len(shown)), shown, cmap="Blues", vmin=0, vmax=100, shading="nearest"
+        )
+        for (row, column), value in np.ndenumerate(shown.to_numpy()):
+            if value >= 0.5:
+                ax.text(
+                    column,
+                    row,
+                    f"{value:.0f}",
+                    ha="center",
+                    va="center",
+                    fontsize=8,
+                    color="white" if value > 55 else "black",
+                )
+        _rows(ax, [safe(label, 20).replace(r"\$", "$") for label in shown.index])
+        slant = (
+            {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+            if max(len(str(c)) for c in shown.columns) > 3
+            else {}
+        )
+        ax.set_xticks(range(shown.shape[1]), [safe(label, 16) for label in shown.columns], fontsize=9, **slant)
+        for setter, text, kept, total in zip(
+            (ax.set_ylabel, ax.set_xlabel), (rows, columns), shown.shape, table.shape, strict=True
+        ):
+            setter(safe(text + (f" (top {kept} of {total:,})" if kept < total else ""), 60))
+        ax.spines[:].set_visible(False)
+
+    return Chart(name, f"{title} (% of each row)", draw, max(2.6, 1.5 + 0.24 * len(shown)))
+
+
+def intervals(table: pd.DataFrame, name: str, title: str, axis: str) -> Chart:
+    """`table` has estimate, low and high."""
+
+    def draw(ax: Any) -> None:
+        ax.hlines(range(len(table)), table["low"], table["high"], color=BLUE)
+        ax.plot(table["estimate"], range(len(table)), "o", color=BLUE)
+        _rows(ax, list(table.index))
+        ax.set_xlim(min(0, ax.get_xlim()[0]), 1.02)
+        ax.set_xlabel(axis)
+        ax.grid(axis="x", color="#e5e7eb")
+
+    return Chart(name, title, draw, 1.1 + 0.28 * len(table))
+
+
+def votes(table: pd.DataFrame) -> Chart:
+    def draw(ax: Any) -> None:
+        ordered, entries = table.sort_index(), []
+        ax.plot(ordered.index, 100 * ordered["change"], color="#c4c9d1", zorder=1)
+        for (method, part), (colour, marker) in zip(ordered.groupby("method", sort=False), _SERIES, strict=False):
+            ax.vlines(part.index, 100 * part["low"], 100 * part["high"], color=colour)
+            entries.append((ax.plot(part.index, 100 * part["change"], marker, color=colour)[0], str(method)))
+        ax.set(xlabel="Coders on a panel", ylabel="Items whose label changes (%)", ylim=(0, None))
+        if len(table) <= 15:
+            ax.set_xticks(ordered.index)
+        ax.grid(axis="y", color="#e5e7eb")
+        _legend(ax, entries)
+
+    return Chart("votes", "How often another panel's majority would differ", draw)
+
+
+def simulated_votes(table: pd.DataFrame) -> Chart:
+    def draw(ax: Any) -> None:
+        entries = [
+            (
+                ax.plot(part["coders"], 100 * part["change"], color=colour, marker=marker)[0],
+                f"{categories} labels, kappa {kappa:g}",
+            )
+            for ((categories, kappa), part), (colour, marker) in zip(
+                table.groupby(["categories", "kappa"]), _SERIES, strict=False
+            )
+        ]
+        ax.set(xlabel="Coders on a panel", ylabel="Items whose label changes (%)", ylim=(0, None))
+        ax.locator_params(axis="x", integer=True)
+        _legend(ax, entries)
+
+    return Chart("votes", "How often another panel's majority would differ (simulated)", draw)
+
+
+def forest(studies: pd.DataFrame, pooled: pd.Series) -> Chart:
+    shown = studies if len(studies) <= _MOST_STUDIES else studies.sort_values("rate")
+    step = max(1.0, len(shown) / _MOST_STUDIES)
+
+    def draw(ax: Any) -> None:
+        places, last = np.arange(len(shown)) / step, len(shown) / step + 0.3
+        ax.axvline(100 * pooled["rate"], color="#d1d5db", linewidth=1)
+        ax.hlines(places, 100 * shown["low"], 100 * shown["high"], color=BLUE, linewidth=1 / step)
+        ax.scatter(
+            100 * shown["rate"],
+            places,
+            s=(8 + 45 * shown["weight"] / shown["weight"].max()) / step**2,
+            marker="s",
+            color=BLUE,
+        )
+        low, rate, high = 100 * pooled[["low", "rate", "high"]].fillna(pooled["rate"])
+        ax.fill([low, rate, high, rate], [last, last - 0.35, last, last + 0.35], color=RED)
+        ax.hlines(last + 1, 100 * pooled["prediction_low"], 100 * pooled["prediction_high"], color=RED)
+        ticks = (
+            list(zip(places, shown.index, strict=True))
+            if step == 1
+            else [(places.mean(), f"{len(shown):,} studies, by rate")]
+        )
+        ticks += [(last, "Pooled")] + [(last + 1, "A new study")] * bool(np.isfinite(pooled["prediction_low"]))
+        ax.set_yticks([place for place, _ in ticks], [safe(label, 28) for _, label in ticks], fontsize=9)
+        ax.set(ylim=(last + 1.8, -0.8), xlabel="Agreement (%)")
+
+    return Chart(
+        "forest", "Agreement in each study, and pooled", draw, min(1.5 + 0.2 * len(shown), 13.5 if step == 1 else 7)
+    )

@@ -1,0 +1,73 @@
+"""Columns of numbers, rounded for reading. This is the only place where numbers are rounded for a table."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory.documents.document import Column, Exhibit
+from gtheory.wording import level
+
+BLANK = "-"
+
+
+def decimals(values: Iterable[float], digits: int = 4) -> str:
+    """One format for a column, which shows its largest value to `digits` significant figures."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0) or 1.0
+    if not 1e-4 <= largest < 1e12:
+        return f".{digits - 1}e"
+    return f".{max(0, digits - 1 - math.floor(math.log10(largest)))}f"
+
+
+def show(value: float, spec: str) -> str:
+    if not math.isfinite(value):
+        return BLANK
+    text = format(value + 0.0, spec)
+    return format(value, ".1e") if value and float(text.replace(",", "")) == 0 and spec[-2] not in "0123" else text
+
+
+def words(header: str, values: Iterable[Any]) -> Column:
+    return Column(header, ["" if pd.isna(value) else str(value) for value in values], is_number=False)
+
+
+def marks(header: str, values: Iterable[Any]) -> Column:
+    return words(header, ("yes" if value else "" for value in values))
+
+
+def numbers(header: str, values: Iterable[float], spec: str | None = None) -> Column:
+    floats = [float(value) for value in values]
+    spec = spec or decimals(floats)
+    return Column(header, [show(value, spec) for value in floats])
+
+
+def sizes(header: str, values: Iterable[float]) -> Column:
+    return Column(header, [show(float(value), ",.1f" if value % 1 else ",.0f") for value in values])
+
+
+def p_values(header: str, values: Iterable[float]) -> Column:
+    return Column(header, ["<0.001" if value < 0.001 else show(value, ".3f") for value in values])
+
+
+def interval(
+    low: Iterable[float], high: Iterable[float], confidence: float | None, spec: str = ".3f", of: str = ""
+) -> list[Column]:
+    """One column, or none where there are no intervals."""
+    cells = [
+        f"{show(a, spec)} to {show(b, spec)}" if np.isfinite([a, b]).any() else BLANK
+        for a, b in zip(low, high, strict=True)
+    ]
+    return [Column(f"{level(confidence)} interval{of}", cells)] if confidence and set(cells) - {BLANK} else []
+
+
+def cut_short(shown: int, total: int, table: str) -> str:
+    return f'{shown:,} of {total:,} rows; the table "{table}" has them all.' if shown < total else ""
+
+
+def whole_table(name: str, frame: pd.DataFrame) -> Exhibit:
+    columns = []
+    for header, values in frame.items():
+        kind = values.dtype.kind
+        columns.append((sizes if kind in "iu" else numbers if kind == "f" else words)(str(header), values))
+    return Exhibit(name, columns)

@@ -1,0 +1,90 @@
+"""A document that knows nothing of any format. All its strings are plain text, which each renderer escapes."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gtheory.notes import Note
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    is_lead: bool = False
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """Each point is a statement and, perhaps, its details."""
+
+    points: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+
+
+@dataclass(frozen=True)
+class Column:
+    header: str
+    cells: Sequence[str]
+    is_number: bool = True
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    caption: str
+    columns: Sequence[Column]
+    shares: Sequence[float] | None = None  # percentages, drawn as bars
+    footnote: str = ""
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    title: str
+    draw: Callable[[Any], None]  # on a matplotlib Axes
+    height: float = 3.6  # inches
+
+
+Block = Heading | Paragraph | Bullets | Command | Exhibit | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    """What one result has to say. A report puts all the answers first."""
+
+    title: str
+    answer: Sequence[Block]
+    details: Sequence[Block]
+    context: Sequence[Block] = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    blocks: Sequence[Block]
+    notes: Sequence[Note] = ()
+    closing: Sequence[Block] = ()
+
+    def all_blocks(self) -> list[Block]:
+        points = [(f"{'Warning: ' if note.warning else ''}{note.message}", "") for note in self.notes]
+        notes: list[Block] = [Heading("Notes"), Bullets(points)] if points else []
+        return [*self.blocks, *notes, *self.closing]
+
+
+def printable(text: str, keep_lines: bool = False) -> str:
+    """Control characters spelled out, so that no label can move a cursor or break a row."""
+    controls = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+    return re.sub(controls if keep_lines else controls + r"|\n", lambda match: ascii(match[0])[1:-1], text)

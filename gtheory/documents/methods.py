@@ -1,0 +1,144 @@
+"""What a paper should report (Bayerl & Paul 2011, section 5.2), and a methods paragraph to paste."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from gtheory.decisions.diagnosis.parts import evident_coders
+from gtheory.design.roles import role
+from gtheory.documents.columns import words
+from gtheory.documents.document import Block, Bullets, Exhibit, Heading, Paragraph
+from gtheory.documents.sections.components import size_words
+from gtheory.models.draws import DRAWS
+from gtheory.models.fit import Fit
+from gtheory.version import VERSION
+from gtheory.wording import count, join, level
+
+FACTS = {
+    "annotators": "Number of annotators",
+    "material": "Type and amount of material",
+    "categories": "Number of categories",
+    "selection": "Criteria for selecting annotators",
+    "expertise": "Annotators' expert status",
+    "training": "Type and intensity of training",
+    "index": "Type and computation of the index",
+    "purpose": "Purpose of calculating agreement",
+}
+REFERENCES = {
+    "Bayerl & Paul, 2007": (
+        "Identifying sources of disagreement: Generalizability theory in manual annotation "
+        "studies. Computational Linguistics 33(1)."
+    ),
+    "Bayerl & Paul, 2011": (
+        "What determines inter-coder agreement in manual annotations? A meta-analytic "
+        "investigation. Computational Linguistics 37(4)."
+    ),
+    "Brennan, 2001": "Generalizability Theory. Springer.",
+    "DerSimonian & Laird, 1986": "Meta-analysis in clinical trials. Controlled Clinical Trials 7(3).",
+    "Gwet, 2014": "Handbook of Inter-Rater Reliability, 4th edition. Advanced Analytics.",
+    "Henderson, 1953": "Estimation of variance and covariance components. Biometrics 9(2).",
+    "Krippendorff, 2011": "Computing Krippendorff's alpha-reliability. University of Pennsylvania.",
+    "Patterson & Thompson, 1971": "Recovery of inter-block information when block sizes are unequal. Biometrika 58(3).",
+    "Shrout & Fleiss, 1979": (
+        "Intraclass correlations: Uses in assessing rater reliability. Psychological Bulletin 86(2)."
+    ),
+    "Ting et al., 1990": (
+        "Confidence intervals on linear combinations of variance components that are unrestricted in sign. "
+        "Journal of Statistical Computation and Simulation 35."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    """What one result adds to the methods paragraph, and the facts that it can supply."""
+
+    text: str
+    facts: Mapping[str, str] = field(default_factory=dict)
+
+
+def of_gstudy(fit: Fit, design: str, has_data: bool) -> Method:
+    shape, lattice = fit.shape, fit.lattice
+    text = f"We applied generalizability theory (Brennan, 2001; Bayerl & Paul, 2007) with the design {design}"
+    text += f" ({size_words(fit)}; {count(shape.rows, 'observation')})." if shape else "."
+    if not has_data:
+        text += " The variance components were taken as given."
+    elif fit.method == "reml":
+        text += " Variance components were estimated by restricted maximum likelihood (Patterson & Thompson, 1971)."
+    else:
+        text += " Variance components were estimated by analysis of variance" + (
+            "." if shape and shape.balanced else " for unbalanced data (Henderson, 1953, method 1)."
+        )
+    if fit.by_category:
+        text += " Each category's indicator was decomposed, and the components were summed over categories."
+    elif fit.scale == "ordinal":
+        text += " Ordered labels were scored as consecutive integers."
+    if (fit.raw < 0).any():
+        rules = {
+            "zero": "set to zero",
+            "keep": "kept",
+            "sequential": "set to zero in turn, from the highest effect down",
+        }
+        text += f" Negative estimates were {rules[fit.negative]}."
+    if fit.sampling is not None and fit.confidence is not None:
+        drawn = f"{DRAWS:,} chi-square draws of the mean squares" + (
+            "" if fit.sampling.exact else ", with effective degrees of freedom"
+        )
+        components = (
+            "The components' intervals are modified large-sample ones (Ting et al., 1990); other "
+            if fit.sampling.exact
+            else "The "
+        )
+        text += f" {components}{level(fit.confidence)} intervals come from {drawn}."
+    facts = {"categories": str(len(fit.by_category))} if fit.by_category else {}
+    if shape and (coders := evident_coders(fit)):
+        aside = "" if role(coders) in ("coder", None) else ", in the place of annotators"
+        facts["annotators"] = count(shape.levels(coders), coders) + aside
+        facts["material"] = join(count(shape.levels(facet), facet) for facet in lattice.named if facet != coders)
+    elif shape and len(lattice.named) == 1:
+        facts["material"] = size_words(fit)
+    return Method(text, facts | {"index": f"variance components by {fit.method.upper()}"})
+
+
+def fact_table(given: Mapping[str, object], methods: Sequence[Method]) -> pd.DataFrame:
+    rows = []
+    for key, name in FACTS.items():
+        found = list(dict.fromkeys(method.facts[key] for method in methods if key in method.facts))
+        derived = "; ".join(found if key == "index" else found[:1])
+        value = str(given.get(key, "")).strip()
+        if key == "material" and value and derived:
+            value = f"{value} ({derived})"
+        rows.append(
+            {
+                "fact": key,
+                "name": name,
+                "value": value or derived or None,
+                "source": "study file" if value else "data" if derived else "missing",
+            }
+        )
+    return pd.DataFrame(rows).set_index("fact")
+
+
+def paragraph(facts: pd.DataFrame, methods: Sequence[Method]) -> str:
+    known = facts[(facts["source"] != "missing") & ((facts.index != "index") | (facts["source"] != "data"))]
+    context = [f"{row.name}: {row.value.rstrip('.')}." for row in known.itertuples()]
+    texts = list(dict.fromkeys(method.text for method in methods if method.text))
+    return " ".join([*texts, *context, f"Analyses were run with gtheory {VERSION}."])
+
+
+def closing(facts: pd.DataFrame, text: str) -> list[Block]:
+    missing = list(facts.index[facts["source"] == "missing"])
+    footnote = f"Still missing: {join(missing)}. Add them under [report] in the study file." if missing else ""
+    columns = [words("Fact", facts["name"]), words("From", facts["source"])]
+    cited = [
+        (f"{key.replace(', 1', ' (1').replace(', 2', ' (2')}). {title}", "")
+        for key, title in REFERENCES.items()
+        if key in text
+    ]
+    return [
+        Heading("Methods"),
+        Paragraph(text),
+        *([Bullets(cited)] if cited else []),
+        Exhibit("What a paper should report (Bayerl & Paul 2011)", columns, None, footnote),
+    ]

@@ -1,0 +1,1 @@
+"""Why a projection, plan or diagnosis cannot be made."""

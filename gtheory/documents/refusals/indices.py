@@ -1,0 +1,1 @@
+"""Why an agreement index or a meta-analysis cannot be computed."""

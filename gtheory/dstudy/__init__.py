@@ -1,1 +1,0 @@
-"""Projection to other designs, planning and assignment."""

@@ -1,0 +1,1 @@
+"""From files and tool exports to a table."""

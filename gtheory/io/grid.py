@@ -1,0 +1,99 @@
+"""From a grid of cells, as people lay one out, to a table: the header, and the rows that are not data."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory.errors import DataError
+from gtheory.io.numbers import looks_numeric
+from gtheory.io.table import Table, as_text
+from gtheory.notes import Note
+from gtheory.wording import count, quote
+
+SAMPLE_ROWS = 200
+TOTAL = re.compile(r"(grand |sub-?)?totals?:?|(sum|mean|average|avg|overall)[.:]?|gesamt|summe|Σ", re.IGNORECASE)
+_RULE = re.compile(r"[-=_*~ ]{3,}")
+
+
+def header_place(sample: Sequence[Sequence[Any]]) -> int:
+    """The first row that is as wide as the rows below it. Narrower rows above it are titles."""
+    filled = [(place, [j for j, cell in enumerate(row) if as_text(cell)]) for place, row in enumerate(sample)]
+    filled = [(place, columns) for place, columns in filled if columns]
+    if not filled:
+        raise DataError("There is no table in it: every cell is empty.")
+    body = [columns for _, columns in filled[len(filled) // 2 :]]
+    last = sorted(columns[-1] for columns in body)[len(body) // 2]
+    fewest = min(2, max(map(len, body)))
+    rows = [[as_text(sample[place][j]) for j in columns] for place, columns in filled]
+    for number, ((place, columns), cells) in enumerate(zip(filled, rows, strict=True)):
+        is_decoration = cells[0].startswith("# ") or all(_RULE.fullmatch(cell) for cell in cells)
+        if columns[-1] >= last and len(columns) >= fewest and not is_decoration:
+            return filled[number - 1][0] if number and _heads(*rows[number - 1 : number + 2]) else place
+    return filled[0][0]
+
+
+def _heads(above: Sequence[str], row: Sequence[str], below: Sequence[str] = ()) -> bool:
+    """Whether a row of words that falls just short is the header after all, since the next row is already data."""
+    numeric = list(map(looks_numeric, row))
+    is_data = any(numeric) and numeric == list(map(looks_numeric, below))
+    return is_data and len(above) >= max(2, len(row) - 1) and not any(map(looks_numeric, above))
+
+
+def titles_note(sample: Sequence[Sequence[Any]]) -> list[Note]:
+    titles = [next(filter(None, map(as_text, row))) for row in sample if any(map(as_text, row))]
+    titles = [title for title in titles if not title.startswith("# ")]  # a comment says that it is no data
+    if not titles:
+        return []
+    return [Note("title_rows", f"Skipped {count(len(titles), 'row')} above the header, from {quote(titles[0])}.")]
+
+
+def from_grid(header: Sequence[Any], body: pd.DataFrame) -> Table:
+    """Name the columns of `body`, whose cells are text, and drop the rows that are empty or only decoration."""
+    names = [as_text(cell) for cell in header] + [""] * (body.shape[1] - len(header))
+    used = [j for j, name in enumerate(names) if name or any(map(str.strip, body.iloc[:, j].to_numpy()))]
+    names = [names[j] or f"column {j + 1}" for j in used]
+    frame = body.iloc[:, used].set_axis(names, axis=1)
+
+    first, scores = frame.iloc[:, 0].to_numpy(), frame.select_dtypes(float)
+    # A row that is not data has no score, and its first cell is blank or punctuation, which sort before the digits.
+    odd = scores.isna().all(axis=1) if scores.shape[1] else (first < "0") | (first == names[0])
+    suspects = [place for place in np.flatnonzero(odd) if first[place] == names[0] or _is_filler(first[place])]
+    empty, decoration = [], []
+    for place, row in zip(suspects, frame.iloc[suspects].to_numpy(), strict=True):
+        cells = [as_text(cell) for cell in row]
+        is_remark = cells[0].startswith("# ") and not any(cells[1:])
+        if not any(cells):
+            empty.append(place)
+        elif cells == names or is_remark or all(not cell or _RULE.fullmatch(cell) for cell in cells):
+            decoration.append(place)
+    table = Table(frame)
+    if decoration:
+        where = table.rows(np.array(decoration))
+        table = table.noted(Note("skipped_rows", f"Skipped {where}: a repeated header, a rule or a comment."))
+    if empty or decoration:
+        table = table.take(np.delete(np.arange(len(frame)), empty + decoration))
+    return table
+
+
+def _is_filler(cell: str) -> bool:
+    return not cell.strip() or cell.startswith("# ") or bool(_RULE.fullmatch(cell))
+
+
+def without_totals(table: Table) -> Table:
+    """Drop closing rows that are headed Total, Mean or the like, and hold nothing else but numbers."""
+    while len(table.frame) > 2 and table.frame.shape[1] > 1:
+        cells = [as_text(cell) for cell in table.frame.iloc[-1]]
+        words = [j for j, cell in enumerate(cells) if cell and not looks_numeric(cell)]
+        if not words or not all(TOTAL.fullmatch(cells[j]) for j in words) or any(cells[: words[0]]):
+            break
+        if (table.frame.iloc[:, words[0]] == cells[words[0]]).sum() > 1:  # a level that happens to have this name
+            break
+        message = (
+            f"Row {table.row(-1)} is headed {quote(cells[words[0]])}, so it was left out as a totals row. "
+            "If it is data, rename it."
+        )
+        table = table.take(np.arange(len(table.frame) - 1)).noted(Note("totals_row", message, warning=True))
+    return table

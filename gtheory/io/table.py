@@ -1,0 +1,189 @@
+"""A table as read, and the way from its columns to integer codes."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory.design.lattice import Array
+from gtheory.design.partitions import compact
+from gtheory.errors import DataError
+from gtheory.notes import Note
+from gtheory.wording import count, join, quote, quoted, suggestion
+
+_LAYOUT_NOTES = ("other_sheets", "title_rows")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as they were saved. The frame's index is what messages call a row."""
+
+    frame: pd.DataFrame
+    notes: tuple[Note, ...] = ()
+    paths: tuple[str, ...] = ()
+    decimal_comma: bool = False  # semicolons between the cells, so "1,234" has three decimals
+    ids: tuple[str, ...] = ()  # columns known to hold ids
+    where: Mapping[str, list[str]] = field(default_factory=dict)  # the conditions that chose the rows
+    exclude: Mapping[str, list[str]] = field(default_factory=dict)
+
+    def as_inputs(self) -> dict[str, Any]:
+        return {"data": [Path(path).name for path in self.paths], "where": self.where, "exclude": self.exclude}
+
+    def origin(self, frame: pd.DataFrame) -> dict[str, Any]:
+        """What `frame` must carry to become this table again, in types that pandas can save."""
+        return {
+            "notes": [list(astuple(note)) for note in self.notes],
+            "paths": list(self.paths),
+            "decimal_comma": self.decimal_comma,
+            "content": _fingerprint(frame) if self.notes else "",
+        }
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, origin: Mapping[str, Any]) -> "Table":
+        """Notes on the rows hold only while the frame is as it was read. Those on the file's layout always do."""
+        notes = [Note(*note) for note in origin.get("notes", ())]
+        lasting = [note for note in notes if note.code in _LAYOUT_NOTES]
+        if notes != lasting and origin.get("content") != _fingerprint(frame):
+            message = (
+                f"The table was changed after it was read, so {count(len(notes) - len(lasting), 'note')} "
+                "on the rows that were kept or skipped then may no longer hold, and cannot be given here."
+            )
+            notes = [*lasting, Note("changed_after_reading", message)]
+        return cls(frame, tuple(notes), tuple(origin.get("paths", ())), origin.get("decimal_comma", False))
+
+    def noted(self, *notes: Note) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def take(self, rows: Array) -> "Table":
+        return replace(self, frame=self.frame.iloc[rows])
+
+    def row(self, position: int) -> str:
+        label = self.frame.index[position]
+        return f"{label[1]} of {label[0]}" if self.frame.index.names == ["file", "row"] else str(label)
+
+    def rows(self, positions: Array) -> str:
+        """'row 4', or 'rows 4, 9 and 12'."""
+        shown = [self.row(position) for position in positions[:3]]
+        more = [f"{len(positions) - 3:,} more"] if len(positions) > 3 else []
+        return f"{'row' if len(positions) == 1 else 'rows'} {join(shown + more)}"
+
+    def find(self, name: Any) -> Any:
+        """The column of this name or, failing that, the one that differs only by case and spacing."""
+        columns = list(self.frame.columns)
+        for key in (str, _fold):
+            matches = [column for column in columns if key(column) == key(name)]
+            if len(matches) > 1:
+                raise DataError(f"{len(matches)} columns are called {quote(name)}. Rename or remove all but one.")
+            if matches:
+                return matches[0]
+        return None
+
+    def lacks(self, name: Any) -> str:
+        known = [str(column) for column in self.frame.columns]
+        hints = "".join(f" {note.message}" for note in self.notes if note.code in _LAYOUT_NOTES)
+        if _fold(name) in map(_fold, self.frame.iloc[0]):
+            hints += f" Row {self.row(0)} holds that name: if the header takes two rows, join them into one."
+        return (
+            f"There is no column {quote(name)}.{suggestion(str(name), known)} The "
+            f"columns are {quoted(known, most=12)}.{hints}"
+        )
+
+    def column(self, name: Any) -> pd.Series:
+        if (found := self.find(name)) is None:
+            raise DataError(self.lacks(name))
+        return self.frame[found]
+
+
+def _fingerprint(frame: pd.DataFrame) -> str:
+    """The same for the same rows in any order."""
+    try:
+        return str(pd.util.hash_pandas_object(frame, index=False).to_numpy().sum())
+    except (TypeError, ValueError):  # cells that hold lists
+        return _fingerprint(frame.map(as_text)) if frame.size else ""
+
+
+def _fold(name: Any) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+def as_text(value: Any) -> str:
+    """A cell as text: trimmed, blank where missing, 7.0 as '7', and a list as 'a|b'."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip())
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        return "|".join(as_text(part) for part in value)
+    if value is None or value is pd.NA or value != value:
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
+        return str(int(value))
+    return str(value)
+
+
+def _factorize(cells: Array) -> tuple[Array, Array]:
+    """Where an item's rows follow one another, only the first of each run is hashed."""
+    if len(cells) < 10_000 or np.mean(cells[1:1000] == cells[:999]) < 0.5:
+        return pd.factorize(cells)
+    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
+    codes, values = pd.factorize(cells[starts])
+    return np.repeat(codes, np.diff(starts, append=len(cells))), values
+
+
+def encode(column: pd.Series) -> tuple[Array, Array]:
+    """A code for each row (-1 where blank) and the levels, sorted so that row order leaves no trace."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
+        numbers = column.to_numpy(dtype=np.int64)
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < 2**62:
+            codes, values = compact(numbers - low, high - low + 1)
+            return codes, values + low
+    try:
+        codes, values = _factorize(column.to_numpy()) if column.dtype == object else pd.factorize(column)
+    except (TypeError, ValueError, NotImplementedError):  # cells that hold lists
+        codes, values = pd.factorize(np.array([as_text(value) for value in column], dtype=object))
+    raw = values.tolist()
+    is_ascii = set(map(type, raw)) == {str} and "".join(raw).isascii()
+    texts = list(map(str.strip if is_ascii else as_text, raw))
+    keys: list[Any] = [(len(text), text) for text in texts] if all(map(str.isdecimal, filter(None, texts))) else texts
+    order = np.fromiter(sorted(range(len(texts)), key=keys.__getitem__), dtype=np.intp, count=len(texts))
+    ranked = np.fromiter(texts, dtype=object, count=len(texts))[order]
+    is_new = ranked != np.concatenate([np.array([""], dtype=object), ranked[:-1]])[: len(ranked)]
+    recode = np.full(len(texts) + 1, -1)
+    recode[order] = np.cumsum(is_new) - 1
+    return recode[codes], ranked[is_new]
+
+
+def likeness(text: str) -> str:
+    """The text without case or punctuation. Signs and separators within numbers carry meaning, and stay."""
+    return re.sub(
+        r"(?<!\d)[^\w\u0300-\u036f+−-]|(?:[^\w\u0300-\u036f]|_)(?!\d)|(?<=[^\W\d])[-_]",
+        "",
+        unicodedata.normalize("NFKC", text).casefold(),
+    )
+
+
+def similar_values(name: str, levels: Iterable[Any]) -> list[Note]:
+    """A warning that names values which differ only by case or punctuation."""
+    texts = list(levels)
+    if not texts or not isinstance(texts[0], str):
+        return []
+    is_many = len(texts) > 20_000  # then only case is compared
+    if is_many and (joined := "".join(texts)) in (joined.lower(), joined.upper()):
+        return []
+    keys = list(map(str.casefold if is_many else likeness, texts))
+    if len(set(keys)) == len(keys):
+        return []
+    groups: dict[str, list[str]] = {}
+    for key, text in zip(keys, texts, strict=True):
+        groups.setdefault(key, []).append(text)
+    alike = [" / ".join(map(quote, group[:4])) for key, group in groups.items() if key and len(group) > 1]
+    message = (
+        f"In {quote(name)}, {count(len(alike), 'set')} of values that differ only by case or punctuation "
+        f"{'was' if len(alike) == 1 else 'were'} kept apart: {join(alike, most=5)}. If they mean the same, correct "
+        "the data (or, for labels, use `merge`)."
+    )
+    return [Note("similar_values", message, warning=True)] if alike else []

@@ -1,0 +1,170 @@
+"""A fitted G-study, from observations or from a published table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from gtheory.design.lattice import Array, Effect, Lattice
+from gtheory.errors import EstimationError, GTheoryError
+from gtheory.models import doubts
+from gtheory.models.anova import analyse, solve
+from gtheory.models.draws import Sampling, limits_of
+from gtheory.models.negative import carry_zeros, undo_carry
+from gtheory.models.reml import fit_reml
+from gtheory.models.sampling import balanced_sampling, fitted_sampling
+from gtheory.models.shape import Shape
+from gtheory.models.ting import ting_limits
+from gtheory.notes import Note
+from gtheory.responses.observations import Observations
+from gtheory.responses.structure import check_design
+from gtheory.wording import figure
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Arrays have one entry for each effect of the lattice."""
+
+    lattice: Lattice
+    estimates: Array  # before any rule for negatives
+    negative: str
+    method: str = "anova"
+    scale: str = "interval"
+    shape: Shape | None = None  # None for components given without sizes
+    squares: Array | None = None
+    mean: float | None = None
+    criterion: float | None = None
+    by_category: dict[str, Array] = field(default_factory=dict)
+    sampling: Sampling | None = None
+    confidence: float | None = None
+    notes: tuple[Note, ...] = ()
+    span: tuple[float, float] | None = None  # the lowest and the highest score
+
+    @property
+    def df(self) -> Array:
+        if self.shape is None:
+            return np.full(len(self.estimates), np.nan)
+        return np.rint(self.lattice.differences @ (self.shape.cells - 1)).astype(np.int64)
+
+    def carried(self, estimates: Array, groups: Sequence[Sequence[int]] | None = None) -> Array:
+        """Estimates or draws as they stand just before negatives are set to zero."""
+        if self.negative == "sequential" and self.shape is not None:
+            return carry_zeros(estimates, self.shape, groups)
+        return estimates
+
+    def truncated(self, values: Array) -> Array:
+        return values if self.negative == "keep" and self.method != "reml" else np.maximum(values, 0.0)
+
+    @cached_property
+    def raw(self) -> Array:
+        return self.carried(self.estimates)
+
+    @property
+    def variances(self) -> Array:
+        return self.truncated(self.raw)
+
+    @property
+    def draws(self) -> Array | None:
+        return None if self.sampling is None else self.estimates + self.sampling.offsets
+
+    def intervals(self) -> tuple[Array, Array, Array]:
+        """Each component's standard error and limits."""
+        if self.sampling is None or self.confidence is None:
+            return (np.full(len(self.estimates), np.nan),) * 3
+        if self.sampling.exact:
+            low, high = ting_limits(self.sampling, self.lattice.differences.T, self.confidence)
+        else:
+            low, high = limits_of(self.estimates + self.sampling.offsets, self.estimates, self.confidence)
+        errors = self.sampling.standard_errors(np.eye(len(low)))
+        return errors, np.minimum(self.truncated(low), self.variances), np.maximum(self.truncated(high), self.variances)
+
+    def with_notes(self, *notes: Note) -> "Fit":
+        """The fit with the given notes, and those that its own numbers call for."""
+        own = doubts.of_estimates(self.lattice, self.raw, self.method, self.negative, self.scale)
+        few = doubts.of_sizes(self.shape) if self.shape else []
+        return replace(self, notes=(*notes, *own, *few))
+
+
+def estimate(
+    observations: Observations,
+    method: str,
+    negative: str,
+    confidence: float | None,
+    seed: int,
+    fixed: Effect = frozenset(),
+) -> Fit:
+    layout, response = observations.layout, observations.response
+    check_design(layout)
+    if negative == "sequential" and not layout.balanced and method == "anova":
+        raise EstimationError(
+            '`negative="sequential"` needs balanced data, and these are not. Use `method="reml"`, which never gives a '
+            'negative estimate, or `negative="zero"`.'
+        )
+    anova = analyse(layout, response)
+    reml = fit_reml(layout, response, anova, fixed) if method == "reml" else None
+    columns = (reml or anova).estimates
+    estimates = solve(anova.inverse, anova.squares.sum(axis=1)) if reml is None else columns.sum(axis=1)
+    sampling = None if confidence is None else fitted_sampling(layout, response, anova, reml, seed)
+    fit = Fit(
+        lattice=layout.lattice,
+        estimates=estimates,
+        negative=negative if reml is None else "zero",
+        method=method,
+        scale=response.scale,
+        shape=Shape.of(layout),
+        squares=anova.squares.sum(axis=1),
+        mean=None if response.values is None else float(response.values.mean()),
+        span=None if response.values is None else (float(response.values.min()), float(response.values.max())),
+        criterion=reml.criterion if reml else None,
+        by_category=dict(zip(response.categories, columns.T, strict=True)) if response.is_categorical else {},
+        sampling=sampling,
+        confidence=confidence,
+    )
+    own = doubts.of_anova(layout, anova) if reml is None else doubts.of_reml(layout.lattice, reml)
+    return fit.with_notes(*observations.rows.notes, *own)
+
+
+def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fit:
+    """The fit without the means of the fixed levels, which leak into other components unless ANOVA is balanced."""
+    if observations is None or not fixed or fit.by_category or (observations.layout.balanced and fit.method == "anova"):
+        return fit
+    seed = fit.sampling.seed if fit.sampling else 0
+    refit = estimate(observations.levelled(fixed), fit.method, fit.negative, fit.confidence, seed, fixed)
+    return replace(refit, notes=fit.notes, mean=fit.mean, span=fit.span)
+
+
+def published(
+    lattice: Lattice,
+    values: Array,
+    shape: Shape | None,
+    *,
+    are_mean_squares: bool,
+    mean: float | None,
+    negative: str,
+    confidence: float | None,
+    seed: int,
+) -> Fit:
+    if shape is None:
+        message = "The components are assumptions: with no sizes in `n`, there are no intervals or probabilities."
+        return Fit(lattice, values, negative, mean=mean).with_notes(Note("assumed_components", message))
+    weights = lattice.contains * (shape.rows / shape.cells)
+    if are_mean_squares:
+        if (values < 0).any():
+            raise GTheoryError(
+                f"The mean square of {lattice.labels[int(values.argmin())]} is negative, which cannot be."
+            )
+        estimates, mean_squares = solve(np.linalg.inv(weights), values), values
+    else:
+        estimates = undo_carry(values, shape) if negative == "sequential" else values
+        mean_squares = weights @ estimates
+    fit = Fit(lattice, estimates, negative, shape=shape, mean=mean)
+    if mean_squares.min() < -1e-4 * np.abs(mean_squares).max():
+        message = (
+            f'Under `negative="{negative}"` these components imply a mean square of {figure(mean_squares.min())} for '
+            f"{lattice.labels[int(mean_squares.argmin())]}, which cannot be, so there are no intervals. Check the "
+            'figures and sizes; a table from GENOVA may follow `negative="sequential"`.'
+        )
+        return fit.with_notes(Note("impossible_mean_square", message, warning=True))
+    sampling = None if confidence is None else balanced_sampling(shape, estimates, seed)
+    return replace(fit, squares=mean_squares * fit.df, sampling=sampling, confidence=confidence).with_notes()

@@ -1,0 +1,173 @@
+"""The REML criterion of unbalanced data, with its gradient and average information.
+
+One facet's effects are eliminated block by block. What remains, the other effects' levels and the intercept, is
+factored as one dense matrix.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from gtheory import limits
+from gtheory.design.lattice import Array, Effect
+from gtheory.design.partitions import Layout, Partition
+from gtheory.errors import EstimationError
+from gtheory.models.blocks import BatchedBlocks, SingleBlocks
+from gtheory.models.optimise import Point
+
+_LIFT = 1e-8  # the root of machine precision, which balances a one-sided derivative's bias and rounding error
+_LEGIBLE = 1e-11  # degrees of freedom a level; they come from a difference of numbers near 1, so fewer are noise
+_LIFT_AGAIN = 1e3  # _LIFT / _LEGIBLE, so that a second lift does not overshoot
+_TINY = 1e-12  # keeps a ratio of two sums of squares finite where one is 0
+
+
+@dataclass(frozen=True)
+class _Split:
+    """One choice of the facet to eliminate, and what it would take."""
+
+    facet: str
+    inner: list[Effect]
+    outer: list[Effect]
+    width: int
+    kind: str  # "single", "all columns" or "own columns"
+    entries: float
+    work: float
+
+
+def _split(layout: Layout, facet: str) -> _Split:
+    random, blocks = layout.lattice.effects[:-1], layout.of(facet)
+    inner, outer = [e for e in random if facet in e], [e for e in random if facet not in e]
+    width = 1 + sum(layout.size(effect) for effect in outer)
+
+    def per_block(effect: Effect) -> Array:
+        joint = effect | layout.lattice.closure([facet])
+        return blocks.counts if joint == layout.lattice.top else np.bincount(layout[joint].within(blocks)).astype(float)
+
+    heights = np.sum([per_block(effect) for effect in inner], axis=0)
+    widths = np.sum([np.ones(blocks.size), *map(per_block, outer)], axis=0)
+    square, pairs, tall = (heights**2).sum(), (widths**2).sum(), heights.sum() * width
+    options = [
+        (tall * (100 + 2 * width), "all columns", square + tall),
+        (200 * pairs + (heights * widths * (100 + 4 * widths)).sum(), "own columns", square + pairs + heights @ widths),
+    ]
+    if len(inner) == 1:
+        options.append((50 * pairs, "single", pairs / 2))
+    work, kind, entries = min(options, key=lambda option: (option[2] > limits.REML_BLOCK_ENTRIES, option[0]))
+    return _Split(facet, inner, outer, width, kind, entries, work + float(width) ** 3 + 4 * (heights**3).sum())
+
+
+def _best_split(layout: Layout) -> _Split:
+    lattice = layout.lattice
+    splits = [_split(layout, f) for f in lattice.named if lattice.closure([f]) != lattice.top]
+    advice = 'Use `method="anova"`, which takes time in proportion to the rows.'
+    narrowest = min(split.width for split in splits) - 1
+    limits.check(
+        narrowest, limits.REML_DENSE_LEVELS, "levels in the dense part of this REML fit", advice, EstimationError
+    )
+    splits = [split for split in splits if split.width - 1 <= limits.REML_DENSE_LEVELS]
+    best = min(splits, key=lambda split: (split.entries > limits.REML_BLOCK_ENTRIES, split.work))
+    limits.check(
+        best.entries, limits.REML_BLOCK_ENTRIES, "entries in the blocks of this REML fit", advice, EstimationError
+    )
+    return best
+
+
+def _indicators(parts: Sequence[Partition]) -> tuple[sparse.csr_array, Array]:
+    """The rows-by-levels matrix of several partitions side by side, and the partition of each level."""
+    sizes = [part.size for part in parts]
+    columns = (np.column_stack([part.codes for part in parts]) + np.cumsum([0, *sizes[:-1]])).astype(np.int32)
+    starts = np.arange(0, columns.size + 1, len(parts), dtype=np.int32)
+    matrix = sparse.csr_array((np.ones(columns.size), columns.ravel(), starts), shape=(len(columns), sum(sizes)))
+    return matrix, np.repeat(np.arange(len(parts)), sizes)
+
+
+class MixedModel:
+    """All that depends on the layout alone, so that many responses can share it."""
+
+    def __init__(self, layout: Layout) -> None:
+        split, effects = _best_split(layout), layout.lattice.effects
+        self.layout, self.work = layout, split.work
+        self.inner = [effects.index(effect) for effect in split.inner]
+        self.outer = [effects.index(effect) for effect in split.outer]
+        self.z, self.z_effect = _indicators([layout[effect] for effect in split.inner])
+        self.w, self.w_effect = _indicators([layout[effect] for effect in [*split.outer, frozenset()]])
+        z_by_level = self.z.T.tocsr()
+        self.cross = z_by_level @ self.w
+        self.outer_gram = sparse.triu(self.w.T.tocsr() @ self.w).tocoo()
+        self.blocks: SingleBlocks | BatchedBlocks
+        if split.kind == "single":
+            self.blocks = SingleBlocks(layout[split.inner[0]].counts, self.cross)
+        else:
+            levels = layout.of(split.facet)
+            owner = Partition(np.concatenate([layout[effect].within(levels) for effect in split.inner]), levels.size)
+            gram = (z_by_level @ self.z).tocoo()
+            self.blocks = BatchedBlocks(owner, self.z_effect, gram, self.cross.tocoo(), split.kind == "all columns")
+
+    def evaluate(self, y: Array, variances: Array) -> Point | None:
+        """None where rounding makes the system indefinite.
+
+        A component at zero is evaluated just above it, where its gradient can be read off, and the criterion is
+        carried back along that gradient. "Just above" is measured against the variance of the effect's cell means.
+        """
+        sizes = self.layout.sizes
+        least = _LIFT * sizes * (self.layout.lattice.contains @ (variances / sizes))
+        while True:
+            point, explained = self._evaluate(y, variances, np.maximum(variances, least))
+            # In sparse data an effect can also be hidden by effects that do not contain it.
+            hidden = (explained < _LEGIBLE * sizes) & (least < _LIFT * variances.sum())
+            if point is None or not hidden[:-1].any():
+                return point
+            least[:-1][hidden[:-1]] *= _LIFT_AGAIN
+
+    def _evaluate(self, y: Array, variances: Array, used: Array) -> tuple[Point | None, Array]:
+        """The point, and the degrees of freedom that each effect takes up."""
+        rows, error = self.layout.rows, variances[-1]
+        ratios, explained = used[:-1] / error, np.zeros(len(variances))
+        try:
+            blocks = self.blocks.eliminate(ratios[self.inner])
+        except np.linalg.LinAlgError:
+            return None, explained
+        scale = np.append(np.sqrt(ratios[self.outer]), 1.0)[self.w_effect]
+        prior = np.append(scale[:-1] ** -2, 0.0)
+        dense = np.negative(blocks.removed, out=blocks.removed)
+        dense[self.outer_gram.row, self.outer_gram.col] += self.outer_gram.data
+        dense[np.diag_indices(len(scale))] += prior
+        factor, failed = lapack.dpotrf(dense.T, lower=1, overwrite_a=1, clean=0)
+        if failed:
+            return None, explained
+        log_determinant = blocks.log_determinant + 2 * float(np.log(factor.diagonal() * scale).sum())
+
+        def fit(values: Array) -> tuple[Array, Array, Array]:
+            by_z = self.z.T @ values
+            outer, _ = lapack.dpotrs(factor, self.w.T @ values - self.cross.T @ blocks.apply(by_z), lower=1)
+            inner = blocks.apply(by_z - self.cross @ outer)
+            return inner, outer, values - self.z @ inner - self.w @ outer
+
+        inner, outer, left = (part[:, 0] for part in fit(y[:, None]))
+        working, squares = np.empty((rows, len(variances))), np.empty(len(variances))
+        for places, owner, predicted in ((self.inner, self.z_effect, inner), (self.outer, self.w_effect, outer)):
+            for number, place in enumerate(places):
+                sums = predicted[owner == number] / ratios[place]  # the residuals summed in each cell
+                working[:, place] = sums[self.layout[self.layout.lattice.effects[place]].codes]
+                squares[place] = (sums**2).sum()
+        working[:, -1], squares[-1] = left, (left**2).sum()
+        average = np.einsum("ra,rb->ab", working, fit(working)[2]) / error**3
+
+        inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0].T
+        explained[self.outer] = np.bincount(self.w_effect, 1 - inverse.diagonal() * prior)[:-1]
+        explained[self.inner] = blocks.explained(inverse)
+        explained[-1] = rows - 1 - explained[:-1].sum()
+        traces, forms = explained / used, squares / error**2
+        criterion = log_determinant + (rows - 1) * np.log(2 * np.pi * error) + forms @ used
+        gradient = traces - forms
+        # Scaled by the ratio of expected to observed squares, the average information becomes the expected one.
+        traces = np.maximum(traces, _TINY / used)
+        stretch = np.sqrt(traces / np.maximum(forms, _TINY * traces))
+        information = (average + average.T) / 2 * np.outer(stretch, stretch)
+        curvature = traces**2 / self.layout.sizes
+        np.fill_diagonal(information, np.maximum(information.diagonal(), curvature))
+        criterion -= gradient @ (used - variances)
+        return Point(variances, float(criterion), gradient, information, curvature), explained

@@ -1,0 +1,134 @@
+"""Restricted maximum likelihood: from the mean squares where the data are balanced, by block elimination otherwise."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from gtheory import limits, progress
+from gtheory.design.lattice import Array, Effect
+from gtheory.design.partitions import Layout, row_keys
+from gtheory.errors import EstimationError
+from gtheory.models import peaks, starts
+from gtheory.models.anova import Anova, centred
+from gtheory.models.optimise import Evaluate, Point
+from gtheory.models.peaks import FLOORS, Peak
+from gtheory.responses.response import Response
+
+_FEW_ROWS = 200  # so few rows can give the likelihood several peaks, and cost little to fit again
+_FEW_DF = 20  # with fewer for the error, peaks are common enough to search from every side
+_TIGHT, _LOOSE = 1e-11, 2e-5  # the gain at which to stop: six digits, or 1/200 of a standard error
+_CHEAP_ROWS, _CHEAP_WORK = 5_000, 1e7  # below both, a step takes milliseconds and the tight rule is affordable
+_FREE = 1e3  # times the scores' variance: an effect is then shrunk by under a thousandth
+_RIDGE = 1e-10  # lets an information matrix of unit diagonal be inverted where it is singular
+
+
+@dataclass(frozen=True)
+class Reml:
+    estimates: Array  # effects by categories
+    criterion: float | None  # None where it has no finite value
+    covariances: list[Array | None]  # of each category's estimates; None where balanced or constant
+    contested: Array  # for each effect, whether an equally good fit gives it another value
+    is_arbitrary: bool  # the fit is perfect, and the data do not settle its split
+    unresolved: float  # the share of the variance below which rounding hid the error variance; 0 if it did not
+
+
+def _balanced_point(anova: Anova, mean_squares: Array, free: Array, variances: Array) -> Point:
+    df, weights = anova.df, anova.expected / anova.df[:, None]
+    expected = weights @ (variances + free)
+    constant = np.log(df.sum() + 1) + df.sum() * np.log(2 * np.pi)
+    criterion = float(df @ (np.log(expected) + mean_squares / expected) + constant)
+    gradient = (df * (expected - mean_squares) / expected**2) @ weights
+    information = weights.T @ (weights * (df / expected**2)[:, None])
+    return Point(variances, criterion, gradient, information, information.diagonal())
+
+
+def _balanced_peaks(anova: Anova, column: int, total: float, free: Array) -> list[Peak]:
+    mean_squares = np.maximum(anova.squares[:, column], 0.0) / anova.df / total
+    floor = min(FLOORS[-1], mean_squares[-1] / anova.df.sum()) or FLOORS[-1]  # no large terms cancel here
+    estimates = anova.estimates[:, column] / total
+    points = [np.maximum(estimates, 0.0)]
+    if estimates.min() < 0 and anova.df[-1] < _FEW_DF:  # with none negative, the ANOVA estimates are the optimum
+        points += starts.lopsided(len(estimates))
+    evaluate = partial(_balanced_point, anova, mean_squares, free)
+    return [peak for point in points if (peak := peaks.climb(evaluate, point, [floor], _TIGHT))]
+
+
+def _unbalanced_peaks(
+    evaluate: Evaluate, layout: Layout, y: Array, estimates: Array, df: float, tolerance: float
+) -> list[Peak]:
+    def climb(places: list[Array]) -> list[Peak]:
+        return [peak for place in places if (peak := peaks.climb(evaluate, place, FLOORS, tolerance))]
+
+    first, size = starts.from_anova(estimates), len(estimates)
+    if layout.rows > _FEW_ROWS:
+        return climb([first]) or climb(starts.spread_out(size))
+    places = peaks.scout(evaluate, [first, *starts.spread_out(size), *starts.exact_fits(layout, y)])
+    if df < _FEW_DF or len(places) != 1:
+        places = peaks.scout(evaluate, starts.lopsided(size), places)
+    found = climb(places)
+    if found and df < _FEW_DF and not (best := peaks.highest(found)).pressure:
+        found += climb(starts.trades(best.variances))
+    return found
+
+
+def _covariance(information: Array) -> Array:
+    scale = np.sqrt(np.outer(information.diagonal(), information.diagonal()))
+    return 2 * np.linalg.inv(information / scale + _RIDGE * np.eye(len(scale))) / scale
+
+
+def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = frozenset()) -> Reml:
+    """The effects of `fixed` facets are given so large a variance that they are fitted freely, and come out as 0."""
+    free = _FREE * np.array([effect <= fixed for effect in layout.lattice.effects])
+    width = anova.squares.shape[1]
+    advice = 'Use `method="anova"`, or join rare labels with `merge`.'
+    limits.check(width, limits.REML_CATEGORIES, "categories for REML, which fits each in turn", advice, EstimationError)
+    if not layout.balanced:
+        from gtheory.models.mixed import MixedModel  # loads scipy.linalg and scipy.sparse
+
+        # Sorted rows round alike, so every digit is the same in any row order. Large tables skip the cost.
+        if layout.rows < _CHEAP_ROWS:
+            keys = row_keys(layout.facets[facet] for facet in layout.lattice.named)
+            layout = layout.take(np.argsort(keys))
+        model = MixedModel(layout)
+    estimates, criteria = np.zeros_like(anova.estimates), []
+    covariances: list[Array | None] = [None] * width
+    contested, is_arbitrary, unresolved = np.zeros(len(estimates), dtype=bool), False, 0.0
+    steps = count(1)
+
+    def evaluate(y: Array, column: int, variances: Array) -> Point | None:
+        progress.announce(f"REML step {next(steps)}" + (f", category {column + 1} of {width}" if width > 1 else ""))
+        point = model.evaluate(y, variances + free)
+        return point and replace(point, variances=variances)
+
+    for column, values in response.columns():
+        total = anova.squares[:, column].sum() / (layout.rows - 1)
+        if total <= 0:
+            continue
+        if layout.balanced:
+            found = _balanced_peaks(anova, column, total, free)
+        else:
+            y = centred(values[np.lexsort((values, keys))] if layout.rows < _CHEAP_ROWS else values)
+            total = float(np.einsum("i,i", y, y)) / (layout.rows - 1)
+            y /= np.sqrt(total)
+            guess = (anova.estimates[:, column] / total).astype(np.float32).astype(float)  # drops row order's traces
+            tolerance = _TIGHT if layout.rows < _CHEAP_ROWS and model.work < _CHEAP_WORK else _LOOSE
+            found = _unbalanced_peaks(partial(evaluate, y, column), layout, y, guess, anova.df[-1], tolerance)
+        if not found:
+            raise EstimationError(
+                'REML did not converge, so there is no estimate to give. Use `method="anova"`, or a design with fewer '
+                "facets."
+            )
+        best = peaks.highest(found)
+        estimates[:, column] = best.variances * total
+        criteria.append(-np.inf if best.spare else best.criterion + (layout.rows - 1) * float(np.log(total)))
+        disputed = peaks.contested(best, found)
+        contested |= disputed
+        is_arbitrary |= bool(best.spare and disputed.any())
+        if not layout.balanced:
+            covariances[column] = _covariance(best.point.information) * total**2
+            is_arbitrary |= peaks.is_loose(best, layout)
+            unresolved = max(unresolved, best.floor if best.is_cut_short else 0.0)
+    criterion = sum(criteria) if criteria and np.isfinite(criteria).all() else None
+    return Reml(estimates, criterion, covariances, contested, is_arbitrary, unresolved)

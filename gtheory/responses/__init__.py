@@ -1,0 +1,1 @@
+"""From a table to integer-coded scores, labels or sets, and the checks on them."""

@@ -1,0 +1,174 @@
+"""From a table to integer-coded observations, with repeated cells settled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gtheory import limits
+from gtheory.design.design import Design
+from gtheory.design.lattice import Array, Effect
+from gtheory.design.partitions import Layout, Partition, row_keys
+from gtheory.errors import DataError, MismatchError
+from gtheory.io.grid import TOTAL
+from gtheory.io.table import Table, encode, similar_values
+from gtheory.notes import Note
+from gtheory.responses.response import Coding, Response, read_response
+from gtheory.wording import count, join, quote, quoted
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows that have a score, with each id column as codes and the names of its levels."""
+
+    ids: dict[str, Partition]
+    levels: dict[str, Array]
+    response: Response
+    notes: tuple[Note, ...]
+    has_repeats: bool = False
+
+    def take(self, rows: Array) -> "Rows":
+        ids = {name: part.take(rows) for name, part in self.ids.items()}
+        levels = {name: self.levels[name][self.ids[name].codes[rows[part.member]]] for name, part in ids.items()}
+        return replace(self, ids=ids, levels=levels, response=self.response.take(rows))
+
+    def names(self, column: str, rows: Array) -> Array:
+        """What the column holds in these rows."""
+        return self.levels[column][self.ids[column].codes[rows]].astype(str).astype(object)
+
+
+@dataclass(frozen=True)
+class Observations:
+    layout: Layout
+    rows: Rows
+
+    @property
+    def response(self) -> Response:
+        return self.rows.response
+
+    def take(self, rows: Array) -> "Observations":
+        kept = self.rows.take(rows)
+        return Observations(Layout(self.layout.lattice, kept.ids), kept)
+
+    def levelled(self, effect: Effect) -> "Observations":
+        """The scores less the mean of their cell of an effect. Labels stay as they are."""
+        if (values := self.response.values) is None or not effect:
+            return self
+        cells = self.layout[effect]
+        values = values - values[cells.member][cells.codes]  # so that a constant cell gives exactly 0
+        response = Response(self.response.scale, values - cells.means(values)[cells.codes])
+        return replace(self, rows=replace(self.rows, response=response))
+
+    def cell_names(self, effect: Effect, cells: Array) -> list[str]:
+        """Names for cells of an effect. A parent is named only where the labels within it restart."""
+        lattice, rows = self.layout.lattice, self.layout[effect].member[cells]
+        columns = []
+        for facet in lattice.primaries(effect):
+            names = self.rows.names(facet, rows)
+            if self.layout.of(facet).size > self.rows.ids[facet].size:
+                for parent in lattice.ordered(lattice.parents[facet]):
+                    names = names + f" in {parent} " + self.rows.names(parent, rows)
+            columns.append(names)
+        return [" x ".join(parts) for parts in zip(*columns, strict=True)]
+
+
+def _id_notes(name: str, levels: Array) -> list[Note]:
+    if levels.dtype != object:
+        return []
+    notes = similar_values(name, levels.tolist())
+    totals = [level for level in levels.tolist() if "total" in level.lower() and TOTAL.fullmatch(level)]
+    if totals:
+        message = f"{quote(name)} has a level {quoted(totals)}, which was analysed as data. Remove rows of totals."
+        notes.append(Note("totals_row", message, warning=True))
+    return notes
+
+
+def _repeat_error(table: Table, rows: Rows, cells: Partition, used: Sequence[object], advice: str) -> DataError:
+    repeated = np.flatnonzero(cells.counts[cells.codes] > 1)
+    pair = np.flatnonzero(cells.codes == cells.codes[repeated[0]])[:2]
+    cell = join(f"{name} {quote(rows.names(name, pair)[0])}" for name in rows.ids)
+    others = int((cells.counts > 1).sum()) - 1
+    found = f"Rows {table.row(pair[0])} and {table.row(pair[1])} both hold {cell}"
+    found += f", and {count(others, 'more cell')} {'repeats' if others == 1 else 'repeat'}." if others else "."
+    telling = []
+    for place, column in enumerate(table.frame.columns[:50]):
+        if column not in used:
+            codes, levels = encode(table.frame.iloc[:, place])
+            left = len(codes) - cells.split(codes + 1, len(levels) + 1).size
+            if left < len(codes) - cells.size and 2 * len(levels) <= len(codes):
+                telling.append((left, len(levels), place))
+    choices = '`duplicates` ("replicates", "mean", "first" or "last")'
+    if not telling:
+        return DataError(f"{found} Say what repeats mean with {choices}.")
+    left, _, place = min(telling)
+    return DataError(
+        f"{found} The column {quote(table.frame.columns[place])} tells {'some of ' if left else ''}them apart: "
+        f"{advice}, or choose one value with `where`, or say what repeats mean with {choices}."
+    )
+
+
+def _settle_repeats(rows: Rows, cells: Partition, rule: str) -> Rows:
+    found = f"{count(int((cells.counts > 1).sum()), 'cell')} held more than one row"
+    if rule == "replicates":
+        note = Note("replicates", f"{found}; the repeats were kept as replicates.")
+        return replace(rows, has_repeats=True, notes=(*rows.notes, note) if len(rows.ids) > 1 else rows.notes)
+    places = cells.places()
+    chosen = np.flatnonzero(places == (cells.counts[cells.codes] - 1 if rule == "last" else 0))
+    settled = rows.take(chosen)
+    if rule == "mean":
+        if rows.response.values is None:
+            raise DataError(f'{found}, and labels have no mean. Set `duplicates` to "replicates", "first" or "last".')
+        means = cells.means(rows.response.values)[cells.codes[chosen]]
+        settled = replace(settled, response=Response(rows.response.scale, means))
+    note = Note("duplicates", f"{found}; the {rule} of each was kept, leaving {count(len(chosen), 'row')}.")
+    return replace(settled, notes=(*rows.notes, note))
+
+
+def read_ids(table: Table, names: Sequence[str]) -> tuple[dict[str, Partition], dict[str, Array], list[Note]]:
+    """Each column's codes and the names of its levels."""
+    parts, levels, notes = {}, {}, []
+    for name in names:
+        codes, levels[name] = encode(table.column(name))
+        if codes.min() < 0:
+            raise DataError(
+                f"{quote(name)} is blank in {table.rows(np.flatnonzero(codes < 0))}. Fill it in (merged cells leave "
+                "such blanks), or remove the row if it is a total or a remark."
+            )
+        parts[name] = Partition(codes, len(levels[name]))
+        notes += _id_notes(name, levels[name])
+    return parts, levels, notes
+
+
+def read_rows(table: Table, ids: Sequence[str], score: str, coding: Coding, duplicates: str, advice: str) -> Rows:
+    """Code the id columns and the score. `advice` says how to take a further column into account."""
+    used = [table.column(name).name for name in [*ids, score]]
+    if len(set(used)) < len(used):
+        raise MismatchError(f"The column {quote(max(used, key=used.count))} is given two parts to play. Give it one.")
+    response, known, notes = read_response(table, score, coding)
+    if not known.all():
+        kept = np.flatnonzero(known)
+        table, response = table.take(kept), response.take(kept)
+    parts, levels, id_notes = read_ids(table, ids)
+    rows = Rows(parts, levels, response, (*table.notes, *notes, *id_notes))
+    keys = row_keys(parts.values())
+    if np.all(keys[1:] > keys[:-1]) or np.diff(np.sort(keys)).all():
+        return rows
+    cells = Partition.of(keys, int(keys.max()) + 1)
+    if duplicates == "error":
+        raise _repeat_error(table, rows, cells, used, advice)
+    return _settle_repeats(rows, cells, duplicates)
+
+
+def observe(table: Table, design: Design, score: str, coding: Coding, duplicates: str) -> Observations:
+    lattice = design._lattice
+    for facet in lattice.facets:
+        if table.find(facet) is None:
+            raise MismatchError(design._point_at(facet, table.lacks(facet)))
+    work = len(table.frame) * len(lattice.effects)
+    limits.check(work, limits.ROWS_TIMES_EFFECTS, "rows times effects", "Use fewer facets, or a sample of the items.")
+    if len(lattice.facets) == 1 and duplicates == "error":
+        duplicates = "replicates"
+    rows = read_rows(table, lattice.facets, score, coding, duplicates, "add it to the design")
+    if rows.has_repeats or len(lattice.facets) == 1:
+        lattice = lattice.with_replicates()
+    return Observations(Layout(lattice, rows.ids), rows)

@@ -1,0 +1,128 @@
+"""How the facets lie in the data: which cross, nest or coincide, and whether a design fits them."""
+
+from collections.abc import Mapping
+from functools import reduce
+from itertools import combinations, permutations
+
+import numpy as np
+
+from gtheory.design.lattice import Array, Effect, Lattice
+from gtheory.design.partitions import Layout, Partition
+from gtheory.design.roles import role
+from gtheory.errors import MismatchError
+from gtheory.notes import Note
+from gtheory.wording import count, plural, quote
+
+_MOST_POSITIONS = 12
+_POSITION_STEMS = ("s", "slot", "pos", "position")
+
+
+def _instead(lattice: Lattice) -> str:
+    return f"use the design {quote(lattice.text())}" if lattice.named else "add a facet that varies"
+
+
+def check_design(layout: Layout) -> None:
+    """Refuse a design whose effects these data cannot tell apart."""
+    lattice = layout.lattice
+    own = {facet: lattice.closure([facet]) for facet in lattice.named}
+    for facet, effect in own.items():
+        above = lattice.parents[facet]
+        if layout.size(effect) == layout.size(above):
+            where = f" in each {lattice.label(above)}" if above else ""
+            raise MismatchError(
+                f"{quote(facet)} has only one level{where}, so its variance cannot be estimated. "
+                f"Leave it out and {_instead(lattice.without(facet))}."
+            )
+    for a, b in combinations(lattice.named, 2):
+        if layout.size(own[a]) == layout.size(own[b]) == layout.size(own[a] | own[b]):
+            never_twice = f" No {a} was rated twice." if layout.size(own[a]) == layout.rows else ""
+            raise MismatchError(
+                f"{quote(a)} and {quote(b)} are aliased: each {a} goes with exactly one {b} and the reverse, so their "
+                f"variances cannot be told apart.{never_twice} Leave one out and {_instead(lattice.without(b))}."
+            )
+    for facet, effect in own.items():
+        if effect != lattice.top and layout.size(effect) == layout.rows:
+            raise MismatchError(
+                f"No {facet} was rated twice, so {facet} variance and error cannot be told apart. "
+                f"At least some {plural(facet)} need a second score."
+            )
+    for a, b in permutations(lattice.named, 2):
+        if b not in own[a] and a not in own[b] and layout.size(own[a] | own[b]) == layout.size(own[a]):
+            raise MismatchError(
+                f"The design crosses {quote(a)} with {quote(b)}, but in the data each {a} has only one {b}: "
+                f"{a} is nested in {b}. To say so, {_instead(lattice.nested(a, [b]))}."
+            )
+    for effect in lattice.effects:
+        for facet in lattice.primaries(effect):
+            if (lower := effect - {facet}) and layout.size(lower) == layout.size(effect):
+                raise MismatchError(
+                    f"The effects {quote(lattice.label(lower))} and {quote(lattice.label(effect))} are aliased: each "
+                    f"cell of the first has only one {facet}, so their variances cannot be told apart. Collect "
+                    f"more than one {facet} for some of them, or leave a facet out of the design."
+                )
+
+
+def infer(facets: Mapping[str, Partition]) -> tuple[Lattice, list[Note]]:
+    """The design that the data show, less facets that are constant or repeat another, each with a note."""
+    notes, kept = [], dict(facets)
+    for name, part in facets.items():
+        if part.size == 1:
+            notes.append(Note("one_level", f"{quote(name)} has only one level, so it is no facet.", warning=True))
+            del kept[name]
+    joint = {frozenset(pair): kept[pair[0]].cross(kept[pair[1]]).size for pair in combinations(kept, 2)}
+    for a, b in combinations(list(kept), 2):
+        if a in kept and b in kept and kept[a].size == kept[b].size == joint[frozenset((a, b))]:
+            message = f"{quote(a)} and {quote(b)} are aliased: they split the rows alike, so {quote(b)} was left out."
+            notes.append(Note("aliased", message, warning=True))
+            del kept[b]
+    parents: dict[str, Effect] = {
+        a: frozenset(b for b in kept if b != a and joint[frozenset((a, b))] == kept[a].size) for a in kept
+    }
+    return Lattice(parents), notes
+
+
+def linked_groups(coders: Partition, units: Partition) -> Array:
+    """For each coder, the number of its group. Coders of different groups share no unit, even through others."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    hub = units.within(coders)[units.codes].astype(np.int32)
+    links = coo_array((np.ones(len(hub), dtype=bool), (coders.codes.astype(np.int32), hub)), shape=(coders.size,) * 2)
+    return connected_components(links, directed=False)[1]
+
+
+def position_notes(ids: Mapping[str, Partition], levels: Mapping[str, Array], lattice: Lattice) -> list[Note]:
+    """Note a crossed facet that numbers each item's labels, since its values may not be people.
+
+    The layout decides whether there is a note. The name chooses its words, and whether a guessed design warns of it.
+    """
+    notes, sizes = [], sorted(ids[name].size for name in lattice.named)
+    for name in lattice.named:
+        part = ids[name]
+        if lattice.parents[name] or len(ids) == 1 or part.size > min(_MOST_POSITIONS, sizes[0]):
+            continue
+        labels = [str(level).lower() for level in levels[name]]
+        stem = next((stem for stem in _POSITION_STEMS if f"{stem}1" in labels), "")
+        if set(labels) != {f"{stem}{k + 1}" for k in range(part.size)}:
+            continue
+        units = reduce(Partition.cross, (other for other in ids.values() if other is not part))
+        if np.all(part.codes < units.counts[units.codes]):
+            nested = lattice.nested(name, lattice.top - lattice.inside(name)).text()
+            is_person = role(name) == "coder" or any(word in name.lower() for word in ("slot", "position"))
+            message = f"{quote(name)} runs from 1 to {part.size} on every item, so it may be a position" + (
+                f" and not a person. If different people hide behind one number, nest it: {nested}."
+                if is_person
+                else f". If one number does not mean the same {name} throughout, nest it: {nested}."
+            )
+            notes.append(Note("positions", message, warning=is_person))
+    return notes
+
+
+def describe_groups(name: str, groups: Array) -> list[Note]:
+    if groups.max() == 0:
+        return []
+    message = (
+        f"The {plural(name)} fall into {count(int(groups.max()) + 1, 'group')} that never overlap, so a difference "
+        "between the groups cannot be told from a difference in their material. Give them some items in common."
+    )
+    return [Note("disconnected", message, warning=True)]
