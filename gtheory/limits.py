@@ -34,9 +34,13 @@ MODERATOR_TERMS = 100
 BY_GROUPS = 1_000
 
 
-def check(found: float, limit: float, what: str, advice: str, error: type[GTheoryError] = DataError) -> None:
+def error(found: float, limit: float, what: str, advice: str, kind: type[GTheoryError] = DataError) -> GTheoryError:
+    return kind(f"Too many {what}: {min(found, 1e30):,.0f}, and the limit is {limit:,.0f}. {advice}")
+
+
+def check(found: float, limit: float, what: str, advice: str, kind: type[GTheoryError] = DataError) -> None:
     if found > limit:
-        raise error(f"Too many {what}: {min(found, 1e30):,.0f}, and the limit is {limit:,.0f}. {advice}")
+        raise error(found, limit, what, advice, kind)
 
 
 TOO_DEEP = f"Its lists and tables nest too deeply: the limit is {NESTING} levels. Save it in a flatter form."
