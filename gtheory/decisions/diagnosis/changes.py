@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gtheory.decisions.diagnosis.omission import estimates_without
 from gtheory.decisions.projection import Case, cases
 from gtheory.decisions.weights import reliability
 from gtheory.design.lattice import Array, Effect
 from gtheory.errors import GTheoryError
 from gtheory.models.fit import Fit, estimate
+from gtheory.models.omission import estimates_without
 from gtheory.responses.observations import Observations
 from gtheory.responses.response import Response
 
