@@ -34,7 +34,7 @@ from gtheory.errors import GTheoryError
 from gtheory.io.files import Source, load_table
 from gtheory.io.selection import Conditions
 from gtheory.models.fit import Fit, estimate, published, with_fixed
-from gtheory.models.shape import Shape
+from gtheory.models.sizes import Sizes
 from gtheory.notes import Note
 from gtheory.responses.observations import Observations, observe
 from gtheory.responses.response import Coding
@@ -90,16 +90,16 @@ class GStudy(Result):
     @property
     def n(self) -> dict[str, float] | None:
         """Each facet's number of levels: for a nested facet the mean per parent."""
-        shape = self._fit.shape
-        return None if shape is None else {facet: shape.size(facet) for facet in shape.lattice.facets}
+        sizes = self._fit.sizes
+        return None if sizes is None else {facet: sizes.size(facet) for facet in sizes.lattice.facets}
 
     @property
     def n_observations(self) -> int | None:
-        return None if self._fit.shape is None else self._fit.shape.rows
+        return None if self._fit.sizes is None else self._fit.sizes.rows
 
     @property
     def balanced(self) -> bool:
-        return self._fit.shape is None or bool(self._fit.shape.balanced)
+        return self._fit.sizes is None or bool(self._fit.sizes.balanced)
 
     @property
     def method(self) -> str:
@@ -275,14 +275,14 @@ def _from_table(
 ) -> GStudy:
     design = Design(design)
     lattice, numbers = by_effect(design, "variances" if kind == "components" else kind, values, n)
-    shape = None if n is None and kind == "components" else Shape.from_sizes(lattice, given_sizes(lattice, n, fewest=2))
+    sizes = None if n is None and kind == "components" else Sizes.from_sizes(lattice, given_sizes(lattice, n, fewest=2))
     options: dict[str, Any] = {
         "negative": arguments.choice("negative", negative, arguments.NEGATIVE),
         "confidence": arguments.confidence(confidence),
         "seed": arguments.seed(seed),
     }
     mean = None if mean is None else arguments.number("`mean`", mean)
-    fit = published(lattice, numbers, shape, are_mean_squares=kind == "mean_squares", mean=mean, **options)
+    fit = published(lattice, numbers, sizes, are_mean_squares=kind == "mean_squares", mean=mean, **options)
     warn(fit.notes)
     return GStudy(fit.notes, {"from": kind, "design": str(design), **options}, (), design, fit)
 

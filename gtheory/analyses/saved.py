@@ -21,14 +21,14 @@ from gtheory.errors import DataError
 from gtheory.io.files import read_text, reading
 from gtheory.models.draws import Sampling
 from gtheory.models.fit import Fit
-from gtheory.models.shape import Shape
+from gtheory.models.sizes import Sizes
 from gtheory.notes import Note
 from gtheory.version import SCHEMA_VERSION
 
 
 def state(fit: Fit) -> dict[str, pd.DataFrame]:
-    lattice, shape, sampling = fit.lattice, fit.shape, fit.sampling
-    model = pd.DataFrame({"effect": lattice.labels, "estimate": fit.estimates, "cells": shape.cells if shape else None})
+    lattice, sizes, sampling = fit.lattice, fit.sizes, fit.sampling
+    model = pd.DataFrame({"effect": lattice.labels, "estimate": fit.estimates, "cells": sizes.cells if sizes else None})
     if sampling is not None:
         model = model.assign(
             scale=sampling.scale,
@@ -39,20 +39,20 @@ def state(fit: Fit) -> dict[str, pd.DataFrame]:
             correlation=sampling.correlation.tolist(),
         )
     rows = []
-    for measured in (frozenset(), *lattice.effects[:-1]) if shape and not shape.balanced else ():
-        assert shape is not None
-        absolute, relative = zip(*(shape.pattern(measured, effect) for effect in lattice.effects), strict=True)
+    for measured in (frozenset(), *lattice.effects[:-1]) if sizes and not sizes.balanced else ():
+        assert sizes is not None
+        absolute, relative = zip(*(sizes.pattern(measured, effect) for effect in lattice.effects), strict=True)
         rows.append({"object": lattice.ordered(measured), "absolute": absolute, "relative": relative})
-    facets = [{"facet": facet, "complete": bool(shape.is_complete(facet))} for facet in lattice.facets] if shape else []
+    facets = [{"facet": facet, "complete": bool(sizes.is_complete(facet))} for facet in lattice.facets] if sizes else []
     strata = [
         {
             "object": lattice.ordered(measured),
             "within": facet,
-            "relative": [shape.uncancelled(measured, effect, lattice.closure([facet])) for effect in lattice.effects],
+            "relative": [sizes.uncancelled(measured, effect, lattice.closure([facet])) for effect in lattice.effects],
         }
         for measured in lattice.effects[:-1]
         for facet in lattice.ordered(measured)
-        if shape and not shape.balanced and lattice.closure([facet]) != measured
+        if sizes and not sizes.balanced and lattice.closure([facet]) != measured
     ]
     span = [{"low": fit.span[0], "high": fit.span[1]}] if fit.span else []
     tables = {"facets": facets, "pattern": rows, "strata": strata, "span": span}
@@ -104,7 +104,7 @@ def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[s
             raise ValueError(f"its {name} values are incomplete")
         return values
 
-    shape = sampling = None
+    sizes = sampling = None
     if model[0]["cells"] is not None:
         pattern: dict[tuple[Effect, Effect], tuple[float, float]] = {
             (frozenset(row["object"]), effect): (float(absolute), float(relative))
@@ -120,7 +120,7 @@ def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[s
             for effect, weight in zip(lattice.effects, row["relative"], strict=True)
         }
         complete = frozenset(row["facet"] for row in results["facets"] if row["complete"])
-        shape = Shape(lattice, column("cells"), summary["balanced"], None, complete, pattern, strata)
+        sizes = Sizes(lattice, column("cells"), summary["balanced"], None, complete, pattern, strata)
     if "mix" in model[0]:
         arguments.fraction("confidence", inputs["confidence"])
         sampling = Sampling(
@@ -139,7 +139,7 @@ def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[s
         negative=inputs["negative"],
         method=summary["method"],
         scale=summary["scale"],
-        shape=shape,
+        sizes=sizes,
         squares=None if None in squares else np.array(squares, dtype=float),
         mean=summary["mean"],
         span=next(((float(row["low"]), float(row["high"])) for row in results.get("span", ())), None),

@@ -57,7 +57,7 @@ def stratum_notes(case: Case) -> list[Note]:
 
 def mix_notes(case: Case) -> list[Note]:
     """Say so where the objects' means weight the levels of a fixed facet differently."""
-    setting, shape = case.setting, case.setting.fit.shape
+    setting, shape = case.setting, case.setting.fit.sizes
     if shape is None or not setting.fixed or not shape.pattern(setting.measured, setting.fixed)[1]:
         return []
     levels, notes = join(map(plural, setting.lattice.primaries(setting.fixed))), []

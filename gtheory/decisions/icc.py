@@ -61,7 +61,7 @@ def intraclass(items: Partition, coders: Partition, values: Array, confidence: f
             reason = "the coders do not cross the items" if form > 1 else "there is only one item"
         else:
             setting = Setting(replace(fit, sampling=None), lattice, frozenset({"item"}))
-            weights, draws = setting.weights({lattice.facets[-1]: 1}), fit.draws
+            weights, draws = setting.weights({lattice.facets[-1]: 1}), fit.draws()
             lowest = np.where(is_balanced | (np.arange(len(fit.estimates)) == 0), -np.inf, 0.0)
             estimates = np.where(np.abs(fit.estimates) > rounding, np.maximum(fit.estimates, lowest), 0.0)
             if estimates[[0, -1] if form == 3 else slice(None)].sum() > rounding:

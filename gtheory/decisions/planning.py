@@ -40,7 +40,7 @@ def _table(problem: Problem, designs: Sequence[Mapping[str, int]]) -> pd.DataFra
         return _table(problem, [_smallest(problem)]).iloc[:0]
     table = project([problem.case({**problem.objects, **n}) for n in designs])
     table["cost"] = [float(problem.cost(n)[0]) for n in designs]
-    is_known = problem.target is not None and problem.setting.fit.sampling is not None
+    is_known = problem.target is not None and problem.setting.fit.confidence is not None
     table["probability"] = [np.mean(problem.drawn(n) >= problem.target) if is_known else np.nan for n in designs]
     return table
 
@@ -88,7 +88,7 @@ def _rules(problem: Problem, sizes: Mapping[str, int] | None) -> Iterator[tuple[
     setting, source = problem.setting, problem.setting.fit.lattice
     random = [facet for facet in source.named if facet not in setting.measured | setting.fixed]
     # A facet with more levels than there are objects is their material, such as the documents that systems work on.
-    shape = setting.fit.shape
+    shape = setting.fit.sizes
     few = [facet for facet in random if shape and shape.levels(facet) <= shape.count(source.closure(setting.measured))]
     coders = list(setting.pool) or few or random
     asked = (setting.lattice.parents, setting.pool)
@@ -106,7 +106,7 @@ def _rules(problem: Problem, sizes: Mapping[str, int] | None) -> Iterator[tuple[
                 )
         if not source.parents[coder] & setting.measured:
             needed = (sizes or _smallest(problem))[coder]
-            seen = int(setting.fit.shape.size(coder)) if setting.fit.shape else 0
+            seen = int(setting.fit.sizes.size(coder)) if setting.fit.sizes else 0
             size = setting.pool.get(coder, seen if seen > needed else 2 * needed)
             rules.append((f"pool of {count(size, coder)}", problem.under(lattice=source, pool={coder: size})))
     own = next((name for name, rule in rules if (rule.setting.lattice.parents, rule.setting.pool) == asked), "as asked")
@@ -131,22 +131,19 @@ def _alternatives(problem: Problem, sizes: dict[str, int] | None) -> pd.DataFram
 
 
 def _weakest_facet(problem: Problem, n: Mapping[str, int]) -> str:
-    """The facet with the fewest levels in the mean square whose uncertainty moves the coefficient most."""
+    """The facet with the fewest levels in the effect whose uncertainty moves the coefficient most."""
     setting, fit = problem.setting, problem.setting.fit
-    assert fit.sampling is not None and fit.shape is not None
-    shape, weights = fit.shape, setting.weights(n)
-    moves = np.quantile(fit.sampling.offsets @ fit.sampling.mix.T, [1 - _SURE, _SURE], axis=0)
-    ends = [
-        setting.coefficient(fit.estimates + (fit.sampling.unmix * move).T, weights, problem.coefficient)
-        for move in moves
-    ]
-    effect = fit.lattice.effects[int(np.nan_to_num(np.abs(ends[1] - ends[0])).argmax())]
+    assert fit.sizes is not None
+    shape, weights = fit.sizes, setting.weights(n)
+    effect = fit.most_uncertain(
+        lambda rows: setting.coefficient(rows, weights, problem.coefficient), _SURE, setting.fixed
+    )
     facet = min(fit.lattice.ordered(effect - setting.fixed or effect), key=shape.levels)
     return f"more {plural(facet)} (it has {shape.levels(facet):,.0f})"
 
 
 def _pilot_notes(problem: Problem, sizes: Mapping[str, int] | None, frontier: pd.DataFrame) -> list[Note]:
-    if problem.target is None or problem.setting.fit.sampling is None:
+    if problem.target is None or problem.setting.fit.confidence is None:
         return []
     sure = problem.assurance or _SURE
     hopeful = sizes if problem.assurance is None else replace(problem, assurance=None).best()

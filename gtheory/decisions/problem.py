@@ -48,7 +48,7 @@ class Problem:
 
     def drawn(self, n: Mapping[str, Any]) -> Array:
         """Designs by draws."""
-        draws = self.setting.fit.draws
+        draws = self.setting.fit.draws(self.setting.fixed)
         assert draws is not None
         return np.nan_to_num(self.setting.coefficient(draws, self.setting.weights(n), self.coefficient).T, copy=False)
 
@@ -98,7 +98,7 @@ def _objects(
     setting: Setting, given: Mapping[str, list[int]], prices: Sequence[tuple[Effect, float]], budget: float | None
 ) -> tuple[dict[str, float], list[Note]]:
     objects: dict[str, float] = {}
-    notes, shape = [], setting.fit.shape
+    notes, shape = [], setting.fit.sizes
     for facet in setting.lattice.ordered(setting.measured):
         if len(given.get(facet, ())) > 1:
             raise DesignError(f"{quote(facet)} is being measured, so its number is not searched. Give one size in `n`.")
@@ -126,8 +126,8 @@ def make_problem(
     target = None if target is None else arguments.fraction("target", target)
     budget = None if budget is None else arguments.number("`budget`", budget, 0)
     assurance = None if assurance is None else arguments.fraction("assurance", assurance)
-    if assurance is not None and fit.sampling is None:
-        remedy = "give the pilot's sizes in `n`" if fit.shape is None else "fit it with a `confidence` level"
+    if assurance is not None and fit.confidence is None:
+        remedy = "give the pilot's sizes in `n`" if fit.sizes is None else "fit it with a `confidence` level"
         raise GTheoryError(f"`assurance` needs the G-study's uncertainty, and this one has none: {remedy}.")
     given = {
         facet: arguments.sizes(f"`n` of {facet}", value, limits.PLAN_RANGE)
@@ -144,7 +144,7 @@ def make_problem(
             raise DesignError(f"`n` asks for more {plural(facet)} than the `pool` of {setting.pool[facet]:,}.")
     choices = prod(len(options[facet]) for facet in setting.fixed)
     limits.check(choices, limits.GRID, "combinations of sizes for fixed facets", "Give fewer.", GTheoryError)
-    if fit.negative == "keep" and fit.method != "reml":
+    if fit.keeps_negatives:
         setting = replace(setting, fit=replace(fit, negative="zero"))
         if (fit.raw < 0).any():
             notes.append(

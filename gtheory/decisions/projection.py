@@ -44,7 +44,7 @@ class Case:
 
     def describe(self) -> str:
         """'the mean of 3 annotators and 100 docs'."""
-        text, shape = describe_sizes(self.setting, self.n), self.setting.fit.shape
+        text, shape = describe_sizes(self.setting, self.n), self.setting.fit.sizes
         if not self.is_observed or shape is None:
             return text
         if len(self.n) > 1:
@@ -79,7 +79,7 @@ def purpose(setting: Setting, coefficient: str) -> str:
 
 
 def cases(setting: Setting, n: Any) -> list[Case]:
-    fit, shape = setting.fit, setting.fit.shape
+    fit, shape = setting.fit, setting.fit.sizes
     if (
         n is None
         and not setting.pool
@@ -119,7 +119,7 @@ def _row(case: Case, cut: float | None, mean_variance: float) -> dict[str, float
     row: dict[str, Any] = {f"n_{facet}": size for facet, size in case.n.items()}
     row |= {"universe_variance": universe, "relative_error_variance": relative, "absolute_error_variance": absolute}
     row["relative_sem"], row["absolute_sem"] = (np.sqrt(v) if v >= 0 else np.nan for v in (relative, absolute))
-    draws = fit.draws
+    draws = fit.draws(case.setting.fixed)
     for name, error in (("generalizability", relative), ("dependability", absolute)):
         row[name] = value = float(reliability(universe, error))
         row[f"{name}_low"], row[f"{name}_high"] = (
@@ -136,7 +136,7 @@ def project(designs: list[Case], cut: float | None = None) -> pd.DataFrame:
     if cut is not None:
         if fit.by_category:
             raise DesignError(f"A `cut` score needs ordered scores, and the scale is {fit.scale}.")
-        if fit.mean is None or fit.shape is None:
+        if fit.mean is None or fit.sizes is None:
             raise DesignError(
                 "A `cut` score needs the G-study's `mean` and its sizes in `n`. Give them with the components."
             )

@@ -9,7 +9,7 @@ from gtheory.decisions.weights import Setting
 from gtheory.design.design import Design
 from gtheory.design.lattice import REPLICATE, Lattice
 from gtheory.errors import DesignError
-from gtheory.models.fit import Fit
+from gtheory.models.model import Model
 from gtheory.wording import count, join, plural, quote, quoted
 
 
@@ -46,7 +46,7 @@ def _renested(source: Lattice, design: str | Design) -> Lattice:
 
 
 def make_setting(
-    fit: Fit,
+    fit: Model,
     measured: Any,
     design: Any = None,
     fixed: Any = (),
@@ -131,12 +131,12 @@ def check_sizes(setting: Setting, n: Mapping[str, float]) -> Setting:
     return replace(setting, fixed=frozenset(facet for facet in known if setting.lattice.parents[facet] <= known))
 
 
-def kept_size(fit: Fit, facet: str) -> int:
+def kept_size(fit: Model, facet: str) -> int:
     """The G-study's size of a facet that `n` leaves out."""
-    if fit.shape is None or not fit.shape.is_complete(facet):
-        usual = round(fit.shape.size(facet)) if fit.shape else 3
+    if fit.sizes is None or not fit.sizes.is_complete(facet):
+        usual = round(fit.sizes.size(facet)) if fit.sizes else 3
         reason = (
-            "the components came without sizes" if fit.shape is None else "the data have no one complete size for it"
+            "the components came without sizes" if fit.sizes is None else "the data have no one complete size for it"
         )
         raise DesignError(f"Give the number of {plural(facet)} in `n`, as in {facet}={usual}: {reason}.")
-    return int(fit.shape.size(facet))
+    return int(fit.sizes.size(facet))

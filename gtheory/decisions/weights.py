@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from gtheory.design.lattice import Array, Effect, Lattice
-from gtheory.models.fit import Fit
+from gtheory.models.model import Model
 
 _ROUNDING = 1e-12  # two weights this close, relatively, are one
 
@@ -37,7 +37,7 @@ class Weights:
 class Setting:
     """All of a D-study but its sizes."""
 
-    fit: Fit
+    fit: Model
     lattice: Lattice  # the G-study's, or one nested further
     measured: Effect
     fixed: frozenset[str] = frozenset()
@@ -100,13 +100,13 @@ class Setting:
 
     def _whole(self, measured: Effect, effect: Effect) -> float:
         """An effect's weight in the universe score, which weights each fixed level as the observed mean does."""
-        assert self.fit.shape is not None
+        assert self.fit.sizes is not None
         known = effect & self.fixed
-        own = self.fit.shape.pattern(measured, known)[0] if known else 1.0
+        own = self.fit.sizes.pattern(measured, known)[0] if known else 1.0
         return own / self._population(effect - measured - known, {})
 
     def observed_weights(self) -> Weights:
-        shape = self.fit.shape
+        shape = self.fit.sizes
         assert shape is not None
         weights = Weights(*np.zeros((3, 1, len(self.moved))))
         for place, effect in enumerate(self.moved):
@@ -117,7 +117,7 @@ class Setting:
 
     def observed_sizes(self) -> dict[str, float]:
         """The sizes of a complete design in which each facet is averaged as well as in the observed pattern."""
-        shape, sizes = self.fit.shape, dict[str, float]()
+        shape, sizes = self.fit.sizes, dict[str, float]()
         assert shape is not None
         for facet in sorted(self.outside, key=lambda facet: len(self.lattice.parents[facet])):
             cells = 1 / shape.pattern(self.measured, self.lattice.closure([facet]))[0]
@@ -128,7 +128,7 @@ class Setting:
 
     def mean_variance(self) -> float:
         """The sampling variance of the G-study's mean."""
-        shape, everything = self.fit.shape, frozenset[str]()
+        shape, everything = self.fit.sizes, frozenset[str]()
         assert shape is not None
         weights = [shape.pattern(everything, e)[0] - self._whole(everything, e) for e in self.fit.lattice.effects]
         return float(self.total(self.fit.estimates, np.maximum([weights], 0.0))[0])

@@ -59,7 +59,7 @@ class Method:
 
 
 def of_gstudy(fit: Fit, design: str, has_data: bool) -> Method:
-    shape, lattice = fit.shape, fit.lattice
+    shape, lattice = fit.sizes, fit.lattice
     text = f"We applied generalizability theory (Brennan, 2001; Bayerl & Paul, 2007) with the design {design}"
     text += f" ({size_words(fit)}; {count(shape.rows, 'observation')})." if shape else "."
     if not has_data:

@@ -6,7 +6,7 @@ from gtheory.design.lattice import Array, Lattice
 from gtheory.design.partitions import Layout
 from gtheory.models.anova import Anova
 from gtheory.models.reml import Reml
-from gtheory.models.shape import Shape
+from gtheory.models.sizes import Sizes
 from gtheory.notes import Note
 from gtheory.wording import count, figure, join
 
@@ -84,8 +84,8 @@ def of_estimates(lattice: Lattice, raw: Array, method: str, negative: str, scale
     return notes
 
 
-def of_sizes(shape: Shape) -> list[Note]:
-    levels = {facet: shape.levels(facet) for facet in shape.lattice.named}
+def of_sizes(sizes: Sizes) -> list[Note]:
+    levels = {facet: sizes.levels(facet) for facet in sizes.lattice.named}
     few = [count(size, facet) for facet, size in levels.items() if size < FEW_LEVELS]
     message = (
         f"With only {join(few)}, the components of {'that facet' if len(few) == 1 else 'those facets'} rest on very "

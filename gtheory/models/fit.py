@@ -1,6 +1,6 @@
 """A fitted G-study, from observations or from a published table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from gtheory.models.draws import Sampling, limits_of
 from gtheory.models.negative import carry_zeros, undo_carry
 from gtheory.models.reml import fit_reml
 from gtheory.models.sampling import balanced_sampling, fitted_sampling
-from gtheory.models.shape import Shape
+from gtheory.models.sizes import Sizes
 from gtheory.models.ting import ting_limits
 from gtheory.notes import Note
 from gtheory.responses.observations import Observations
@@ -31,7 +31,7 @@ class Fit:
     negative: str
     method: str = "anova"
     scale: str = "interval"
-    shape: Shape | None = None  # None for components given without sizes
+    sizes: Sizes | None = None  # None for components given without sizes
     squares: Array | None = None
     mean: float | None = None
     criterion: float | None = None
@@ -43,18 +43,22 @@ class Fit:
 
     @property
     def df(self) -> Array:
-        if self.shape is None:
+        if self.sizes is None:
             return np.full(len(self.estimates), np.nan)
-        return np.rint(self.lattice.differences @ (self.shape.cells - 1)).astype(np.int64)
+        return np.rint(self.lattice.differences @ (self.sizes.cells - 1)).astype(np.int64)
 
     def carried(self, estimates: Array, groups: Sequence[Sequence[int]] | None = None) -> Array:
         """Estimates or draws as they stand just before negatives are set to zero."""
-        if self.negative == "sequential" and self.shape is not None:
-            return carry_zeros(estimates, self.shape, groups)
+        if self.negative == "sequential" and self.sizes is not None:
+            return carry_zeros(estimates, self.sizes, groups)
         return estimates
 
+    @property
+    def keeps_negatives(self) -> bool:
+        return self.negative == "keep" and self.method != "reml"
+
     def truncated(self, values: Array) -> Array:
-        return values if self.negative == "keep" and self.method != "reml" else np.maximum(values, 0.0)
+        return values if self.keeps_negatives else np.maximum(values, 0.0)
 
     @cached_property
     def raw(self) -> Array:
@@ -64,9 +68,15 @@ class Fit:
     def variances(self) -> Array:
         return self.truncated(self.raw)
 
-    @property
-    def draws(self) -> Array | None:
+    def draws(self, fixed: Effect = frozenset()) -> Array | None:
         return None if self.sampling is None else self.estimates + self.sampling.offsets
+
+    def most_uncertain(self, value: Callable[[Array], Array], probability: float, fixed: Effect) -> Effect:
+        """Each effect's mean square is moved in turn, with the others held."""
+        assert self.sampling is not None
+        moves = np.quantile(self.sampling.offsets @ self.sampling.mix.T, [1 - probability, probability], axis=0)
+        low, high = (value(self.estimates + (self.sampling.unmix * move).T) for move in moves)
+        return self.lattice.effects[int(np.nan_to_num(np.abs(high - low)).argmax())]
 
     def intervals(self) -> tuple[Array, Array, Array]:
         """Each component's standard error and limits."""
@@ -82,7 +92,7 @@ class Fit:
     def with_notes(self, *notes: Note) -> "Fit":
         """The fit with the given notes, and those that its own numbers call for."""
         own = doubts.of_estimates(self.lattice, self.raw, self.method, self.negative, self.scale)
-        few = doubts.of_sizes(self.shape) if self.shape else []
+        few = doubts.of_sizes(self.sizes) if self.sizes else []
         return replace(self, notes=(*notes, *own, *few))
 
 
@@ -112,7 +122,7 @@ def estimate(
         negative=negative if reml is None else "zero",
         method=method,
         scale=response.scale,
-        shape=Shape.of(layout),
+        sizes=Sizes.of(layout),
         squares=anova.squares.sum(axis=1),
         mean=None if response.values is None else float(response.values.mean()),
         span=None if response.values is None else (float(response.values.min()), float(response.values.max())),
@@ -137,7 +147,7 @@ def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fi
 def published(
     lattice: Lattice,
     values: Array,
-    shape: Shape | None,
+    sizes: Sizes | None,
     *,
     are_mean_squares: bool,
     mean: float | None,
@@ -145,10 +155,10 @@ def published(
     confidence: float | None,
     seed: int,
 ) -> Fit:
-    if shape is None:
+    if sizes is None:
         message = "The components are assumptions: with no sizes in `n`, there are no intervals or probabilities."
         return Fit(lattice, values, negative, mean=mean).with_notes(Note("assumed_components", message))
-    weights = lattice.contains * (shape.rows / shape.cells)
+    weights = lattice.contains * (sizes.rows / sizes.cells)
     if are_mean_squares:
         if (values < 0).any():
             raise GTheoryError(
@@ -156,9 +166,9 @@ def published(
             )
         estimates, mean_squares = solve(np.linalg.inv(weights), values), values
     else:
-        estimates = undo_carry(values, shape) if negative == "sequential" else values
+        estimates = undo_carry(values, sizes) if negative == "sequential" else values
         mean_squares = weights @ estimates
-    fit = Fit(lattice, estimates, negative, shape=shape, mean=mean)
+    fit = Fit(lattice, estimates, negative, sizes=sizes, mean=mean)
     if mean_squares.min() < -1e-4 * np.abs(mean_squares).max():
         message = (
             f'Under `negative="{negative}"` these components imply a mean square of {figure(mean_squares.min())} for '
@@ -166,5 +176,5 @@ def published(
             'figures and sizes; a table from GENOVA may follow `negative="sequential"`.'
         )
         return fit.with_notes(Note("impossible_mean_square", message, warning=True))
-    sampling = None if confidence is None else balanced_sampling(shape, estimates, seed)
+    sampling = None if confidence is None else balanced_sampling(sizes, estimates, seed)
     return replace(fit, squares=mean_squares * fit.df, sampling=sampling, confidence=confidence).with_notes()

@@ -8,26 +8,26 @@ from gtheory.models.anova import Anova
 from gtheory.models.draws import Sampling
 from gtheory.models.probes import quadratic_covariance
 from gtheory.models.reml import Reml
-from gtheory.models.shape import Shape
+from gtheory.models.sizes import Sizes
 from gtheory.models.spread import correlation_of, measure_spread
 from gtheory.responses.response import Response
 
 
-def _mix(shape: Shape) -> Array:
+def _mix(sizes: Sizes) -> Array:
     """Mean squares per row of a cell, as they would be if the data were balanced."""
-    return shape.lattice.contains * shape.cells[:, None] / shape.cells
+    return sizes.lattice.contains * sizes.cells[:, None] / sizes.cells
 
 
-def balanced_sampling(shape: Shape, estimates: Array, seed: int) -> Sampling:
-    mix, df = _mix(shape), shape.lattice.differences @ (shape.cells - 1)
+def balanced_sampling(sizes: Sizes, estimates: Array, seed: int) -> Sampling:
+    mix, df = _mix(sizes), sizes.lattice.differences @ (sizes.cells - 1)
     return Sampling(mix, np.maximum(mix @ estimates, 0.0), df, np.zeros(len(df)), np.eye(len(df)), seed, exact=True)
 
 
-def _anova_mix(shape: Shape, anova: Anova) -> Array:
+def _anova_mix(sizes: Sizes, anova: Anova) -> Array:
     """In sparse data a mean square also carries the variance of finer effects that it does not belong to."""
-    ratios, own = shape.cells[:, None] / shape.cells, anova.expected.diagonal()[:, None]
+    ratios, own = sizes.cells[:, None] / sizes.cells, anova.expected.diagonal()[:, None]
     carried = np.divide(anova.expected, own, out=np.zeros_like(ratios), where=(own > 0) & (ratios < 1))
-    return np.maximum(_mix(shape), np.clip(carried, 0.0, ratios))
+    return np.maximum(_mix(sizes), np.clip(carried, 0.0, ratios))
 
 
 def _valid_correlation(matrix: Array) -> Array:
@@ -36,7 +36,7 @@ def _valid_correlation(matrix: Array) -> Array:
 
 
 def _as_chi_square(
-    shape: Shape, nominal: Array, observed: Array, expected: Array, noise: Array
+    sizes: Sizes, nominal: Array, observed: Array, expected: Array, noise: Array
 ) -> tuple[Array, Array, Array]:
     """The scale, df and leak that give each mean square the variance `noise`.
 
@@ -45,28 +45,28 @@ def _as_chi_square(
     """
     noise = np.maximum(noise, 0.0)
     matched = np.divide(2 * expected**2, noise, out=np.ones(len(noise)), where=noise > 0)
-    is_main = np.array([len(effect) == 1 for effect in shape.lattice.effects])
-    df = np.clip(np.maximum(matched, np.where(is_main, 0.0, nominal / 2)), 1.0, np.maximum(shape.cells - 1, 1.0))
+    is_main = np.array([len(effect) == 1 for effect in sizes.lattice.effects])
+    df = np.clip(np.maximum(matched, np.where(is_main, 0.0, nominal / 2)), 1.0, np.maximum(sizes.cells - 1, 1.0))
     scale = np.maximum(observed, 0.0)
     leak = np.maximum(np.sqrt(noise) - np.where(observed > 0, expected, 0.0) * np.sqrt(2 / df), 0.0)
     return scale, df, leak
 
 
 def fitted_sampling(layout: Layout, response: Response, anova: Anova, reml: Reml | None, seed: int) -> Sampling:
-    shape, rng = Shape.of(layout), np.random.default_rng([seed, 1])
+    sizes, rng = Sizes.of(layout), np.random.default_rng([seed, 1])
     estimates = (reml or anova).estimates.sum(axis=1)
     variances = np.maximum(estimates, 0.0)
     if not variances.any():
-        return Sampling(_mix(shape), variances, np.ones(len(variances)), variances, np.eye(len(variances)), seed)
+        return Sampling(_mix(sizes), variances, np.ones(len(variances)), variances, np.eye(len(variances)), seed)
     spread = measure_spread(layout, response, anova, variances, rng)
     follows_data = spread.is_clear or response.scale != "interval"
     if layout.balanced:
-        plain = balanced_sampling(shape, estimates, seed)
+        plain = balanced_sampling(sizes, estimates, seed)
         if not follows_data:
             return plain
         mix, scale, df, leak, correlation = plain.mix, plain.scale, plain.df, plain.leak, plain.correlation
     else:
-        mix = _anova_mix(shape, anova) if reml is None else _mix(shape)
+        mix = _anova_mix(sizes, anova) if reml is None else _mix(sizes)
         expected = mix @ variances
         if reml is None:
             weights = mix @ anova.inverse @ layout.lattice.differences
@@ -76,7 +76,7 @@ def fitted_sampling(layout: Layout, response: Response, anova: Anova, reml: Reml
             sizes = np.sqrt(((mix @ reml.estimates) ** 2).sum(axis=1))
             growth = np.divide(expected, sizes, out=np.ones(len(sizes)), where=sizes > 0)
             covariance = pooled * np.outer(growth, growth)
-        scale, df, leak = _as_chi_square(shape, anova.df, mix @ estimates, expected, covariance.diagonal())
+        scale, df, leak = _as_chi_square(sizes, anova.df, mix @ estimates, expected, covariance.diagonal())
         correlation = correlation_of(covariance)
     if follows_data:
         leak = leak * np.sqrt(spread.inflation)

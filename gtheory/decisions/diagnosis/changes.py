@@ -94,7 +94,7 @@ def without_source(case: Case, coefficient: str, effect: Effect) -> SourceChange
 
 def if_fixed(case: Case, coefficient: str) -> Iterator[tuple[str, float]]:
     """The coefficient with each small random facet fixed, where it can be and some error is left."""
-    setting, lattice, shape = case.setting, case.setting.lattice, case.setting.fit.shape
+    setting, lattice, shape = case.setting, case.setting.lattice, case.setting.fit.sizes
     random = set(setting.outside) - setting.fixed
     for facet in lattice.named if shape and len(random) > 1 else ():
         can_be_fixed = facet in random and lattice.parents[facet] <= setting.fixed

@@ -20,7 +20,7 @@ def parts_of(fit: Fit, measured: Effect, fixed: frozenset[str] = frozenset()) ->
     So 16 systems, 100 documents and 3 annotators have the unit system x document. Of the facets left, the coders are
     the random one with most levels. With no object, the outermost facet with most levels stands in.
     """
-    lattice, shape = fit.lattice, fit.shape
+    lattice, shape = fit.lattice, fit.sizes
 
     def levels(facet: str) -> float:
         return shape.levels(facet) if shape else 0.0
@@ -38,7 +38,7 @@ def evident_coders(fit: Fit) -> str | None:
 
     They are the nested facet, or else the one that varies less, is smaller and is written second.
     """
-    lattice, shape = fit.lattice, fit.shape
+    lattice, shape = fit.lattice, fit.sizes
     if shape is None or len(lattice.named) != 2:
         return None
     if nested := [facet for facet in lattice.named if lattice.parents[facet]]:

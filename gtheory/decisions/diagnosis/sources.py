@@ -36,7 +36,7 @@ def rank_sources(fit: Fit, case: Case | None, coefficient: str, threshold: float
     shares, order = percentages(variances), np.argsort(-variances, kind="stable")
     low = high = np.full(len(kept), np.nan)
     is_close = False
-    if (draws := fit.draws) is not None and fit.confidence is not None:
+    if (draws := fit.draws(case.setting.fixed if case else frozenset())) is not None and fit.confidence is not None:
         drawn = percentages(parts(draws))
         low, high = limits_of(drawn, shares, fit.confidence)
         if len(order) > 1 and variances[order[1]] > 0:

@@ -20,32 +20,32 @@ _MOST_CATEGORIES = 30
 
 def size_words(fit: Fit) -> str:
     """'16 systems, 100 docs and 3 annotators'."""
-    shape, lattice = fit.shape, fit.lattice
+    shape, lattice = fit.sizes, fit.lattice
     return "" if shape is None else join(count(shape.levels(f), f) for f in lattice.named)
 
 
 def method_words(fit: Fit) -> str:
     if fit.method == "reml":
         return "REML"
-    return "ANOVA" if fit.shape is None or fit.shape.balanced else "ANOVA (Henderson's method 1)"
+    return "ANOVA" if fit.sizes is None or fit.sizes.balanced else "ANOVA (Henderson's method 1)"
 
 
 def _context(fit: Fit, design: Design) -> str:
     text = f"Design: {design}. {design.describe()}"
-    if fit.shape is not None:
+    if fit.sizes is not None:
         noun = "label" if fit.by_category else "score"
         text += (
-            f" {count(fit.shape.rows, noun)} from {size_words(fit)}, "
-            f"{'balanced' if fit.shape.balanced else 'unbalanced'}."
+            f" {count(fit.sizes.rows, noun)} from {size_words(fit)}, "
+            f"{'balanced' if fit.sizes.balanced else 'unbalanced'}."
         )
     text += f" Scale: {fit.scale}" + (f", with {count(len(fit.by_category), 'category')}." if fit.by_category else ".")
-    text += f" Method: {method_words(fit)}." if fit.shape is not None else ""
+    text += f" Method: {method_words(fit)}." if fit.sizes is not None else ""
     return text + (f" Mean: {figure(fit.mean, 4)}." if fit.mean is not None else "")
 
 
 def _disagreement(fit: Fit) -> list[Block]:
     """On nominal labels, the components that hold the coder add up to the chance that two coders disagree."""
-    lattice, shape = fit.lattice, fit.shape
+    lattice, shape = fit.lattice, fit.sizes
     if fit.scale != "nominal" or shape is None or not fit.raw.any():
         return []
     if len(lattice.named) == 1:
@@ -88,7 +88,7 @@ def _components(fit: Fit, table: pd.DataFrame) -> Exhibit:
     ]
     columns = [
         words("Effect", labels),
-        *([sizes("df", table["df"])] if fit.shape else []),
+        *([sizes("df", table["df"])] if fit.sizes else []),
         Column("Variance", cells),
         numbers("Percent", table["percent"], ".2f"),
         *interval(table["low"], table["high"], fit.confidence, decimals(table["variance"], 3), " of variance"),
@@ -102,7 +102,7 @@ def _components(fit: Fit, table: pd.DataFrame) -> Exhibit:
 def shares_chart(fit: Fit, signal: Collection[str] = ()) -> Chart:
     percent = percentages(fit.variances)
     table = pd.DataFrame({"percent": percent, "low": np.nan, "high": np.nan}, index=list(fit.lattice.labels))
-    if (draws := fit.draws) is not None and fit.confidence is not None:
+    if (draws := fit.draws()) is not None and fit.confidence is not None:
         table["low"], table["high"] = limits_of(
             percentages(np.maximum(fit.carried(draws), 0.0)), percent, fit.confidence
         )

@@ -13,7 +13,7 @@ Pattern = dict[tuple[Effect, Effect], tuple[float, float]]
 
 
 @dataclass(frozen=True)
-class Shape:
+class Sizes:
     lattice: Lattice
     cells: Array  # the number of cells of each effect
     balanced: bool
@@ -23,11 +23,11 @@ class Shape:
     saved_strata: dict[tuple[Effect, Effect, Effect], float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, layout: Layout) -> "Shape":
+    def of(cls, layout: Layout) -> "Sizes":
         return cls(layout.lattice, layout.sizes, layout.balanced, layout)
 
     @classmethod
-    def from_sizes(cls, lattice: Lattice, n: Mapping[str, int]) -> "Shape":
+    def from_sizes(cls, lattice: Lattice, n: Mapping[str, int]) -> "Sizes":
         return cls(lattice, np.array([float(prod(n[facet] for facet in effect)) for effect in lattice.effects]), True)
 
     @property
