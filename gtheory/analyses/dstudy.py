@@ -6,15 +6,18 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gtheory.analyses.result import Result, kept
-from gtheory.decisions.projection import Case, contributions, purpose
+from gtheory.analyses.scenario import facts_of
+from gtheory.decisions.projection import contributions
+from gtheory.decisions.weights import Scenario
 from gtheory.documents.document import Section
 from gtheory.documents.methods import Method
+from gtheory.documents.scenario import purpose
 from gtheory.documents.sections import projection
 from gtheory.wording import join
 
 
-def coefficient_method(case: Case) -> Method:
-    setting = case.setting
+def coefficient_method(case: Scenario) -> Method:
+    setting = facts_of(case)
     fixed = join(setting.lattice.ordered(setting.fixed))
     text = (
         f"With {setting.lattice.label(setting.measured)} as the object of measurement and "
@@ -28,7 +31,7 @@ def coefficient_method(case: Case) -> Method:
 class DStudy(Result):
     """Reliability under other designs."""
 
-    _cases: Sequence[Case]
+    _cases: Sequence[Scenario]
     _projections: pd.DataFrame
     _cut: float | None
 
@@ -47,7 +50,7 @@ class DStudy(Result):
         return contributions(self._cases)
 
     def _section(self) -> Section:
-        return projection.dstudy_section(self._cases, self._projections, self._cut)
+        return projection.dstudy_section(self._cases, [*map(facts_of, self._cases)], self._projections, self._cut)
 
     def _method(self) -> Method:
         return coefficient_method(self._cases[0])

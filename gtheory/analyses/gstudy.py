@@ -14,6 +14,7 @@ from gtheory.analyses.diagnose import Diagnosis
 from gtheory.analyses.dstudy import DStudy
 from gtheory.analyses.plan import Plan
 from gtheory.analyses.result import Result, kept, warn
+from gtheory.analyses.scenario import facts_of
 from gtheory.analyses.simulate import by_effect, given_sizes
 from gtheory.arguments import Names
 from gtheory.decisions.diagnosis.review import review
@@ -23,7 +24,7 @@ from gtheory.decisions.planning import make_plan
 from gtheory.decisions.problem import make_problem
 from gtheory.decisions.projection import cases, project
 from gtheory.decisions.request import make_setting
-from gtheory.decisions.weights import Setting
+from gtheory.decisions.weights import Scenario
 from gtheory.design.design import Design
 from gtheory.documents import methods
 from gtheory.documents.document import Section
@@ -119,9 +120,9 @@ class GStudy(Result):
         warn(notes)
         return (*self.notes, *notes), {**self._inputs, **plain(inputs)}, self._paths
 
-    def _setting(self, *request: Any) -> Setting:
+    def _setting(self, *request: Any) -> Scenario:
         setting = make_setting(self._fit, *request)
-        return replace(setting, fit=with_fixed(self._fit, self._observations, setting.fixed))
+        return replace(setting, model=with_fixed(self._fit, self._observations, setting.fixed))
 
     def dstudy(
         self,
@@ -203,10 +204,14 @@ class GStudy(Result):
             raise GTheoryError(
                 f"The scores are {self.scale} labels, not agreement rates. Name the `object` of measurement."
             )
-        found = review(case.setting.fit if case else self._fit, self._observations, case, coefficient, threshold)
+        found = review(case.model if case else self._fit, self._observations, case, coefficient, threshold)
         inputs = {"object": object, "coefficient": coefficient, "dstudy_n": n, "fixed": fixed, "threshold": threshold}
         notes = found.notes + (stratum_notes(case) + mix_notes(case) if case else [])
-        return Diagnosis(*self._following(notes, **inputs, within=within), write_findings(found), found)
+        return Diagnosis(
+            *self._following(notes, **inputs, within=within),
+            write_findings(found, facts_of(case) if case else None),
+            found,
+        )
 
     def _table(self, name: str) -> pd.DataFrame:
         if name != "summary":

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gtheory import arguments, limits
 from gtheory.analyses.result import Result, warn
+from gtheory.analyses.scenario import facts_of
 from gtheory.decisions.assignment import draw_panels, groups_of, lay_out, level_names
 from gtheory.decisions.planning import Planned
 from gtheory.decisions.problem import Problem
@@ -102,7 +103,9 @@ class Plan(Result):
         return self._planned.best.copy() if name == "best" else super()._table(name)
 
     def _section(self) -> Section:
-        return projection.plan_section(self._problem, self._planned)
+        return projection.plan_section(
+            self._problem, self._planned, facts_of(self._problem.case(self._planned.sizes or {}))
+        )
 
     def _method(self) -> Method:
         return Method("The recommended design was found by an exact search over whole-number sizes.")

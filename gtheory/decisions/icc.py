@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from gtheory.decisions.weights import Setting
+from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array, Lattice
 from gtheory.design.partitions import Layout, Partition
 from gtheory.errors import GTheoryError
@@ -60,8 +60,8 @@ def intraclass(items: Partition, coders: Partition, values: Array, confidence: f
         except GTheoryError:
             reason = "the coders do not cross the items" if form > 1 else "there is only one item"
         else:
-            setting = Setting(replace(fit, sampling=None), lattice, frozenset({"item"}))
-            weights, draws = setting.weights({lattice.facets[-1]: 1}), fit.draws()
+            setting = Scenario(replace(fit, sampling=None), lattice, frozenset({"item"}))
+            weights, draws = setting.weights_at({lattice.facets[-1]: 1}), fit.draws()
             lowest = np.where(is_balanced | (np.arange(len(fit.estimates)) == 0), -np.inf, 0.0)
             estimates = np.where(np.abs(fit.estimates) > rounding, np.maximum(fit.estimates, lowest), 0.0)
             if estimates[[0, -1] if form == 3 else slice(None)].sum() > rounding:

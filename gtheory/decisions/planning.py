@@ -40,7 +40,7 @@ def _table(problem: Problem, designs: Sequence[Mapping[str, int]]) -> pd.DataFra
         return _table(problem, [_smallest(problem)]).iloc[:0]
     table = project([problem.case({**problem.objects, **n}) for n in designs])
     table["cost"] = [float(problem.cost(n)[0]) for n in designs]
-    is_known = problem.target is not None and problem.setting.fit.confidence is not None
+    is_known = problem.target is not None and problem.setting.model.confidence is not None
     table["probability"] = [np.mean(problem.drawn(n) >= problem.target) if is_known else np.nan for n in designs]
     return table
 
@@ -57,7 +57,7 @@ def _ceiling(problem: Problem) -> tuple[float, str | None]:
     n = dict(zip(tops, np.array(list(product(*tops.values())), dtype=float).T, strict=True))
     values = problem.estimate(n)
     place = int(np.nan_to_num(values).argmax())
-    errors = setting.by_group(setting.fit.estimates, setting.weights(n).error(problem.coefficient)[place])
+    errors = setting.by_group(setting.model.estimates, setting.weights_at(n).error(problem.coefficient)[place])
     if not 0 < values[place] < 1:
         return float(values[place]), None
     return float(values[place]), setting.lattice.label(setting.moved[setting.groups[int(errors.argmax())][0]])
@@ -85,10 +85,10 @@ def _frontier(problem: Problem, sizes: Mapping[str, int] | None, ceiling: float)
 
 def _rules(problem: Problem, sizes: Mapping[str, int] | None) -> Iterator[tuple[str, Problem]]:
     """The assignment asked for, then the others that the G-study can inform."""
-    setting, source = problem.setting, problem.setting.fit.lattice
+    setting, source = problem.setting, problem.setting.model.lattice
     random = [facet for facet in source.named if facet not in setting.measured | setting.fixed]
     # A facet with more levels than there are objects is their material, such as the documents that systems work on.
-    shape = setting.fit.sizes
+    shape = setting.model.sizes
     few = [facet for facet in random if shape and shape.levels(facet) <= shape.count(source.closure(setting.measured))]
     coders = list(setting.pool) or few or random
     asked = (setting.lattice.parents, setting.pool)
@@ -106,7 +106,7 @@ def _rules(problem: Problem, sizes: Mapping[str, int] | None) -> Iterator[tuple[
                 )
         if not source.parents[coder] & setting.measured:
             needed = (sizes or _smallest(problem))[coder]
-            seen = int(setting.fit.sizes.size(coder)) if setting.fit.sizes else 0
+            seen = int(setting.model.sizes.size(coder)) if setting.model.sizes else 0
             size = setting.pool.get(coder, seen if seen > needed else 2 * needed)
             rules.append((f"pool of {count(size, coder)}", problem.under(lattice=source, pool={coder: size})))
     own = next((name for name, rule in rules if (rule.setting.lattice.parents, rule.setting.pool) == asked), "as asked")
@@ -132,9 +132,9 @@ def _alternatives(problem: Problem, sizes: dict[str, int] | None) -> pd.DataFram
 
 def _weakest_facet(problem: Problem, n: Mapping[str, int]) -> str:
     """The facet with the fewest levels in the effect whose uncertainty moves the coefficient most."""
-    setting, fit = problem.setting, problem.setting.fit
+    setting, fit = problem.setting, problem.setting.model
     assert fit.sizes is not None
-    shape, weights = fit.sizes, setting.weights(n)
+    shape, weights = fit.sizes, setting.weights_at(n)
     effect = fit.most_uncertain(
         lambda rows: setting.coefficient(rows, weights, problem.coefficient), _SURE, setting.fixed
     )
@@ -143,7 +143,7 @@ def _weakest_facet(problem: Problem, n: Mapping[str, int]) -> str:
 
 
 def _pilot_notes(problem: Problem, sizes: Mapping[str, int] | None, frontier: pd.DataFrame) -> list[Note]:
-    if problem.target is None or problem.setting.fit.confidence is None:
+    if problem.target is None or problem.setting.model.confidence is None:
         return []
     sure = problem.assurance or _SURE
     hopeful = sizes if problem.assurance is None else replace(problem, assurance=None).best()

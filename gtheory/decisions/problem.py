@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from gtheory import arguments, limits
-from gtheory.decisions.projection import Case
 from gtheory.decisions.request import facet_map, kept_size
 from gtheory.decisions.search import search
-from gtheory.decisions.weights import Setting
+from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array, Effect
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.notes import Note
@@ -22,7 +21,7 @@ _CHUNK = 500
 
 @dataclass(frozen=True)
 class Problem:
-    setting: Setting
+    setting: Scenario
     prices: Sequence[tuple[Effect, float]]
     objects: Mapping[str, float]
     options: Mapping[str, Array]
@@ -44,13 +43,15 @@ class Problem:
         return total
 
     def estimate(self, n: Mapping[str, Any]) -> Array:
-        return self.setting.coefficient(self.setting.fit.estimates, self.setting.weights(n), self.coefficient)
+        return self.setting.coefficient(self.setting.model.estimates, self.setting.weights_at(n), self.coefficient)
 
     def drawn(self, n: Mapping[str, Any]) -> Array:
         """Designs by draws."""
-        draws = self.setting.fit.draws(self.setting.fixed)
+        draws = self.setting.model.draws(self.setting.fixed)
         assert draws is not None
-        return np.nan_to_num(self.setting.coefficient(draws, self.setting.weights(n), self.coefficient).T, copy=False)
+        return np.nan_to_num(
+            self.setting.coefficient(draws, self.setting.weights_at(n), self.coefficient).T, copy=False
+        )
 
     def assured(self, n: Mapping[str, Array]) -> Array:
         """The coefficient that each design reaches with probability `assurance`."""
@@ -77,14 +78,14 @@ class Problem:
             return None
         return self.solve([np.inf if self.budget is None else self.budget])[0]
 
-    def case(self, n: Mapping[str, float]) -> Case:
-        return Case(self.setting, n, self.setting.weights(n))
+    def case(self, n: Mapping[str, float]) -> Scenario:
+        return self.setting.at(n)
 
     def under(self, **changes: Any) -> "Problem":
         return replace(self, setting=replace(self.setting, **changes))
 
 
-def _prices(setting: Setting, cost: Any) -> list[tuple[Effect, float]]:
+def _prices(setting: Scenario, cost: Any) -> list[tuple[Effect, float]]:
     lattice, prices = setting.lattice, []
     for key, price in arguments.mapping("cost", cost, '{"label": 0.5, "coder": 200}').items():
         effect = lattice.top if key == "label" else frozenset(lattice.mentioned(key, "cost"))
@@ -95,10 +96,10 @@ def _prices(setting: Setting, cost: Any) -> list[tuple[Effect, float]]:
 
 
 def _objects(
-    setting: Setting, given: Mapping[str, list[int]], prices: Sequence[tuple[Effect, float]], budget: float | None
+    setting: Scenario, given: Mapping[str, list[int]], prices: Sequence[tuple[Effect, float]], budget: float | None
 ) -> tuple[dict[str, float], list[Note]]:
     objects: dict[str, float] = {}
-    notes, shape = [], setting.fit.sizes
+    notes, shape = [], setting.model.sizes
     for facet in setting.lattice.ordered(setting.measured):
         if len(given.get(facet, ())) > 1:
             raise DesignError(f"{quote(facet)} is being measured, so its number is not searched. Give one size in `n`.")
@@ -118,9 +119,9 @@ def _objects(
 
 
 def make_problem(
-    setting: Setting, *, cost: Any, target: Any, budget: Any, coefficient: Any, assurance: Any, n: Any
+    setting: Scenario, *, cost: Any, target: Any, budget: Any, coefficient: Any, assurance: Any, n: Any
 ) -> tuple[Problem, list[Note]]:
-    fit = setting.fit
+    fit = setting.model
     if target is None and budget is None:
         raise GTheoryError("Give a `target` to reach, such as 0.8, or a `budget` to spend, or both.")
     target = None if target is None else arguments.fraction("target", target)
@@ -145,7 +146,7 @@ def make_problem(
     choices = prod(len(options[facet]) for facet in setting.fixed)
     limits.check(choices, limits.GRID, "combinations of sizes for fixed facets", "Give fewer.", GTheoryError)
     if fit.keeps_negatives:
-        setting = replace(setting, fit=replace(fit, negative="zero"))
+        setting = replace(setting, model=replace(fit, negative="zero"))
         if (fit.raw < 0).any():
             notes.append(
                 Note(

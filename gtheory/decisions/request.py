@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from gtheory import arguments
-from gtheory.decisions.weights import Setting
+from gtheory.decisions.weights import Scenario
 from gtheory.design.design import Design
 from gtheory.design.lattice import REPLICATE, Lattice
 from gtheory.errors import DesignError
@@ -53,7 +53,7 @@ def make_setting(
     universe: Any = None,
     pool: Any = None,
     within: Any = (),
-) -> Setting:
+) -> Scenario:
     lattice = fit.lattice if design is None else _renested(fit.lattice, design)
     objects = facet_list(lattice, "object", measured)
     if not objects:
@@ -66,7 +66,7 @@ def make_setting(
         for name, given in (("universe", universe), ("pool", pool))
     )
     known, strata = frozenset(facet_list(lattice, "fixed", fixed)), frozenset(facet_list(lattice, "within", within))
-    setting = Setting(fit, lattice, lattice.closure(objects), known, finite, pooled, strata)
+    setting = Scenario(fit, lattice, lattice.closure(objects), known, finite, pooled, strata)
     _check_within(setting)
     for name, facets in (("fixed", setting.fixed), ("universe", finite), ("pool", pooled)):
         for facet in facets:
@@ -94,7 +94,7 @@ def make_setting(
     return setting
 
 
-def _check_within(setting: Setting) -> None:
+def _check_within(setting: Scenario) -> None:
     lattice = setting.lattice
     for facet in lattice.ordered(setting.within):
         if facet not in setting.measured:
@@ -109,7 +109,7 @@ def _check_within(setting: Setting) -> None:
             )
 
 
-def _check_error_left(setting: Setting) -> None:
+def _check_error_left(setting: Scenario) -> None:
     if not set(setting.outside) - setting.fixed:
         raise DesignError(
             "Every facet is fixed or part of the object, so no error is left and the reliability would be 1 whatever "
@@ -117,7 +117,7 @@ def _check_error_left(setting: Setting) -> None:
         )
 
 
-def check_sizes(setting: Setting, n: Mapping[str, float]) -> Setting:
+def check_sizes(setting: Scenario, n: Mapping[str, float]) -> Scenario:
     """The setting for these sizes, in which a finite universe that is used up is a fixed facet."""
     for name, bounds in (("universe", setting.universe), ("pool", setting.pool)):
         for facet, bound in bounds.items():

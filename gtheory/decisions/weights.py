@@ -8,7 +8,7 @@ is common to all the objects of a level is neither signal nor relative error, an
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -34,16 +34,30 @@ class Weights:
 
 
 @dataclass(frozen=True)
-class Setting:
-    """All of a D-study but its sizes."""
+class Scenario:
+    """A design, an object of measurement and, once they are chosen, sizes."""
 
-    fit: Model
+    model: Model
     lattice: Lattice  # the G-study's, or one nested further
     measured: Effect
     fixed: frozenset[str] = frozenset()
     universe: Mapping[str, int] = field(default_factory=dict)
     pool: Mapping[str, int] = field(default_factory=dict)
     within: frozenset[str] = frozenset()
+    n: Mapping[str, float] = field(default_factory=dict)
+    is_observed: bool = False  # the weights are those of the G-study's own pattern, and `n` holds effective sizes
+
+    def at(self, n: Mapping[str, float]) -> "Scenario":
+        """The complete design of these sizes."""
+        return replace(self, n=n, is_observed=False)
+
+    @cached_property
+    def weights(self) -> Weights:
+        return self._observed_weights() if self.is_observed else self.weights_at(self.n)
+
+    def value(self, coefficient: str, estimates: Array | None = None) -> float:
+        values = self.model.estimates if estimates is None else estimates
+        return float(self.coefficient(values, self.weights, coefficient)[0])
 
     @property
     def outside(self) -> list[str]:
@@ -52,12 +66,12 @@ class Setting:
     @cached_property
     def moved(self) -> list[Effect]:
         """The effect of the planned design that holds each effect of the G-study."""
-        return [self.lattice.closure(effect) for effect in self.fit.lattice.effects]
+        return [self.lattice.closure(effect) for effect in self.model.lattice.effects]
 
     @cached_property
     def groups(self) -> list[list[int]]:
         by_random_part: dict[Effect, list[int]] = {}
-        for place, effect in enumerate(self.fit.lattice.effects):
+        for place, effect in enumerate(self.model.lattice.effects):
             by_random_part.setdefault(effect - self.fixed, []).append(place)
         return list(by_random_part.values())
 
@@ -87,7 +101,7 @@ class Setting:
             weights.absolute[:, place] = sampled if effect & self.measured else error
             weights.relative[:, place] = np.where(error > 0, uncancelled, 0.0)
 
-    def weights(self, n: Mapping[str, Any]) -> Weights:
+    def weights_at(self, n: Mapping[str, Any]) -> Weights:
         """For complete designs of these sizes, which may be arrays of equal length."""
         length = max(np.size(n[facet]) for facet in self.outside)
         weights = Weights(*np.zeros((3, length, len(self.moved))))
@@ -100,13 +114,13 @@ class Setting:
 
     def _whole(self, measured: Effect, effect: Effect) -> float:
         """An effect's weight in the universe score, which weights each fixed level as the observed mean does."""
-        assert self.fit.sizes is not None
+        assert self.model.sizes is not None
         known = effect & self.fixed
-        own = self.fit.sizes.pattern(measured, known)[0] if known else 1.0
+        own = self.model.sizes.pattern(measured, known)[0] if known else 1.0
         return own / self._population(effect - measured - known, {})
 
-    def observed_weights(self) -> Weights:
-        shape = self.fit.sizes
+    def _observed_weights(self) -> Weights:
+        shape = self.model.sizes
         assert shape is not None
         weights = Weights(*np.zeros((3, 1, len(self.moved))))
         for place, effect in enumerate(self.moved):
@@ -117,7 +131,7 @@ class Setting:
 
     def observed_sizes(self) -> dict[str, float]:
         """The sizes of a complete design in which each facet is averaged as well as in the observed pattern."""
-        shape, sizes = self.fit.sizes, dict[str, float]()
+        shape, sizes = self.model.sizes, dict[str, float]()
         assert shape is not None
         for facet in sorted(self.outside, key=lambda facet: len(self.lattice.parents[facet])):
             cells = 1 / shape.pattern(self.measured, self.lattice.closure([facet]))[0]
@@ -128,22 +142,22 @@ class Setting:
 
     def mean_variance(self) -> float:
         """The sampling variance of the G-study's mean."""
-        shape, everything = self.fit.sizes, frozenset[str]()
+        shape, everything = self.model.sizes, frozenset[str]()
         assert shape is not None
-        weights = [shape.pattern(everything, e)[0] - self._whole(everything, e) for e in self.fit.lattice.effects]
-        return float(self.total(self.fit.estimates, np.maximum([weights], 0.0))[0])
+        weights = [shape.pattern(everything, e)[0] - self._whole(everything, e) for e in self.model.lattice.effects]
+        return float(self.total(self.model.estimates, np.maximum([weights], 0.0))[0])
 
     def by_group(self, estimates: Array, weights: Array) -> Array:
         """Each component's part in one design's variance, along the last axis."""
-        terms = self.fit.carried(estimates, self.groups) * weights
-        return self.fit.truncated(np.stack([terms[..., group].sum(axis=-1) for group in self.groups], axis=-1))
+        terms = self.model.carried(estimates, self.groups) * weights
+        return self.model.truncated(np.stack([terms[..., group].sum(axis=-1) for group in self.groups], axis=-1))
 
     def total(self, estimates: Array, weights: Array) -> Array:
         """A variance for each design, along the last axis."""
-        values = self.fit.carried(estimates, self.groups)
+        values = self.model.carried(estimates, self.groups)
         if not self.fixed:
-            return self.fit.truncated(values) @ weights.T
-        parts = (self.fit.truncated(values[..., g] @ weights[:, g].T) for g in self.groups if weights[:, g].any())
+            return self.model.truncated(values) @ weights.T
+        parts = (self.model.truncated(values[..., g] @ weights[:, g].T) for g in self.groups if weights[:, g].any())
         return sum(parts, np.zeros((*values.shape[:-1], len(weights))))
 
     def coefficient(self, estimates: Array, weights: Weights, name: str) -> Array:

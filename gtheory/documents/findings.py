@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gtheory.decisions.diagnosis.review import Review
-from gtheory.decisions.projection import Case, purpose
+from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Effect
 from gtheory.documents.remedies import level_remedy, meaning, pattern_claim, remedy
+from gtheory.documents.scenario import ScenarioFacts, describe, purpose
 from gtheory.wording import count, figure, join, level, plural, with_interval
 
 GOOD, TENTATIVE = 0.8, 0.667  # Krippendorff's conventions
@@ -57,11 +58,11 @@ def _is_doubtful(review: Review) -> bool:
     return any(note.code == "reml_recommended" for note in review.fit.notes)
 
 
-def _overall(review: Review, case: Case) -> Finding:
+def _overall(review: Review, facts: ScenarioFacts) -> Finding:
     name, (value, low, high) = review.coefficient, review.overall
     message = (
-        f"{name.capitalize()} is {with_interval(value, low, high, review.fit.confidence)} with {case.describe()}, "
-        f"for {purpose(case.setting, name)}."
+        f"{name.capitalize()} is {with_interval(value, low, high, review.fit.confidence)} with {describe(facts)}, "
+        f"for {purpose(facts, name)}."
     )
     evidence = f"By the usual marks of {TENTATIVE} and {GOOD}, that is {verdict(value)}"
     evidence += ", but the interval leaves it open." if np.isfinite(low) and verdict(low) != verdict(high) else "."
@@ -123,7 +124,7 @@ def _sources(review: Review) -> Iterator[Finding]:
             f"{label} is {rank}, with {_share(review, label)}: "
             f"{meaning(lattice, effect, review.fit.scale, case is None)}."
         )
-        advice = remedy(lattice, effect, case.setting.measured if case else frozenset(), review.fit.scale)
+        advice = remedy(lattice, effect, case.measured if case else frozenset(), review.fit.scale)
         if any(review.by_facet[facet].camps for facet in effect & review.by_facet.keys()):
             advice = "See the two camps first."
         yield Finding("source", label, message, _extremes(review, effect), advice, _gain(review, effect))
@@ -241,7 +242,7 @@ def _categories(review: Review) -> Iterator[Finding]:
             )
 
 
-def _fixing(review: Review, case: Case) -> Iterator[Finding]:
+def _fixing(review: Review, case: Scenario) -> Iterator[Finding]:
     name, random = review.coefficient, review.overall[0]
     for facet, value in review.if_fixed.items():
         if np.isfinite(random + value) and verdict(random) != verdict(value):
@@ -253,12 +254,12 @@ def _fixing(review: Review, case: Case) -> Iterator[Finding]:
             yield Finding("fixed_facet", facet, message, remedy=f'In the second case, give `fixed="{facet}"`.')
 
 
-def write_findings(review: Review) -> tuple[Finding, ...]:
+def write_findings(review: Review, facts: ScenarioFacts | None) -> tuple[Finding, ...]:
     fit, case = review.fit, review.case
     if not fit.raw.any():
         return (Finding("constant", "", "All scores are the same, so there is no variance to diagnose."),)
-    if case is not None:
-        findings = [_overall(review, case)]
+    if facts is not None:
+        findings = [_overall(review, facts)]
     else:
         message = (
             "The mean is not known; give it as `mean`."
@@ -286,7 +287,7 @@ def write_findings(review: Review) -> tuple[Finding, ...]:
         )
     findings += [*sources, *specific, *(_fixing(review, case) if case else ())]
     # With two random facets the residual is the disagreement itself, and is usually large.
-    random = set(fit.lattice.named) - (case.setting.fixed if case else set())
+    random = set(fit.lattice.named) - (case.fixed if case else set())
     if len(random) > 2 and (residual := review.residual_percent) >= LARGE_RESIDUAL:
         findings.append(
             Finding(

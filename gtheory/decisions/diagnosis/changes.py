@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gtheory.decisions.projection import Case, cases
-from gtheory.decisions.weights import reliability
+from gtheory.decisions.projection import cases
+from gtheory.decisions.weights import Scenario, reliability
 from gtheory.design.lattice import Array, Effect
 from gtheory.errors import GTheoryError
 from gtheory.models.fit import Fit, estimate
@@ -30,8 +30,8 @@ def affordable_refits(observations: Observations, fit: Fit) -> int:
     return _REFIT_WORK // (cost * (_REML_COST * max(len(fit.by_category), 1) if fit.method == "reml" else 1))
 
 
-def _refitted(observations: Observations, method: str, case: Case, coefficient: str) -> float:
-    fixed = case.setting.fixed
+def _refitted(observations: Observations, method: str, case: Scenario, coefficient: str) -> float:
+    fixed = case.fixed
     try:
         return case.value(coefficient, estimate(observations.levelled(fixed), method, "zero", None, 0, fixed).estimates)
     except GTheoryError:  # too few levels are left
@@ -39,15 +39,15 @@ def _refitted(observations: Observations, method: str, case: Case, coefficient: 
 
 
 def without_levels(
-    observations: Observations, fit: Fit, case: Case, coefficient: str, facet: str, flagged: Array
+    observations: Observations, fit: Fit, case: Scenario, coefficient: str, facet: str, flagged: Array
 ) -> Array:
     """The coefficient of the same design, with the components estimated without each level.
 
     Under REML it moves by ANOVA's change, and flagged levels are refitted where that is quick.
     """
-    values = case.setting.coefficient(
-        estimates_without(observations.levelled(case.setting.fixed), facet), case.weights, coefficient
-    )[:, 0]
+    values = case.coefficient(estimates_without(observations.levelled(case.fixed), facet), case.weights, coefficient)[
+        :, 0
+    ]
     if fit.method == "reml":
         values = np.clip(values + case.value(coefficient) - _refitted(observations, "anova", case, coefficient), 0, 1)
         for code in np.flatnonzero(flagged) if flagged.sum() <= affordable_refits(observations, fit) else ():
@@ -56,7 +56,7 @@ def without_levels(
     return values
 
 
-def turned(observations: Observations, fit: Fit, case: Case, coefficient: str, facet: str, codes: Array) -> float:
+def turned(observations: Observations, fit: Fit, case: Scenario, coefficient: str, facet: str, codes: Array) -> float:
     """The coefficient once these levels' scores are mirrored, or their two labels swapped. NaN for other labels."""
     layout, response = observations.layout, observations.response
     rows = np.isin(layout.of(facet).codes, codes)
@@ -78,8 +78,8 @@ def turned(observations: Observations, fit: Fit, case: Case, coefficient: str, f
     )
 
 
-def without_source(case: Case, coefficient: str, effect: Effect) -> SourceChange:
-    setting, fit, weights = case.setting, case.setting.fit, case.weights.error(coefficient)
+def without_source(case: Scenario, coefficient: str, effect: Effect) -> SourceChange:
+    setting, fit, weights = case, case.model, case.weights.error(coefficient)
     signal, effects = setting.total(fit.estimates, case.weights.universe), fit.lattice.effects
 
     def scaled(factors: list[float]) -> float:
@@ -92,9 +92,9 @@ def without_source(case: Case, coefficient: str, effect: Effect) -> SourceChange
     )
 
 
-def if_fixed(case: Case, coefficient: str) -> Iterator[tuple[str, float]]:
+def if_fixed(case: Scenario, coefficient: str) -> Iterator[tuple[str, float]]:
     """The coefficient with each small random facet fixed, where it can be and some error is left."""
-    setting, lattice, shape = case.setting, case.setting.lattice, case.setting.fit.sizes
+    setting, lattice, shape = case, case.lattice, case.model.sizes
     random = set(setting.outside) - setting.fixed
     for facet in lattice.named if shape and len(random) > 1 else ():
         can_be_fixed = facet in random and lattice.parents[facet] <= setting.fixed

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 
 from gtheory.decisions.diagnosis.levels import Levels
-from gtheory.decisions.projection import Case
+from gtheory.decisions.weights import Scenario
 from gtheory.models.fit import Fit
 from gtheory.notes import Note
 from gtheory.responses.structure import describe_groups
 from gtheory.wording import count, join, plural
 
 
-def review_notes(fit: Fit, case: Case | None, found: Mapping[str, Levels], has_data: bool) -> Iterator[Note]:
+def review_notes(fit: Fit, case: Scenario | None, found: Mapping[str, Levels], has_data: bool) -> Iterator[Note]:
     if not has_data:
         message = (
             "Levels, cells, confusions and hard items are unavailable: they need the raw "
@@ -18,7 +18,7 @@ def review_notes(fit: Fit, case: Case | None, found: Mapping[str, Levels], has_d
         )
         yield Note("no_raw_data", message)
         return
-    measured = case.setting.measured if case else frozenset()
+    measured = case.measured if case else frozenset()
     if fit.raw.any() and (skipped := [plural(f) for f in fit.lattice.named if f not in measured and f not in found]):
         message = f"Single {join(skipped)} cannot be examined: each has one score, or none to be compared with."
         yield Note("levels_unavailable", message)

@@ -12,7 +12,8 @@ from gtheory.decisions.diagnosis.levels import Levels, examine
 from gtheory.decisions.diagnosis.parts import Parts, parts_of
 from gtheory.decisions.diagnosis.remarks import review_notes
 from gtheory.decisions.diagnosis.sources import Sources, percentages, rank_sources
-from gtheory.decisions.projection import Case, project
+from gtheory.decisions.projection import project
+from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array, Effect
 from gtheory.models.fit import Fit
 from gtheory.notes import Note
@@ -29,7 +30,7 @@ _CELL_COLUMNS = ["effect", "cell", "n", "deviation", "low", "high", "flagged"]
 @dataclass(frozen=True)
 class Review:
     fit: Fit
-    case: Case | None  # None where the scores are agreement rates
+    case: Scenario | None  # None where the scores are agreement rates
     coefficient: str
     threshold: float
     sources: Sources
@@ -53,10 +54,10 @@ def _stack(tables: Sequence[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
 
 
 def _levels(
-    fit: Fit, observations: Observations, case: Case | None, coefficient: str, parts: Parts
+    fit: Fit, observations: Observations, case: Scenario | None, coefficient: str, parts: Parts
 ) -> Iterator[tuple[str, Levels]]:
     """Each facet outside the object whose levels can be compared, with the gain from leaving each level out."""
-    measured, fixed = (case.setting.measured, case.setting.fixed) if case else (frozenset(), frozenset())
+    measured, fixed = (case.measured, case.fixed) if case else (frozenset(), frozenset())
     for facet in (facet for facet in fit.lattice.named if facet not in measured):
         is_panel = case is not None and facet in parts.repeats
         if levels := examine(observations, fit, facet, fixed, is_rate=case is None, is_panel=is_panel):
@@ -90,15 +91,15 @@ def _items(observations: Observations, parts: Parts, found: dict[str, Levels]) -
 
 
 def review(
-    fit: Fit, observations: Observations | None, case: Case | None, coefficient: str, threshold: float
+    fit: Fit, observations: Observations | None, case: Scenario | None, coefficient: str, threshold: float
 ) -> Review:
     sources = rank_sources(fit, case, coefficient, threshold)
     weights: Array = np.ones(len(fit.estimates)) if case is None else case.weights.error(coefficient)[0]
-    parts = parts_of(fit, case.setting.measured, case.setting.fixed) if case else parts_of(fit, frozenset())
+    parts = parts_of(fit, case.measured, case.fixed) if case else parts_of(fit, frozenset())
     found: dict[str, Levels] = {}
     cells, if_turned, items = [], {}, pd.DataFrame(columns=["item", "n", "disagreement"])
     if observations is not None and fit.raw.any():
-        levelled = observations.levelled(case.setting.fixed) if case else observations
+        levelled = observations.levelled(case.fixed) if case else observations
         found = dict(_levels(fit, observations, case, coefficient, parts))
         cells = [*(levels.label_cells for levels in found.values()), *_cells(fit, levelled, sources)]
         items = _items(observations, parts, found)

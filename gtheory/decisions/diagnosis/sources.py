@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gtheory.decisions.projection import Case
+from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array, Effect
 from gtheory.models.draws import limits_of
 from gtheory.models.fit import Fit
@@ -23,20 +23,20 @@ def percentages(parts: Array) -> Array:
     return np.divide(100 * parts, total, out=np.full(parts.shape, np.nan), where=total > 0)
 
 
-def rank_sources(fit: Fit, case: Case | None, coefficient: str, threshold: float) -> Sources:
-    groups = [[place] for place in range(len(fit.estimates))] if case is None else case.setting.groups
+def rank_sources(fit: Fit, case: Scenario | None, coefficient: str, threshold: float) -> Sources:
+    groups = [[place] for place in range(len(fit.estimates))] if case is None else case.groups
     weights = np.ones(len(fit.estimates)) if case is None else case.weights.error(coefficient)[0]
     kept = [place for place, group in enumerate(groups) if weights[group].any()]
 
     def parts(estimates: Array) -> Array:
-        values = fit.carried(estimates) if case is None else case.setting.by_group(estimates, weights)
+        values = fit.carried(estimates) if case is None else case.by_group(estimates, weights)
         return np.maximum(values, 0.0)[..., kept]
 
     variances = parts(fit.estimates)
     shares, order = percentages(variances), np.argsort(-variances, kind="stable")
     low = high = np.full(len(kept), np.nan)
     is_close = False
-    if (draws := fit.draws(case.setting.fixed if case else frozenset())) is not None and fit.confidence is not None:
+    if (draws := fit.draws(case.fixed if case else frozenset())) is not None and fit.confidence is not None:
         drawn = percentages(parts(draws))
         low, high = limits_of(drawn, shares, fit.confidence)
         if len(order) > 1 and variances[order[1]] > 0:

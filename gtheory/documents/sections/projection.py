@@ -10,11 +10,13 @@ import pandas as pd
 from gtheory.arguments import COEFFICIENTS
 from gtheory.decisions.planning import Planned, caps
 from gtheory.decisions.problem import Problem
-from gtheory.decisions.projection import Case, describe_sizes, project, purpose
+from gtheory.decisions.projection import project
+from gtheory.decisions.weights import Scenario
 from gtheory.documents import charts
 from gtheory.documents.columns import cut_short, decimals, interval, numbers, sizes, words
 from gtheory.documents.document import Block, Bullets, Chart, Column, Exhibit, Paragraph, Section
 from gtheory.documents.findings import GOOD
+from gtheory.documents.scenario import ScenarioFacts, describe, describe_sizes, purpose
 from gtheory.wording import count, join, money, plural, with_interval
 
 _MOST_ROWS = 60
@@ -35,21 +37,23 @@ def _value(row: pd.Series, name: str, confidence: float | None) -> str:
     return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], confidence)
 
 
-def _curves(designs: Sequence[Case], table: pd.DataFrame) -> Chart:
+def _curves(designs: Sequence[Scenario], table: pd.DataFrame) -> Chart:
     """A single design is shown on the curve along its smallest random facet."""
-    setting, n = designs[0].setting, designs[0].n
+    setting, n = designs[0], designs[0].n
     random = [facet for facet in setting.outside if facet not in setting.fixed]
     if len(designs) == 1:
         facet = min(random, key=n.__getitem__)
         top = min(max(10, 2 * n[facet]), setting.pool.get(facet, np.inf), setting.universe.get(facet, np.inf))
         grid = [{**n, facet: size} for size in np.unique(np.linspace(1, top, 20).astype(int))]
-        table = project([Case(setting, sizes, setting.weights(sizes)) for sizes in grid])
+        table = project([setting.at(sizes) for sizes in grid])
     chart = charts.curves(table, COEFFICIENTS, GOOD, "usual target")
     return replace(chart, title=chart.title + " (complete designs)") if designs[0].is_observed else chart
 
 
-def dstudy_section(designs: Sequence[Case], table: pd.DataFrame, cut: float | None) -> Section:
-    setting, confidence = designs[0].setting, designs[0].setting.fit.confidence
+def dstudy_section(
+    designs: Sequence[Scenario], facts: Sequence[ScenarioFacts], table: pd.DataFrame, cut: float | None
+) -> Section:
+    setting, confidence = designs[0], designs[0].model.confidence
     ends = (
         [0]
         if len(designs) == 1
@@ -57,9 +61,9 @@ def dstudy_section(designs: Sequence[Case], table: pd.DataFrame, cut: float | No
     )
     answer: list[Block] = [
         Paragraph(
-            f"With {designs[place].describe()}, "
+            f"With {describe(facts[place])}, "
             + " and ".join(
-                f"{name} is {_value(table.iloc[place], name, confidence)} for {purpose(setting, name)}"
+                f"{name} is {_value(table.iloc[place], name, confidence)} for {purpose(facts[0], name)}"
                 for name in COEFFICIENTS[::-1]
             )
             + ".",
@@ -71,8 +75,8 @@ def dstudy_section(designs: Sequence[Case], table: pd.DataFrame, cut: float | No
     facets = [column[2:] for column in table.columns if column.startswith("n_")]
     columns = [column for name in COEFFICIENTS[::-1] for column in _coefficient(shown, name, confidence)]
     footnote = (
-        f"Generalizability is for {purpose(setting, 'generalizability')}; dependability is "
-        f"for {purpose(setting, 'dependability')}."
+        f"Generalizability is for {purpose(facts[0], 'generalizability')}; dependability is "
+        f"for {purpose(facts[0], 'dependability')}."
     )
     if cut is not None:
         columns.append(numbers(f"At cut {cut:g}", shown["cut_dependability"], ".3f"))
@@ -104,7 +108,7 @@ def dstudy_section(designs: Sequence[Case], table: pd.DataFrame, cut: float | No
     return Section("D-study", answer, details)
 
 
-def _plan_answer(problem: Problem, planned: Planned) -> list[Block]:
+def _plan_answer(problem: Problem, planned: Planned, facts: ScenarioFacts) -> list[Block]:
     setting, name = problem.setting, problem.coefficient
     if problem.target is None:
         goal = f"The most reliable design within {money(problem.budget or 0)}"
@@ -120,8 +124,8 @@ def _plan_answer(problem: Problem, planned: Planned) -> list[Block]:
     }
     objects = join(count(round(total), facet) for facet, total in totals.items())
     text = (
-        f"{goal}, for {purpose(setting, name)}, takes {describe_sizes(setting, planned.sizes)}. For {objects} it costs "
-        f"{money(row['cost'])}, and gives {name} {_value(row, name, setting.fit.confidence)}."
+        f"{goal}, for {purpose(facts, name)}, takes {describe_sizes(facts)}. For {objects} it costs "
+        f"{money(row['cost'])}, and gives {name} {_value(row, name, setting.model.confidence)}."
     )
     points = []
     if np.isfinite(row["probability"]):
@@ -152,8 +156,8 @@ def _plan_answer(problem: Problem, planned: Planned) -> list[Block]:
     return [Paragraph(text, is_lead=True), *([Bullets(points)] if points else [])]
 
 
-def plan_section(problem: Problem, planned: Planned) -> Section:
-    name, facets, confidence = problem.coefficient, problem.setting.outside, problem.setting.fit.confidence
+def plan_section(problem: Problem, planned: Planned, facts: ScenarioFacts) -> Section:
+    name, facets, confidence = problem.coefficient, problem.setting.outside, problem.setting.model.confidence
 
     def columns(table: pd.DataFrame) -> list[Column]:
         chance = [numbers("P(target)", table["probability"], ".2f")] if table["probability"].notna().any() else []
@@ -194,4 +198,4 @@ def plan_section(problem: Problem, planned: Planned) -> Section:
             cut_short(len(shown), len(frontier), "frontier"),
         ),
     ]
-    return Section("Plan", _plan_answer(problem, planned), details)
+    return Section("Plan", _plan_answer(problem, planned, facts), details)

@@ -1,0 +1,51 @@
+"""The phrases that describe a scenario: what is averaged, and what for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gtheory.design.lattice import Effect, Lattice
+from gtheory.wording import count, join, plural
+
+
+@dataclass(frozen=True)
+class ScenarioFacts:
+    lattice: Lattice
+    measured: Effect
+    fixed: frozenset[str]
+    universe: Mapping[str, int]
+    pool: Mapping[str, int]
+    within: frozenset[str]
+    n: Mapping[str, float]  # of the facets outside the object, in the design's order
+    confidence: float | None
+    observed: float | None  # for the pattern observed: an object's mean number of scores, or of its one facet's levels
+
+
+def describe(facts: ScenarioFacts) -> str:
+    """'the mean of 3 annotators and 100 docs (as observed)'."""
+    text = describe_sizes(facts)
+    if facts.observed is None:
+        return text
+    if len(facts.n) > 1:
+        return f"{text} (in effect, as observed: about {count(facts.observed, 'score')} each)"
+    if f"{facts.observed:.1f}" == f"{max(facts.n.values()):.1f}":
+        return f"{text} (as observed)"
+    return f"{text} (the harmonic mean of the numbers observed, which average {facts.observed:,.1f})"
+
+
+def describe_sizes(facts: ScenarioFacts) -> str:
+    lattice, parts = facts.lattice, []
+    for facet, size in facts.n.items():
+        part = count(size, facet)
+        if (above := lattice.parents[facet]) and facet in lattice.named:
+            part += f" for each {lattice.label(above)}"
+        if facet in facts.pool:
+            part += f" from a pool of {facts.pool[facet]:,}"
+        parts.append(f"these {part}" if facet in facts.fixed and size > 1 else part)
+    return f"{'a single score from' if set(facts.n.values()) == {1} else 'the mean of'} {join(parts)}"
+
+
+def purpose(facts: ScenarioFacts, coefficient: str) -> str:
+    facets = facts.lattice.primaries(facts.measured)
+    one = facets[0] if len(facets) == 1 else f"{' x '.join(facets)} combination"
+    within = f" within each {join(facts.lattice.ordered(facts.within))}" if facts.within else ""
+    return f"ranking {plural(one)}{within}" if coefficient == "generalizability" else f"each {one}'s absolute score"
