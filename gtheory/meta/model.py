@@ -1,16 +1,21 @@
 """Weighted regression of logits, with the variance between studies (tau²) by DerSimonian-Laird or REML."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gtheory.design.lattice import Array
 
+if TYPE_CHECKING:
+    from statsmodels.regression.linear_model import RegressionResults
+
+_GRID = 20  # values of tau² between which REML's minima are sought, as there can be several; a convention
+
 
 @dataclass(frozen=True)
-class Model:
-    estimates: Array
-    covariance: Array
+class Regression:
+    wls: "RegressionResults"  # with the variances taken as known, so its tests are z and chi-square
     weights: Array
     tau2: float
     q: float  # heterogeneity that the terms leave, under fixed-effect weights
@@ -22,11 +27,8 @@ def _leftovers(x: Array, y: Array, weights: Array) -> tuple[Array, float, float]
     """The residuals, the trace of the weighted residual projection, and the log-determinant of X'WX."""
     information = x.T @ (weights[:, None] * x)
     spread = np.linalg.solve(information, (weights[:, None] * x).T)
-    return (
-        y - x @ (spread @ y),
-        float(weights.sum() - (spread.T * x).sum(axis=1) @ weights),
-        float(np.linalg.slogdet(information)[1]),
-    )
+    trace = weights.sum() - (spread.T * x).sum(axis=1) @ weights
+    return y - x @ (spread @ y), float(trace), float(np.linalg.slogdet(information)[1])
 
 
 def _reml(x: Array, y: Array, variances: Array) -> float:
@@ -41,7 +43,8 @@ def _reml(x: Array, y: Array, variances: Array) -> float:
         residuals, _, log_determinant = _leftovers(x, y, 1 / (variances + tau2))
         return float((np.log(variances + tau2) + residuals**2 / (variances + tau2)).sum()) + log_determinant
 
-    grid = [0.0, *np.geomspace(variances.min() / 10, 2 * len(y) * (y.var() + variances.max()), 20)]
+    # From where tau² hardly changes a weight to beyond any spread that the logits could show.
+    grid = [0.0, *np.geomspace(variances.min() / 10, 2 * len(y) * (y.var() + variances.max()), _GRID)]
     slopes = [slope(tau2) for tau2 in grid]
     minima = [
         brentq(slope, grid[k], grid[k + 1], xtol=1e-14) for k in range(len(grid) - 1) if slopes[k] < 0 <= slopes[k + 1]
@@ -49,7 +52,8 @@ def _reml(x: Array, y: Array, variances: Array) -> float:
     return float(min([0.0, *minima], key=criterion))
 
 
-def fit_model(x: Array, y: Array, variances: Array, method: str) -> Model:
+def regress(x: Array, y: Array, variances: Array, method: str) -> Regression:
+    """statsmodels estimates tau² only without moderators and not by REML, so that one step is done here."""
     from statsmodels.regression.linear_model import WLS
 
     df = len(y) - x.shape[1]
@@ -61,5 +65,4 @@ def fit_model(x: Array, y: Array, variances: Array, method: str) -> Model:
         between = moment if method == "fixed" else tau2
         i2 = 100 * between / (between + df / trace)
     weights = 1 / (variances + tau2)
-    result = WLS(y, x, weights=weights).fit()
-    return Model(result.params, result.normalized_cov_params, weights, tau2, q, df, i2)  # the variances are known
+    return Regression(WLS(y, x, weights=weights).fit(cov_type="fixed scale", use_t=False), weights, tau2, q, df, i2)

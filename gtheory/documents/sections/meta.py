@@ -1,6 +1,6 @@
 """The meta-analysis's section."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,10 @@ import pandas as pd
 from gtheory.documents import charts
 from gtheory.documents.columns import cut_short, interval, numbers, p_values, sizes, words
 from gtheory.documents.document import Block, Column, Exhibit, Paragraph, Section
-from gtheory.wording import count, level
+from gtheory.documents.methods import Method
+from gtheory.wording import count, join, level
 
-METHODS = {"dl": "random effects (DerSimonian-Laird)", "reml": "random effects (REML)", "fixed": "a fixed effect"}
+_METHODS = {"dl": "random effects (DerSimonian-Laird)", "reml": "random effects (REML)", "fixed": "a fixed effect"}
 _MOST_STUDIES = 30
 
 
@@ -22,10 +23,8 @@ def section(tables: Mapping[str, pd.DataFrame], method: str, confidence: float |
     pooled, model, coefficients = tables["pooled"].iloc[0], tables["model"].iloc[0], tables["coefficients"]
 
     def rates(table: pd.DataFrame) -> list[Column]:
-        return [
-            numbers("Rate (%)", 100 * table["rate"], ".1f"),
-            *interval(100 * table["low"], 100 * table["high"], confidence, ".1f"),
-        ]
+        rate, low, high = (100 * table[key] for key in ("rate", "low", "high"))
+        return [numbers("Rate (%)", rate, ".1f"), *interval(low, high, confidence, ".1f")]
 
     lead = f"Pooled agreement over {count(pooled['k'], 'study')} is {pooled['rate']:.1%}"
     lead += f" ({level(confidence)} interval {pooled['low']:.1%} to {pooled['high']:.1%})." if confidence else "."
@@ -40,12 +39,8 @@ def section(tables: Mapping[str, pd.DataFrame], method: str, confidence: float |
     details: list[Block] = [Paragraph(spread), charts.forest(tables["studies"], pooled)]
     for name, groups in tables["subgroups"].groupby("moderator", sort=False):
         test = _test("Q between", *groups.iloc[0][["q_between", "q_between_df", "q_between_p"]])
-        columns = [
-            words(str(name), groups.index),
-            sizes("Studies", groups["k"]),
-            *rates(groups),
-            numbers("tau²", groups["tau2"], ".4f"),
-        ]
+        tau2 = numbers("tau²", groups["tau2"], ".4f")
+        columns = [words(str(name), groups.index), sizes("Studies", groups["k"]), *rates(groups), tau2]
         details.append(Exhibit(f"Subgroups by {name}", columns, None, f"{test}. Each group is pooled on its own."))
     if len(coefficients) > 1:
         columns = [
@@ -55,13 +50,10 @@ def section(tables: Mapping[str, pd.DataFrame], method: str, confidence: float |
             p_values("p", coefficients["p_value"]),
             numbers("Standardised", coefficients["beta"], ".3f"),
         ]
-        tests = [
-            _test(f"{part.capitalize()} Q", *model[[f"q_{part}", f"q_{part}_df", f"q_{part}_p"]])
-            for part in ("model", "residual")
-        ]
         footnote = (
-            f"{'. '.join(tests)}. Residual tau² = {model['tau2']:.4f}. A group is "
-            "compared with the alphabetically first."
+            f"{_test('Model Q', *model[['q_model', 'q_model_df', 'q_model_p']])}. "
+            f"{_test('Residual Q', *model[['q_residual', 'q_residual_df', 'q_residual_p']])}. "
+            f"Residual tau² = {model['tau2']:.4f}. A group is compared with the alphabetically first."
         )
         details.append(Exhibit("Meta-regression, in logits", columns, None, footnote))
     shown, without = tables["studies"].head(_MOST_STUDIES), tables["leave_one_out"]["rate"]
@@ -73,12 +65,18 @@ def section(tables: Mapping[str, pd.DataFrame], method: str, confidence: float |
         numbers("Pooled without it", 100 * without.head(_MOST_STUDIES), ".1f"),
     ]
     footnote = f"Leaving out any one study moves the pooled rate between {without.min():.1%} and {without.max():.1%}."
-    details.append(
-        Exhibit("Studies", columns, None, f"{footnote} {cut_short(len(shown), len(without), 'studies')}".strip())
+    footnote = f"{footnote} {cut_short(len(shown), len(without), 'studies')}".strip()
+    details.append(Exhibit("Studies", columns, None, footnote))
+    context = Paragraph(f"Rates were pooled as logits, with {_METHODS[method]}.")
+    return Section("Meta-analysis", [Paragraph(lead, is_lead=True)], details, [context])
+
+
+def meta_method(studies: int, method: str, moderators: Sequence[str]) -> Method:
+    model = "random effects (DerSimonian & Laird, 1986)" if method == "dl" else _METHODS[method]
+    text = (
+        f"Agreement rates from {count(studies, 'study')} were pooled as logits (Bayerl & Paul, 2011) with "
+        f"{model}, adding 0.5 to both counts at 0% and 100%."
     )
-    return Section(
-        "Meta-analysis",
-        [Paragraph(lead, is_lead=True)],
-        details,
-        [Paragraph(f"Rates were pooled as logits, with {METHODS[method]}.")],
-    )
+    if moderators:
+        text += f" Moderators ({join(moderators)}) were tested by weighted meta-regression with z tests."
+    return Method(text, {"index": "pooled agreement rate"})

@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, expit, ndtr, ndtri
+from scipy.special import chdtrc, expit, ndtri
 
 from gtheory import limits
 from gtheory.design.lattice import Array
-from gtheory.errors import DataError
-from gtheory.meta.model import Model, fit_model
-from gtheory.meta.studies import Studies
-from gtheory.notes import Note
-from gtheory.wording import count, quote, quoted
+from gtheory.errors import Refusal
+from gtheory.meta.model import Regression, regress
+from gtheory.responses.studies import Studies
 
 _POOLED = ["k", "rate", "low", "high", "logit", "std_error", "tau2", "q", "q_df", "q_p", "i2"]
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Pooling:
+    """Studies, and how they are to be pooled."""
+
     studies: Studies
     method: str
     confidence: float | None
@@ -27,13 +27,13 @@ class Analysis:
     def z(self) -> float:
         return np.nan if self.confidence is None else float(ndtri((1 + self.confidence) / 2))
 
-    def _fit(self, rows: Array, x: Array | None = None) -> Model:
+    def _fit(self, rows: Array, x: Array | None = None) -> Regression:
         y, variances = self.studies.logit[rows], self.studies.variance[rows]
-        return fit_model(np.ones((len(y), 1)) if x is None else x, y, variances, self.method)
+        return regress(np.ones((len(y), 1)) if x is None else x, y, variances, self.method)
 
     def pool(self, rows: Array) -> dict[str, float]:
         model = self._fit(rows)
-        logit, error = float(model.estimates[0]), float(np.sqrt(model.covariance[0, 0]))
+        logit, error = float(model.wls.params[0]), float(model.wls.bse[0])
         new = np.nan if self.method == "fixed" else np.sqrt(error**2 + model.tau2)
         return {
             "k": len(rows),
@@ -71,9 +71,8 @@ class Analysis:
 
     def leave_one_out(self) -> pd.DataFrame:
         rows = [self.pool(np.delete(self.everything, place)) for place in self.everything]
-        return pd.DataFrame(rows, index=pd.Index(self.studies.names, name="study"))[
-            ["rate", "low", "high", "tau2", "q", "i2"]
-        ]
+        table = pd.DataFrame(rows, index=pd.Index(self.studies.names, name="study"))
+        return table[["rate", "low", "high", "tau2", "q", "i2"]]
 
     def subgroups(self) -> pd.DataFrame:
         """Each group of each categorical moderator, pooled with its own tau², and Q between the groups."""
@@ -81,17 +80,15 @@ class Analysis:
         for name, column in self.studies.moderators.items():
             if column.dtype.kind != "f":
                 groups = sorted(column.dropna().unique())
-                table = pd.DataFrame([self.pool(np.flatnonzero(column == group)) for group in groups], index=groups)[
-                    _POOLED
-                ]
-                weights = table["std_error"] ** -2
-                between = float((weights * (table["logit"] - np.average(table["logit"], weights=weights)) ** 2).sum())
-                table.insert(0, "moderator", name)
-                tables.append(
-                    table.assign(
-                        q_between=between, q_between_df=len(groups) - 1, q_between_p=chdtrc(len(groups) - 1, between)
-                    )
-                )
+                table = pd.DataFrame([self.pool(np.flatnonzero(column == group)) for group in groups], index=groups)
+                logits, errors = table[["logit", "std_error"]].to_numpy().T
+                between = regress(np.ones((len(groups), 1)), logits, errors**2, "fixed")
+                test = {
+                    "q_between": between.q,
+                    "q_between_df": between.df,
+                    "q_between_p": chdtrc(between.df, between.q),
+                }
+                tables.append(table.assign(moderator=name)[["moderator", *_POOLED]].assign(**test))
         empty = pd.DataFrame(columns=["moderator", *_POOLED, "q_between", "q_between_df", "q_between_p"])
         return (pd.concat(tables) if tables else empty).rename_axis("group")
 
@@ -99,62 +96,39 @@ class Analysis:
         import patsy
 
         moderators = self.studies.moderators.iloc[rows]
-        terms, data, names = [patsy.INTERCEPT], {"rows": np.ones(len(rows))}, ["intercept"]
-        for place, (name, column) in enumerate(moderators.items()):
-            levels = tuple(sorted(column.unique()))
-            if len(levels) < 2:
-                raise DataError(
-                    f"The moderator {quote(name)} is constant, so it cannot explain anything. Leave it out."
-                )
-            is_number = column.dtype.kind == "f"
-            data[f"m{place}"] = column.to_numpy(dtype=float if is_number else object)
-            terms.append(
-                patsy.Term(
-                    [
-                        patsy.LookupFactor(
-                            f"m{place}", force_categorical=not is_number, levels=None if is_number else levels
-                        )
-                    ]
-                )
-            )
+        terms, data, names = [patsy.INTERCEPT], {}, ["intercept"]
+        for name, column in moderators.items():
+            if len(levels := sorted(column.unique())) < 2:
+                raise Refusal("constant_moderator", name=name)
+            is_number, key = column.dtype.kind == "f", f"m{len(terms)}"
+            data[key] = column.to_numpy(dtype=float if is_number else object)
+            terms.append(patsy.Term([patsy.LookupFactor(key, force_categorical=not is_number)]))
             names += [str(name)] if is_number else [f"{name}[{level}]" for level in levels[1:]]
-        limits.check(len(names), limits.MODERATOR_TERMS, "terms in the meta-regression", "Join some groups.")
+        if len(names) > limits.MODERATOR_TERMS:
+            raise Refusal("too_many_moderator_terms", terms=len(names))
         if len(rows) <= len(names):
-            raise DataError(
-                f"Too few studies: {count(len(names), 'term')} need more than "
-                f"{count(len(rows), 'study')}. Use fewer moderators or groups."
-            )
+            raise Refusal("too_few_studies", terms=len(names), studies=len(rows))
         if len(terms) == 1:
             return np.ones((len(rows), 1)), names
-        matrix = patsy.dmatrix(patsy.ModelDesc([], terms), data)
-        x = np.hstack(
-            [np.asarray(matrix)[:, matrix.design_info.term_slices[term]] for term in terms]
-        )  # in the order given
+        matrix = patsy.dmatrix(patsy.ModelDesc([], terms), data)  # which puts the categories before the numbers
+        x = np.hstack([np.asarray(matrix)[:, matrix.design_info.term_slices[term]] for term in terms])
         if np.linalg.matrix_rank((x[:, 1:] - x[:, 1:].mean(axis=0)) / x[:, 1:].std(axis=0)) < len(names) - 1:
-            raise DataError(
-                f"The moderators {quoted(moderators.columns)} are aliased: one follows from the others. Leave one out."
-            )
+            raise Refusal("aliased_moderators", names=list(moderators.columns))
         return x, names
 
-    def regression(self) -> tuple[pd.DataFrame, dict[str, float], list[Note]]:
-        """The coefficients, the model's tests, and a count of the rows that lack a moderator."""
-        lacking = self.studies.moderators.isna()
-        rows = np.flatnonzero(~lacking.any(axis=1))
-        notes = [
-            Note(
-                "missing_moderator",
-                f"{quote(name)} is missing for {count(int(number), 'study')}, left out of the "
-                "comparison by moderators but not of the pooled rate.",
-            )
-            for name, number in lacking.sum().items()
-            if number
-        ]
+    def regression(self) -> tuple[pd.DataFrame, dict[str, float]]:
+        """The coefficients and the model's tests, from the studies that have every moderator.
+
+        The moderators are standardised for the fit, and `back` returns the coefficients to their own units.
+        """
+        rows = np.flatnonzero(self.studies.moderators.notna().all(axis=1))
         x, names = self._design_matrix(rows)
         centre, scale = np.append(0.0, x[:, 1:].mean(axis=0)), np.append(1.0, x[:, 1:].std(axis=0))
         model, plain = self._fit(rows, (x - centre) / scale), self._fit(rows)
         back = np.diag(1 / scale)
         back[0] -= centre / scale
-        estimates, errors = back @ model.estimates, np.sqrt((back @ model.covariance @ back.T).diagonal())
+        found = model.wls.t_test(back)
+        estimates, errors = np.ravel(found.effect), np.ravel(found.sd)
         spreads = np.sqrt(np.cov(np.column_stack([x, self.studies.logit[rows]]).T, aweights=model.weights).diagonal())
         betas = estimates * spreads[:-1] / spreads[-1] if spreads[-1] > 1e-12 else np.full(len(names), np.nan)
         betas[0] = np.nan
@@ -163,11 +137,11 @@ class Analysis:
             "std_error": errors,
             "low": estimates - self.z * errors,
             "high": estimates + self.z * errors,
-            "p_value": 2 * ndtr(-np.abs(estimates / errors)),
+            "p_value": np.ravel(found.pvalue),
             "beta": betas,
         }
-        slopes, terms = model.estimates[1:], len(names) - 1
-        explained = float(slopes @ np.linalg.solve(model.covariance[1:, 1:], slopes)) if terms else np.nan
+        terms = len(names) - 1
+        explained = float(model.wls.wald_test(np.eye(len(names))[1:], scalar=True).statistic) if terms else np.nan
         tests = {
             "k": len(rows),
             "q_model": explained,
@@ -180,4 +154,4 @@ class Analysis:
             "i2": model.i2,
             "r2": max(0.0, 100 * (1 - model.tau2 / plain.tau2)) if terms and plain.tau2 else np.nan,
         }
-        return pd.DataFrame(columns, index=pd.Index(names, name="term")), tests, notes
+        return pd.DataFrame(columns, index=pd.Index(names, name="term")), tests

@@ -15,6 +15,9 @@ from gtheory.notes import Note
 from gtheory.responses.response import NUMBERS, Coding, read_response
 from gtheory.wording import count, quote
 
+_CONTINUITY = 0.5  # added to both counts at 0% and 100%, which have no logit (Haldane, 1956; Anscombe, 1956)
+_LARGEST_SLIP = 2  # rates up to this may be mistyped fractions rather than percentages; a convention
+
 
 @dataclass(frozen=True)
 class Studies:
@@ -40,10 +43,8 @@ def _blanked(table: Table, names: Sequence[str], coding: Coding) -> Table:
         if (absent := np.array([coding.is_missing(cell) for cell in column])).any():
             frame = table.frame.copy()
             frame[column.name] = column.mask(absent)
-            note = Note(
-                "missing_values", f"{quote(name)} was taken as missing in {table.rows(np.flatnonzero(absent))}."
-            )
-            table = replace(table, frame=frame).noted(note)
+            message = f"{quote(name)} was taken as missing in {table.rows(np.flatnonzero(absent))}."
+            table = replace(table, frame=frame).noted(Note("missing_values", message))
     return table
 
 
@@ -57,7 +58,7 @@ def _fractions(table: Table, name: str, percent: bool | None) -> Array:
     if percent is None:
         small, large = values[(values > 0) & (values <= 1)], values[values > 1]
         percent = any("%" in str(cell) for cell in table.column(name)) or None
-        if percent is None and large.size and (small.size or large.max() <= 2):
+        if percent is None and large.size and (small.size or large.max() <= _LARGEST_SLIP):
             examples = " and ".join(f"{part[0]:g}" for part in (small, large) if part.size)
             raise DataError(
                 f"{quote(name)} holds {examples}, so it is ambiguous whether the rates are fractions or percentages. "
@@ -72,9 +73,7 @@ def _fractions(table: Table, name: str, percent: bool | None) -> Array:
 def _moderator(table: Table, name: str, notes: list[Note]) -> Array:
     column = table.column(name)
     codes, levels = encode(column)
-    texts = np.array(
-        [None if NO_VALUE.fullmatch(str(level)) else str(level) for level in levels] + [None], dtype=object
-    )
+    texts = np.array([None if NO_VALUE.fullmatch(text) else text for text in map(str, levels)] + [None], dtype=object)
     numeric = np.array([text is not None and looks_numeric(text) for text in texts])[codes]
     if not isinstance(column.dtype, pd.CategoricalDtype) and 2 * numeric.sum() > pd.notna(texts[codes]).sum():
         return _numbers(table, name)
@@ -107,33 +106,22 @@ def read_studies(
         _require(table, agreed % 1 > 1e-9, str(events), agreed, "a count is a whole number; give rates as `rate`")
     known = ~np.isnan(agreed + sizes)
     if not known.all():
-        notes.append(
-            Note(
-                "rows_dropped",
-                f"Dropped {count(int((~known).sum()), 'row')} with no result or no sample "
-                f"size: {table.rows(np.flatnonzero(~known))}.",
-            )
-        )
+        rows = np.flatnonzero(~known)
+        message = f"Dropped {count(len(rows), 'row')} with no result or no sample size: {table.rows(rows)}."
+        notes.append(Note("rows_dropped", message))
     if known.sum() < 2:
         raise DataError(
             f"A meta-analysis needs at least 2 studies with a result and a sample size, and there is {known.sum()}."
         )
     used = {table.find(name) for name in (n, rate or events, *moderators)}
     table, agreed, sizes = table.take(np.flatnonzero(known)), agreed[known], sizes[known]
-    correction = 0.5 * ((agreed == 0) | (agreed == sizes))
-    if correction.any():
-        notes.append(
-            Note(
-                "continuity_correction",
-                f"In {count(int((correction > 0).sum()), 'study')} at 0% or 100%, 0.5 was added to both counts.",
-            )
-        )
+    correction = _CONTINUITY * ((agreed == 0) | (agreed == sizes))
+    if extreme := np.count_nonzero(correction):
+        message = f"In {count(extreme, 'study')} at 0% or 100%, {_CONTINUITY} was added to both counts."
+        notes.append(Note("continuity_correction", message))
     yes, no = agreed + correction, sizes - agreed + correction
     first = table.frame.iloc[:, 0]
-    names = (
-        [str(cell) for cell in first]
-        if first.name not in used and first.astype(str).is_unique
-        else [f"row {table.row(k)}" for k in range(len(yes))]
-    )
+    has_names = first.name not in used and first.astype(str).is_unique
+    names = [str(cell) if has_names else f"row {table.row(place)}" for place, cell in enumerate(first)]
     columns = pd.DataFrame({name: _moderator(table, name, notes) for name in moderators}, index=range(len(yes)))
     return Studies(names, sizes, agreed / sizes, np.log(yes / no), 1 / yes + 1 / no, columns, notes)

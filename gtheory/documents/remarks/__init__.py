@@ -1,0 +1,1 @@
+"""The notes of each analysis, written from its facts."""
