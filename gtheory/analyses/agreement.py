@@ -23,7 +23,8 @@ from gtheory.indices.coding import Annotations, annotate
 from gtheory.io.files import Source, load_table
 from gtheory.io.selection import Conditions
 from gtheory.notes import Note
-from gtheory.responses.response import Coding
+from gtheory.responses.coding import Coding
+from gtheory.responses.response import Scores, Sets
 from gtheory.wording import count
 
 _FEW_CODERS = 60  # with more, the table of pairs is made only when asked for by name
@@ -154,7 +155,7 @@ class Agreement(Result):
     def icc(self) -> pd.DataFrame:
         """The six Shrout-Fleiss intraclass correlations. Empty where the labels have no order."""
         ratings = self._annotations.ratings
-        if ratings.response.values is None:
+        if not isinstance(ratings.response, Scores):
             return pd.DataFrame(columns=["estimate", "low", "high", "coders", "reason"]).rename_axis("form")
         return intraclass(
             ratings.items, ratings.coders, ratings.response.values, self._inputs["confidence"], self._inputs["seed"]
@@ -216,7 +217,7 @@ class Agreement(Result):
         ):
             return []
         use = charts.heat_map(tables.label_use(found), "use", "Each coder's use of the labels", "Coder", "Label")
-        if self.scale == "multilabel":
+        if isinstance(self._annotations.ratings.response, Sets):
             return [use]
         return [
             charts.heat_map(self.confusion(), "confusion", "Confusions", "One coder's label", "Another's label"),

@@ -37,8 +37,8 @@ from gtheory.io.selection import Conditions
 from gtheory.models.fit import Fit, estimate, published, with_fixed
 from gtheory.models.sizes import Sizes
 from gtheory.notes import Note
+from gtheory.responses.coding import Coding
 from gtheory.responses.observations import Observations, observe
-from gtheory.responses.response import Coding
 from gtheory.responses.structure import position_notes
 
 
@@ -257,7 +257,7 @@ def gstudy(
     table = load_table(data, where=where, exclude=exclude, scores=score if coding.is_plain else None)
     observations = observe(table, design, score, coding, duplicates)
     fit = estimate(observations, method, negative, confidence, seed)
-    positions = position_notes(observations.rows.ids, observations.rows.levels, design._lattice)
+    positions = position_notes(observations.ids, observations.levels, design._lattice)
     notes = (*fit.notes, *(replace(note, warning=False) for note in positions))  # the user has said that they cross
     inputs = {
         "from": "data",

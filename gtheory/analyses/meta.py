@@ -14,7 +14,7 @@ from gtheory.documents.sections import meta
 from gtheory.io.files import Source, load_table
 from gtheory.io.selection import Conditions
 from gtheory.meta.pooling import Pooling
-from gtheory.responses.response import Coding
+from gtheory.responses.coding import Coding
 from gtheory.responses.studies import read_studies
 
 

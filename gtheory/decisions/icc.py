@@ -13,12 +13,12 @@ import pandas as pd
 
 from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array, Lattice
-from gtheory.design.partitions import Layout, Partition
+from gtheory.design.partitions import Partition
 from gtheory.errors import GTheoryError
 from gtheory.models.draws import limits_of
 from gtheory.models.fit import Fit, estimate
-from gtheory.responses.observations import Observations, Rows
-from gtheory.responses.response import Response
+from gtheory.responses.observations import Observations
+from gtheory.responses.response import Scores
 
 _ONE_WAY = Lattice({"item": frozenset()}).with_replicates()
 _CROSSED = Lattice({"item": frozenset(), "coder": frozenset()})
@@ -44,13 +44,13 @@ def intraclass(items: Partition, coders: Partition, values: Array, confidence: f
     """A form that the data cannot support is NaN. That, or a doubt, is given as the reason."""
     k = 1 / float(np.mean(1 / items.counts))
     rounding = 1e-12 * float(values.var()) if np.ptp(values) else 0.0
-    rows = Rows({"item": items, "coder": coders}, {}, Response("interval", values), ())
+    ids = {"item": items, "coder": coders}
 
     @cache  # the second and third forms read one fit
     def fitted(lattice: Lattice) -> tuple[Fit, bool]:
-        layout = Layout(lattice, {facet: rows.ids[facet] for facet in lattice.named})
-        level = None if layout.balanced else confidence
-        return estimate(Observations(layout, rows), "anova", "keep", level, seed), layout.balanced
+        rows = Observations({facet: ids[facet] for facet in lattice.named}, {}, Scores(values), lattice=lattice)
+        level = None if rows.layout.balanced else confidence
+        return estimate(rows, "anova", "keep", level, seed), rows.layout.balanced
 
     found = {}
     for form, (lattice, coefficient) in _FORMS.items():

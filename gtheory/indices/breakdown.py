@@ -9,6 +9,7 @@ from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.indices.coefficients import Coefficients, divide
 from gtheory.indices.ratings import Ratings
+from gtheory.responses.response import Ordered
 
 _REFIT_ROWS = 50_000_000
 MOST_ORDERED_POINTS = 30
@@ -24,7 +25,7 @@ def alpha_without(ratings: Ratings, codes: Array, span: int) -> Array:
     Ordinal distances depend on the rows that remain, so there each alpha is computed afresh, unless that would take
     too long: among so many rows, the ranks hardly move and are kept.
     """
-    if ratings.scale == "ordinal" and span * len(codes) <= _REFIT_ROWS:
+    if isinstance(ratings.response, Ordered) and span * len(codes) <= _REFIT_ROWS:
         return np.array([_alpha(ratings.select(np.flatnonzero(codes != code))) for code in range(span)])
     pairable = np.flatnonzero(ratings.panel > 1)
     ratings, codes = ratings.select(pairable), codes[pairable]
@@ -59,7 +60,7 @@ def coder_agreement(ratings: Ratings) -> dict[str, Array]:
 
 def category_agreement(ratings: Ratings, strata: Partition) -> dict[str, Array]:
     """Each category against the rest, for every stratum of items in which it was used."""
-    is_set = ratings.scale == "multilabel"
+    is_set = ratings.is_set
     rows, categories = ratings.entries
     span, items = len(ratings.response.categories if is_set else ratings.points), ratings.items
     tallies = Partition.of(items.codes[rows] * span + categories, items.size * span)

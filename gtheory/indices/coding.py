@@ -12,14 +12,14 @@ from gtheory.errors import DataError, GTheoryError
 from gtheory.indices.ratings import Ratings
 from gtheory.io.table import Table
 from gtheory.notes import Note
-from gtheory.responses.observations import Rows, read_rows
-from gtheory.responses.response import Coding, coded
+from gtheory.responses.coding import Coding
+from gtheory.responses.observations import Observations, read_observations
 from gtheory.wording import count, quote
 
 
 @dataclass(frozen=True)
 class Annotations:
-    rows: Rows
+    rows: Observations
     item: Sequence[str]
     coder: str
     by: Sequence[str]  # without the label column
@@ -36,7 +36,9 @@ class Annotations:
 
     @cached_property
     def ratings(self) -> Ratings:
-        return Ratings(self.cells(self.unit), self.rows.ids[self.coder], *coded(self.rows.response), self.rows.response)
+        return Ratings(
+            self.cells(self.unit), self.rows.ids[self.coder], *self.rows.response.coded(), self.rows.response
+        )
 
     @cached_property
     def contexts(self) -> tuple[Partition, dict[str, Array]]:
@@ -87,7 +89,9 @@ def annotate(
     if coder in (*item, *by, occasion) or occasion in (*item, *by):
         raise GTheoryError("`coder` and `occasion` must each be a column of its own, and not part of `item` or `by`.")
     ids = list(dict.fromkeys([*item, *by, coder, *([occasion] if occasion else [])]))
-    rows = read_rows(table, ids, label, coding, duplicates, "add it to `item` or `by`, or name it as the `occasion`")
+    rows = read_observations(
+        table, ids, label, coding, duplicates, "add it to `item` or `by`, or name it as the `occasion`"
+    )
     found = Annotations(rows, item, coder, by, occasion)
     if rows.has_repeats:  # a coder's repeats of an item are numbered in row order, as occasions
         if occasion is not None or REPLICATE in ids:

@@ -14,6 +14,7 @@ from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.indices.distances import Metric
 from gtheory.indices.ratings import Ratings
+from gtheory.responses.response import Labels, Scores
 
 
 def divide(top: Array, bottom: Array) -> Array:
@@ -106,7 +107,7 @@ class Coefficients:
     def alpha(self) -> Estimate:
         ratings = self.ratings
         metric, labels = ratings.alpha_metric(self.by_row), self.sizes * self.pairable
-        within = self.distance if ratings.scale in ("nominal", "interval") else self._within(metric)
+        within = self.distance if type(ratings.response) in (Labels, Scores) else self._within(metric)
         pulls = self.items.sums(metric.pull(self.by_row, self.pairable[self.items.codes])) * self.pairable
         chance, influence = self._mean(pulls / np.maximum(self.strata.sums(labels) - 1, 1)[self.strata.codes], labels)
         return self._corrected(self._mean(within * labels, labels), (chance, 2 * influence))

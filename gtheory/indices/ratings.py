@@ -8,7 +8,7 @@ import numpy as np
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.indices.distances import Metric, Nominal, Ratio, SetDifference, Squared, mid_ranks
-from gtheory.responses.response import Response
+from gtheory.responses.response import Ordered, Ratios, Response, Sets
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,13 @@ class Ratings:
         return not self.response.is_categorical
 
     @property
+    def is_set(self) -> bool:
+        return isinstance(self.response, Sets)
+
+    @property
     def entries(self) -> tuple[Array, Array]:
         """The row and the category of every label given. A set has an entry for each of its labels."""
-        return self.response.entries if self.scale == "multilabel" else (np.arange(len(self.answers)), self.answers)
+        return self.response.entries if self.is_set else (np.arange(len(self.answers)), self.answers)
 
     @cached_property
     def panel(self) -> Array:
@@ -59,7 +63,7 @@ class Ratings:
 
     def positions(self) -> Array:
         """Where each answer of an ordered scale lies, from 0 to 1."""
-        points = np.arange(len(self.points), dtype=float) if self.response.codes is not None else self.points
+        points = np.arange(len(self.points), dtype=float) if self.response.categories else self.points
         return (points - points[0]) / ((points[-1] - points[0]) or 1.0)
 
     def exact_metric(self) -> Metric:
@@ -70,8 +74,8 @@ class Ratings:
         return Squared(self.positions()[self.answers]) if self.is_ordered else self.exact_metric()
 
     def alpha_metric(self, strata: Partition) -> Metric:
-        if self.scale == "ordinal":
+        if isinstance(self.response, Ordered):
             return mid_ranks(self.answers, len(self.points), strata, (self.panel > 1).astype(float))
-        if self.scale == "ratio":
+        if isinstance(self.response, Ratios):
             return Ratio(self.answers, self.points)
-        return SetDifference(self.response) if self.scale == "multilabel" else self.kappa_metric()
+        return SetDifference(self.response) if self.is_set else self.kappa_metric()

@@ -27,9 +27,7 @@ def _answer_names(ratings: Ratings) -> Array:
 
 
 def _category_names(ratings: Ratings) -> Array:
-    return (
-        np.array(ratings.response.categories, dtype=object) if ratings.scale == "multilabel" else _answer_names(ratings)
-    )
+    return np.array(ratings.response.categories, dtype=object) if ratings.is_set else _answer_names(ratings)
 
 
 def _coder_names(found: Annotations) -> Array:
@@ -37,7 +35,7 @@ def _coder_names(found: Annotations) -> Array:
 
 
 def has_categories(ratings: Ratings) -> bool:
-    return ratings.response.codes is not None or len(ratings.points) <= breakdown.MOST_ORDERED_POINTS
+    return bool(ratings.response.categories) or len(ratings.points) <= breakdown.MOST_ORDERED_POINTS
 
 
 def _place(name: object, known: Sequence[str], what: str) -> int:
@@ -83,7 +81,7 @@ def coefficient_notes(ratings: Ratings, table: pd.DataFrame) -> list[Note]:
             "coders agree little on the rare labels."
         )
         notes.append(Note("prevalence", message))
-    if ratings.scale == "multilabel":
+    if ratings.is_set:
         notes.append(
             Note(
                 "label_sets",
@@ -153,7 +151,7 @@ def categories(ratings: Ratings) -> pd.DataFrame:
         columns="stratum"
     )
     codes = table.pop("category").to_numpy()
-    if ratings.scale == "multilabel":
+    if ratings.is_set:
         table["alpha_without"] = breakdown.dropped_set_alphas(ratings)[codes]
     else:
         table["alpha_without"] = breakdown.alpha_without(ratings, ratings.answers, len(ratings.points))[codes]
@@ -161,9 +159,7 @@ def categories(ratings: Ratings) -> pd.DataFrame:
 
 
 def merges(ratings: Ratings, alpha: float) -> pd.DataFrame:
-    first, second, alphas = (
-        breakdown.merged_set_alphas(ratings) if ratings.scale == "multilabel" else breakdown.merged_alphas(ratings)
-    )
+    first, second, alphas = breakdown.merged_set_alphas(ratings) if ratings.is_set else breakdown.merged_alphas(ratings)
     best = np.argsort(-alphas, kind="stable")[: min(_MOST_MERGES, int(np.isfinite(alphas).sum()))]
     names = _category_names(ratings) if len(best) else np.zeros(0, dtype=object)
     return pd.DataFrame(

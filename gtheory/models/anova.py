@@ -118,6 +118,7 @@ def analyse(layout: Layout, response: Response) -> Anova:
     df = layout.lattice.differences @ (layout.sizes - 1)
     expected = _expected_squares(layout, df)
     inverse = _invert(layout, expected)
-    values = response.values
-    squares = _label_squares(layout, response) if values is None else _score_squares(layout, values)
+    squares = (
+        _label_squares(layout, response) if response.is_categorical else _score_squares(layout, response.column(0))
+    )
     return Anova(df, squares, expected, inverse, solve(inverse, squares))

@@ -18,6 +18,7 @@ from gtheory.models.sizes import Sizes
 from gtheory.models.ting import ting_limits
 from gtheory.notes import Note
 from gtheory.responses.observations import Observations
+from gtheory.responses.response import Scores
 from gtheory.responses.structure import check_design
 from gtheory.wording import figure
 
@@ -124,15 +125,15 @@ def estimate(
         scale=response.scale,
         sizes=Sizes.of(layout),
         squares=anova.squares.sum(axis=1),
-        mean=None if response.values is None else float(response.values.mean()),
-        span=None if response.values is None else (float(response.values.min()), float(response.values.max())),
+        mean=float(response.values.mean()) if isinstance(response, Scores) else None,
+        span=(float(response.values.min()), float(response.values.max())) if isinstance(response, Scores) else None,
         criterion=reml.criterion if reml else None,
         by_category=dict(zip(response.categories, columns.T, strict=True)) if response.is_categorical else {},
         sampling=sampling,
         confidence=confidence,
     )
     own = doubts.of_anova(layout, anova) if reml is None else doubts.of_reml(layout.lattice, reml)
-    return fit.with_notes(*observations.rows.notes, *own)
+    return fit.with_notes(*observations.notes, *own)
 
 
 def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fit:

@@ -46,12 +46,12 @@ def _squares(observations: Observations, own: Effect) -> Array:
     layout, response, terms = observations.layout, observations.response, []
     for effect in (frozenset(), *layout.lattice.effects):
         pair = layout[effect], layout[effect | own]
-        if response.values is None:
+        if response.is_categorical:
             (rows, categories), width = response.entries, len(response.categories)
             whole, part = (Partition.of(p.codes[rows] * width + categories, p.size * width) for p in pair)
             terms.append(_sums_without(layout, effect, own, whole, part, None, rows))
         else:
-            terms.append(_sums_without(layout, effect, own, *pair, centred(response.values), slice(None)))
+            terms.append(_sums_without(layout, effect, own, *pair, centred(response.column(0)), slice(None)))
     squares = layout.lattice.differences @ (np.array(terms[1:]) - terms[0])
     return np.where(np.abs(squares) > 1e-11 * np.max(terms), squares, 0.0).T
 

@@ -59,7 +59,7 @@ def fitted_sampling(layout: Layout, response: Response, anova: Anova, reml: Reml
     if not variances.any():
         return Sampling(_mix(sizes), variances, np.ones(len(variances)), variances, np.eye(len(variances)), seed)
     spread = measure_spread(layout, response, anova, variances, rng)
-    follows_data = spread.is_clear or response.scale != "interval"
+    follows_data = spread.is_clear or response.has_labels
     if layout.balanced:
         plain = balanced_sampling(sizes, estimates, seed)
         if not follows_data:

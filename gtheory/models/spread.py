@@ -16,7 +16,7 @@ from gtheory.design.lattice import Array
 from gtheory.design.partitions import Layout
 from gtheory.models.anova import Anova
 from gtheory.models.probes import probe
-from gtheory.responses.response import Response
+from gtheory.responses.response import Labels, Response, Scores
 
 _FEWEST_ITEMS = 15
 _PRIOR_ITEMS = 3
@@ -34,12 +34,11 @@ class Spread:
 
 def _directions(response: Response, anova: Anova) -> Array:
     """For each effect, the effective number of independent category indicators."""
-    if not response.is_categorical:
+    if not isinstance(response, Labels):
         return np.ones(len(anova.df))
-    assert response.codes is not None
     p = response.use / len(response.codes)
     variances = p * (1 - p)
-    if response.sets is None:
+    if response.is_one_class:
         norm = (p**2).sum() - 2 * (p**3).sum() + (p**2).sum() ** 2
     else:
         from scipy.sparse import csr_array
@@ -57,10 +56,9 @@ def _directions(response: Response, anova: Anova) -> Array:
 
 def _columns(response: Response, rank: Array) -> Iterator[Array]:
     """The scores, or the indicators. Beyond the commonest categories, several share a column."""
-    if response.values is not None:
-        yield response.values - response.values[0]
+    if not isinstance(response, Labels):
+        yield response.column(0) - response.column(0)[0]
         return
-    assert response.codes is not None
     rows, categories = response.entries
     column = rank[categories] % _COLUMNS
     for number in np.unique(column):
@@ -158,7 +156,8 @@ def measure_spread(
     extra = (correlation_of(observed) - correlation_of(normal)) * np.outer(usable, usable)
     chance = np.sqrt((2 + 6 * normal.diagonal() * size) / size)  # of log(ratio), for χ² contributions
     is_clear = bool((np.abs(np.log(ratio)) > 3 * chance).any() or (np.abs(extra) * np.sqrt(size) > 4.5).any())
-    if (values := response.values) is not None:  # a third of the scores at a ceiling or floor
+    if isinstance(response, Scores):  # a third of the scores at a ceiling or floor
+        values = response.values
         is_clear |= bool(max(np.mean(values == values.max()), np.mean(values == values.min())) > 1 / 3)
 
     # Where a few items make the spread, it is itself uncertain; widen as Student's t does.

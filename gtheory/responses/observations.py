@@ -2,72 +2,71 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from gtheory import limits
 from gtheory.design.design import Design
-from gtheory.design.lattice import Array, Effect
+from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.design.partitions import Layout, Partition, row_keys
 from gtheory.errors import DataError, MismatchError
 from gtheory.io.grid import TOTAL
 from gtheory.io.table import Table, encode, similar_values
 from gtheory.notes import Note
-from gtheory.responses.response import Coding, Response, read_response
+from gtheory.responses.coding import Coding
+from gtheory.responses.column import read_response
+from gtheory.responses.response import Response, Scores
 from gtheory.wording import count, join, quote, quoted
 
 
 @dataclass(frozen=True)
-class Rows:
+class Observations:
     """The rows that have a score, with each id column as codes and the names of its levels."""
 
     ids: dict[str, Partition]
     levels: dict[str, Array]
     response: Response
-    notes: tuple[Note, ...]
+    notes: tuple[Note, ...] = ()
     has_repeats: bool = False
+    lattice: Lattice | None = None  # without one, the id columns are taken as crossed
 
-    def take(self, rows: Array) -> "Rows":
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.lattice or Lattice(dict.fromkeys(self.ids, frozenset())), self.ids)
+
+    def take(self, rows: Array) -> "Observations":
         ids = {name: part.take(rows) for name, part in self.ids.items()}
         levels = {name: self.levels[name][self.ids[name].codes[rows[part.member]]] for name, part in ids.items()}
         return replace(self, ids=ids, levels=levels, response=self.response.take(rows))
 
-    def names(self, column: str, rows: Array) -> Array:
-        """What the column holds in these rows."""
-        return self.levels[column][self.ids[column].codes[rows]].astype(str).astype(object)
-
-
-@dataclass(frozen=True)
-class Observations:
-    layout: Layout
-    rows: Rows
-
-    @property
-    def response(self) -> Response:
-        return self.rows.response
-
-    def take(self, rows: Array) -> "Observations":
-        kept = self.rows.take(rows)
-        return Observations(Layout(self.layout.lattice, kept.ids), kept)
+    def with_response(self, response: Response) -> "Observations":
+        """Other answers in the same rows. The cells already found are shared, not found again."""
+        changed = replace(self, response=response)
+        vars(changed)["layout"] = self.layout
+        return changed
 
     def levelled(self, effect: Effect) -> "Observations":
         """The scores less the mean of their cell of an effect. Labels stay as they are."""
-        if (values := self.response.values) is None or not effect:
+        if not effect or not isinstance(scores := self.response, Scores):
             return self
         cells = self.layout[effect]
-        values = values - values[cells.member][cells.codes]  # so that a constant cell gives exactly 0
-        response = Response(self.response.scale, values - cells.means(values)[cells.codes])
-        return replace(self, rows=replace(self.rows, response=response))
+        values = scores.values - scores.values[cells.member][cells.codes]  # so that a constant cell gives exactly 0
+        return self.with_response(scores.with_values(values - cells.means(values)[cells.codes]))
+
+    def names(self, column: str, rows: Array) -> Array:
+        """What the column holds in these rows."""
+        return self.levels[column][self.ids[column].codes[rows]].astype(str).astype(object)
 
     def cell_names(self, effect: Effect, cells: Array) -> list[str]:
         """Names for cells of an effect. A parent is named only where the labels within it restart."""
         lattice, rows = self.layout.lattice, self.layout[effect].member[cells]
         columns = []
         for facet in lattice.primaries(effect):
-            names = self.rows.names(facet, rows)
-            if self.layout.of(facet).size > self.rows.ids[facet].size:
+            names = self.names(facet, rows)
+            if self.layout.of(facet).size > self.ids[facet].size:
                 for parent in lattice.ordered(lattice.parents[facet]):
-                    names = names + f" in {parent} " + self.rows.names(parent, rows)
+                    names = names + f" in {parent} " + self.names(parent, rows)
             columns.append(names)
         return [" x ".join(parts) for parts in zip(*columns, strict=True)]
 
@@ -83,7 +82,7 @@ def _id_notes(name: str, levels: Array) -> list[Note]:
     return notes
 
 
-def _repeat_error(table: Table, rows: Rows, cells: Partition, used: Sequence[object], advice: str) -> DataError:
+def _repeat_error(table: Table, rows: Observations, cells: Partition, used: Sequence[object], advice: str) -> DataError:
     repeated = np.flatnonzero(cells.counts[cells.codes] > 1)
     pair = np.flatnonzero(cells.codes == cells.codes[repeated[0]])[:2]
     cell = join(f"{name} {quote(rows.names(name, pair)[0])}" for name in rows.ids)
@@ -107,7 +106,7 @@ def _repeat_error(table: Table, rows: Rows, cells: Partition, used: Sequence[obj
     )
 
 
-def _settle_repeats(rows: Rows, cells: Partition, rule: str) -> Rows:
+def _settle_repeats(rows: Observations, cells: Partition, rule: str) -> Observations:
     found = f"{count(int((cells.counts > 1).sum()), 'cell')} held more than one row"
     if rule == "replicates":
         note = Note("replicates", f"{found}; the repeats were kept as replicates.")
@@ -116,10 +115,10 @@ def _settle_repeats(rows: Rows, cells: Partition, rule: str) -> Rows:
     chosen = np.flatnonzero(places == (cells.counts[cells.codes] - 1 if rule == "last" else 0))
     settled = rows.take(chosen)
     if rule == "mean":
-        if rows.response.values is None:
+        if not isinstance(rows.response, Scores):
             raise DataError(f'{found}, and labels have no mean. Set `duplicates` to "replicates", "first" or "last".')
         means = cells.means(rows.response.values)[cells.codes[chosen]]
-        settled = replace(settled, response=Response(rows.response.scale, means))
+        settled = replace(settled, response=rows.response.with_values(means))
     note = Note("duplicates", f"{found}; the {rule} of each was kept, leaving {count(len(chosen), 'row')}.")
     return replace(settled, notes=(*rows.notes, note))
 
@@ -139,7 +138,9 @@ def read_ids(table: Table, names: Sequence[str]) -> tuple[dict[str, Partition], 
     return parts, levels, notes
 
 
-def read_rows(table: Table, ids: Sequence[str], score: str, coding: Coding, duplicates: str, advice: str) -> Rows:
+def read_observations(
+    table: Table, ids: Sequence[str], score: str, coding: Coding, duplicates: str, advice: str
+) -> Observations:
     """Code the id columns and the score. `advice` says how to take a further column into account."""
     used = [table.column(name).name for name in [*ids, score]]
     if len(set(used)) < len(used):
@@ -149,7 +150,7 @@ def read_rows(table: Table, ids: Sequence[str], score: str, coding: Coding, dupl
         kept = np.flatnonzero(known)
         table, response = table.take(kept), response.take(kept)
     parts, levels, id_notes = read_ids(table, ids)
-    rows = Rows(parts, levels, response, (*table.notes, *notes, *id_notes))
+    rows = Observations(parts, levels, response, (*table.notes, *notes, *id_notes))
     keys = row_keys(parts.values())
     if np.all(keys[1:] > keys[:-1]) or np.diff(np.sort(keys)).all():
         return rows
@@ -168,7 +169,7 @@ def observe(table: Table, design: Design, score: str, coding: Coding, duplicates
     limits.check(work, limits.ROWS_TIMES_EFFECTS, "rows times effects", "Use fewer facets, or a sample of the items.")
     if len(lattice.facets) == 1 and duplicates == "error":
         duplicates = "replicates"
-    rows = read_rows(table, lattice.facets, score, coding, duplicates, "add it to the design")
+    rows = read_observations(table, lattice.facets, score, coding, duplicates, "add it to the design")
     if rows.has_repeats or len(lattice.facets) == 1:
         lattice = lattice.with_replicates()
-    return Observations(Layout(lattice, rows.ids), rows)
+    return replace(rows, lattice=lattice)

@@ -1,342 +1,134 @@
-"""The score column: numbers, ordered labels, classes or sets of labels."""
+"""The kinds of response: scores, ordered labels, classes and sets of labels."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from gtheory import arguments, limits
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import compact
-from gtheory.errors import DataError, GTheoryError
-from gtheory.io import numbers
-from gtheory.io.table import Table, as_text, encode, similar_values
-from gtheory.notes import Note
-from gtheory.wording import count, join, quote, quoted, suggestion
 
 
-@dataclass(frozen=True)
-class Response:
-    """One value for each row: `values` on an ordered scale, and `codes` where there are categories.
+class Response(ABC):
+    """One answer for each row. The models see it as columns: the scores, or a 0/1 indicator for each category."""
 
-    On the multi-label scale a code stands for a set, and `sets` lists each set's categories.
-    """
+    scale: ClassVar[str]  # the public word, for display and JSON only
+    is_categorical: ClassVar[bool] = False  # the answers have no order, and so no mean
+    is_one_class: ClassVar[bool] = False  # each row is in exactly one of some unordered classes
+    has_labels: ClassVar[bool] = True  # the answers were given as labels, ordered or not, and not measured
+    categories: tuple[str, ...]
 
-    scale: str
-    values: Array | None = None
-    codes: Array | None = None
-    categories: tuple[str, ...] = ()
-    sets: tuple[tuple[int, ...], ...] | None = None
+    @abstractmethod
+    def take(self, rows: Array) -> "Response": ...
 
-    @property
-    def is_categorical(self) -> bool:
-        return self.values is None
+    @abstractmethod
+    def coded(self) -> tuple[Array, Array]:
+        """A code for each row's whole answer, and each code's name or number."""
 
-    def take(self, rows: Array) -> "Response":
-        values, codes = (None if part is None else part[rows] for part in (self.values, self.codes))
-        return replace(self, values=values, codes=codes)
+    @abstractmethod
+    def column(self, number: int) -> Array: ...
 
     @cached_property
     def entries(self) -> tuple[Array, Array]:
         """The row and the category of every label given."""
-        assert self.codes is not None
-        if self.sets is None:
-            return np.arange(len(self.codes)), self.codes
-        sizes = np.array([len(members) for members in self.sets])
-        flat = np.array([category for members in self.sets for category in members], dtype=np.intp)
-        rows = np.repeat(np.arange(len(self.codes)), sizes[self.codes])
-        shift = np.cumsum(sizes)[self.codes] - np.cumsum(sizes[self.codes])
-        return rows, flat[np.arange(len(rows)) + shift[rows]]
+        codes = self.coded()[0]
+        return np.arange(len(codes)), codes
 
     @cached_property
     def use(self) -> Array:
         """How often each category was given."""
         return np.bincount(self.entries[1], minlength=len(self.categories))
 
+    def commonest(self, most: int | None = None) -> Array:
+        """The numbers of the columns: those of the `most` commonest categories, or the single one of scores."""
+        return np.sort(np.argsort(-self.use, kind="stable")[:most]) if self.is_categorical else np.zeros(1, dtype=int)
+
     def columns(self, most: int | None = None) -> Iterator[tuple[int, Array]]:
-        """The scores, or one at a time the 0/1 indicators of the `most` commonest categories."""
-        if self.values is not None:
-            yield 0, self.values
-            return
-        assert self.codes is not None
-        rows, categories = self.entries
-        for category in np.sort(np.argsort(-self.use, kind="stable")[:most]):
-            indicator = np.zeros(len(self.codes))
-            indicator[rows[categories == category]] = 1.0
-            yield int(category), indicator
+        return ((int(number), self.column(number)) for number in self.commonest(most))
 
 
 @dataclass(frozen=True)
-class Coding:
-    """The user's word on what the values mean."""
+class Scores(Response):
+    """Numbers whose differences mean something."""
 
-    scale: str | None
-    order: tuple[str, ...]
-    missing: frozenset[str]
-    merge: Mapping[str, str]
-    empty: str | None
+    scale, has_labels = "interval", False
+    values: Array
+    categories: tuple[str, ...] = ()
 
-    @classmethod
-    def checked(cls, scales: Sequence[str], scale: Any, order: Any, missing: Any, merge: Any, empty: Any) -> "Coding":
-        ranks = tuple(map(_label, arguments.listed(order)))
-        if scale is not None:
-            arguments.choice("scale", scale, scales)
-        if ranks and scale not in (None, "ordinal"):
-            raise GTheoryError(f'`order` is for `scale="ordinal"`, and the scale is {quote(scale)}.')
-        if len(set(ranks)) < len(ranks):
-            raise GTheoryError(f"`order` lists {quote(max(ranks, key=ranks.count))} twice.")
-        if empty is not None:
-            arguments.choice("empty", empty, arguments.EMPTY)
-            if empty == "none" and scale != "multilabel":
-                raise GTheoryError('`empty="none"` is the empty set of labels, so it needs `scale="multilabel"`.')
-        classes = {_label(k): _label(v) for k, v in arguments.mapping("merge", merge, '{"A": "single"}').items()}
-        absent = frozenset(map(_label, arguments.listed(missing)))
-        return cls("ordinal" if ranks else scale, ranks, absent, classes, empty)
+    def with_values(self, values: Array) -> "Scores":
+        """Other numbers on the same scale, such as means, which need not fall on its labels."""
+        return type(self)(values)
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether a number means just that number."""
-        return self.scale not in ("nominal", "multilabel") and not (self.order or self.missing or self.merge)
+    def take(self, rows: Array) -> "Scores":
+        return replace(self, values=self.values[rows])
 
-    def is_missing(self, cell: Any) -> bool:
-        return _label(cell) in self.missing
+    def coded(self) -> tuple[Array, Array]:
+        return pd.factorize(self.values, sort=True)
 
-    def as_inputs(self) -> dict[str, Any]:
-        return {**vars(self), "missing": sorted(self.missing)}
+    def column(self, number: int) -> Array:
+        return self.values
 
 
-NUMBERS = Coding("interval", (), frozenset(), {}, None)
+class Ratios(Scores):
+    """Scores that count from a true zero."""
+
+    scale = "ratio"
 
 
-def _label(value: Any) -> str:
-    text = as_text(value)
-    return text.partition(".")[0] if text.endswith("0") and re.fullmatch(r"-?\d+\.0+", text) else text
+@dataclass(frozen=True)
+class Ordered(Scores):
+    """The `categories` from low to high, scored in steps of one from `first`. Means of them have no categories."""
+
+    scale, has_labels = "ordinal", True
+    first: float = 1.0
+
+    def coded(self) -> tuple[Array, Array]:
+        if not self.categories:
+            return super().coded()
+        return (self.values - self.first).astype(np.intp), np.array(self.categories, dtype=object)
 
 
-def _plain_numbers(table: Table, column: pd.Series) -> Array | None:
-    """The column's values where no cell needs a closer look."""
-    if column.dtype.kind in "iuf":
-        return column.to_numpy(dtype=float, na_value=np.nan, copy=True)
-    if column.dtype != object or table.decimal_comma:
-        return None
-    cells = column.to_numpy()
-    try:
-        sample = set(cells[:2000])
-        has_few = len(sample) < 1000 and isinstance(cells[0], str)
-        codes, texts = pd.factorize(cells) if has_few else (np.arange(len(cells)), cells)
-        if codes.min() < 0 or "_" in "".join(texts.tolist()):  # Python would read 1_2 as 12
-            return None
-        return (np.where(texts == "", "nan", texts) if "" in sample else texts).astype(float)[codes]
-    except (TypeError, ValueError):
-        return None
+@dataclass(frozen=True)
+class Labels(Response):
+    """Unordered classes, as places in `categories`."""
+
+    scale, is_categorical, is_one_class = "nominal", True, True
+    codes: Array
+    categories: tuple[str, ...]
+
+    def take(self, rows: Array) -> "Labels":
+        return replace(self, codes=self.codes[rows])
+
+    def coded(self) -> tuple[Array, Array]:
+        return self.codes, np.array(self.categories, dtype=object)
+
+    def column(self, number: int) -> Array:
+        rows, categories = self.entries
+        return np.bincount(rows[categories == number], minlength=len(self.codes)).astype(float)
 
 
-class _Reader:
-    """Reads each distinct value once. `texts` holds them, ending with the blank that code -1 points to."""
+@dataclass(frozen=True)
+class Sets(Labels):
+    """Any number of labels in a row. A code stands for a set, and `sets` lists each set's categories."""
 
-    def __init__(self, table: Table, name: str, coding: Coding) -> None:
-        self.table, self.name, self.coding = table, name, coding
-        self.codes, levels = encode(table.column(name))
-        self.texts = [*map(_label, levels), ""]
-        self.notes: list[Note] = []
+    scale, is_one_class = "multilabel", False
+    sets: tuple[tuple[int, ...], ...]
 
-    def rows_of(self, places: Sequence[int]) -> Array:
-        return np.flatnonzero(np.isin(self.codes % len(self.texts), places))
+    def coded(self) -> tuple[Array, Array]:
+        codes, used = compact(self.codes, len(self.sets))
+        return codes, np.array(["|".join(self.categories[k] for k in self.sets[s]) for s in used], dtype=object)
 
-    def recode(self, labels: Sequence[str]) -> list[str]:
-        merge, missing, known = self.coding.merge, self.coding.missing, set(labels)
-        if unused := [label for label in merge if label not in known]:
-            message = f"`merge` names {quoted(unused)}, which no row holds.{suggestion(unused[0], known)}"
-            self.notes.append(Note("unused_merge", message, warning=True))
-        return ["" if label in missing else merge.get(label, label) for label in labels]
-
-    def read(self) -> tuple[Response, Array]:
-        if self.coding.scale == "multilabel":
-            return self.sets()
-        self.texts = self.recode(self.texts)
-        scale = self.coding.scale
-        if self.coding.order:
-            return self.ordered()
-        if scale == "nominal":
-            return self.classes()
-        numeric = [place for place, text in enumerate(self.texts) if numbers.looks_numeric(text)]
-        others = set(range(len(self.texts))).difference(numeric)
-        words = sorted(p for p in others if self.texts[p] and not numbers.NO_VALUE.fullmatch(self.texts[p]))
-        if words:
-            rows = self.rows_of(words)
-            if scale is None and len(rows) > len(self.rows_of(numeric)):
-                return self.classes()
-            found = f"{quoted((self.texts[place] for place in words), most=5)} ({self.table.rows(rows)})"
-            if scale == "ordinal":
-                raise DataError(
-                    f"{quote(self.name)} holds words: {found}. List its labels from low to high in `order`."
-                )
-            raise DataError(
-                f"{quote(self.name)} should hold numbers, but it also holds {found}. Correct these, or name those "
-                'that mean no score in `missing`. If the values are class labels, give `scale="nominal"`.'
-            )
-        values = np.full(len(self.texts), np.nan)
-        values[numeric] = numbers.parse([self.texts[place] for place in numeric], self.name, self.table.decimal_comma)
-        if any("," in self.texts[place] for place in numeric) and not self.table.decimal_comma:
-            place = next(place for place in numeric if "," in self.texts[place])
-            self.notes.append(Note("decimal_comma", f"{quote(self.texts[place])} was read as {values[place]:g}."))
-        declared = [float(text) for text in self.coding.missing if re.fullmatch(r"-?\d+(\.\d+)?", text)]
-        values[np.isin(values, declared)] = np.nan
-        return _from_numbers(self.table, self.name, values[self.codes], scale, self.notes)
-
-    def categories(self, labels: Sequence[str]) -> dict[str, int]:
-        names = sorted(set(labels) - {""})
-        if all(re.fullmatch(r"-?\d+(\.\d+)?", name) for name in names):
-            names.sort(key=float)
-        advice = f"Is {quote(self.name)} the column of labels? If so, join rare labels with `merge`."
-        limits.check(len(names), limits.CATEGORIES, "categories", advice)
-        self.notes += similar_values(self.name, names)
-        if marks := [name for name in names if numbers.NO_VALUE.fullmatch(name) or name == "?"]:
-            message = (
-                f"{quoted(marks)} in {quote(self.name)} counts as a label. If it means no label, name it in `missing`."
-            )
-            self.notes.append(Note("placeholder_label", message, warning=True))
-        return {name: place for place, name in enumerate(names)}
-
-    def classes(self) -> tuple[Response, Array]:
-        if all(numbers.looks_numeric(text) or numbers.NO_VALUE.fullmatch(text) for text in self.texts if text):
-            self.texts = ["" if numbers.NO_VALUE.fullmatch(text) else text for text in self.texts]
-        places = self.categories(self.texts)
-        if self.coding.scale is None and (joined := [name for name in places if "|" in name]):
-            message = f'{quote(joined[0])} counts as one class. If it is a set of labels, give `scale="multilabel"`.'
-            self.notes.append(Note("looks_multilabel", message, warning=True))
-        numbered = [name for name in places if re.match(r"[(<>~+-]?\d", name)]
-        if self.coding.scale is None and 2 * len(numbered) > len(places):
-            message = (
-                f"Values such as {quoted(numbered, most=3)} were taken as unordered classes. If they are scores, leave "
-                "only the numbers; if they are ordered, list them in `order`."
-            )
-            self.notes.append(Note("numbers_as_labels", message, warning=True))
-        codes = np.array([places.get(text, -1) for text in self.texts])[self.codes]
-        return Response("nominal", codes=codes, categories=tuple(places)), codes >= 0
-
-    def ordered(self) -> tuple[Response, Array]:
-        order = self.coding.order
-        places = {label: place for place, label in enumerate(order)}
-        unknown = [p for p, text in enumerate(self.texts) if text and text not in places]
-        if all(map(numbers.looks_numeric, order)):
-            unknown = [place for place in unknown if not numbers.NO_VALUE.fullmatch(self.texts[place])]
-        if unknown:
-            labels = [self.texts[place] for place in unknown]
-            raise DataError(
-                f"{quote(self.name)} holds {quoted(labels)} ({self.table.rows(self.rows_of(unknown))}), which `order` "
-                f"does not list.{suggestion(labels[0], order)} Add it to `order`, `merge` or `missing`."
-            )
-        codes = np.array([places.get(text, -1) for text in self.texts])[self.codes]
-        return Response("ordinal", codes + _first_score(order), codes, order), codes >= 0
-
-    def sets(self) -> tuple[Response, Array]:
-        split = [[label for part in text.split("|") if (label := _label(part))] for text in self.texts]
-        given = sorted({label for labels in split for label in labels})
-        recoded = dict(zip(given, self.recode(given), strict=True))
-        places = self.categories(list(recoded.values()))
-        if joined := [label for label in places if re.search("[,;]", label) and re.split("[,;]", label)[0] in places]:
-            message = f'{quote(joined[0])} counts as one label. Separate the labels of a set with "|".'
-            self.notes.append(Note("label_separator", message, warning=True))
-        blank = [place for place, labels in enumerate(split) if not labels]
-        if self.coding.empty is None and len(rows := self.rows_of(blank)):
-            raise DataError(
-                f"{quote(self.name)} is blank in {self.table.rows(rows)}. Say what that means: "
-                '`empty="none"` if no label applies, or `empty="missing"` if the question was not asked.'
-            )
-        members = [tuple(sorted({places[recoded[label]] for label in labels if recoded[label]})) for labels in split]
-        known = [
-            bool(m) or (not labels and self.coding.empty == "none") for m, labels in zip(members, split, strict=True)
-        ]
-        distinct = {group: code for code, group in enumerate(sorted(set(members)))}
-        codes = np.array([distinct[group] for group in members])[self.codes]
-        if not places:
-            raise DataError(f"No row has a label in {quote(self.name)}.")
-        return Response("multilabel", None, codes, tuple(places), tuple(distinct)), np.array(known)[self.codes]
+    @cached_property
+    def entries(self) -> tuple[Array, Array]:
+        sizes = np.array([len(members) for members in self.sets])
+        flat = np.array([category for members in self.sets for category in members], dtype=np.intp)
+        rows = np.repeat(np.arange(len(self.codes)), sizes[self.codes])
+        shift = np.cumsum(sizes)[self.codes] - np.cumsum(sizes[self.codes])
+        return rows, flat[np.arange(len(rows)) + shift[rows]]
 
 
-def _first_score(labels: Sequence[str]) -> float:
-    """Ordered labels are scored 1, 2, 3, ..., but whole numbers that already count up in ones keep their values."""
-    if re.fullmatch(r"-?\d+", labels[0]) and all(label == str(int(labels[0]) + k) for k, label in enumerate(labels)):
-        return float(labels[0])
-    return 1.0
-
-
-def _from_numbers(
-    table: Table, name: str, values: Array, scale: str | None, notes: list[Note]
-) -> tuple[Response, Array]:
-    known = ~np.isnan(values)
-    if not known.any():
-        return Response("interval", values), known
-    low, high = np.nanmin(values), np.nanmax(values)
-    if max(-low, high) > limits.SCORE_SIZE:
-        rows = table.rows(np.flatnonzero(np.abs(values) > limits.SCORE_SIZE))
-        raise DataError(
-            f"{quote(name)} is infinite, or beyond the limit of {limits.SCORE_SIZE:g}, in {rows}. Correct the value, "
-            "or leave the cell blank."
-        )
-    if 0 < high - low < 1 / limits.SCORE_SIZE:
-        raise DataError(f"The scores in {quote(name)} differ by less than {1 / limits.SCORE_SIZE:g}. Rescale them.")
-    if scale == "ratio" and low < 0:
-        raise DataError(
-            f"A ratio scale starts at 0, but {quote(name)} is negative in {table.rows(np.flatnonzero(values < 0))}."
-        )
-    if scale == "ordinal":
-        points = np.unique(values[known])
-        labels = tuple(map(as_text, points))
-        if len(points) > 1 and not np.all(np.diff(points) == 1):
-            message = (
-                f"The ordered values {join(labels)} were scored 1, 2, 3, ... To count points of the scale that "
-                "nobody used, list them all in `order`."
-            )
-            notes.append(Note("ordinal_ranks", message))
-        codes = np.searchsorted(points, values)
-        return Response("ordinal", codes + _first_score(labels), codes, labels), known
-    if scale is None and 1 < high - low <= 30 and np.all((values == np.rint(values)) | ~known):
-        message = (
-            f"{quote(name)} holds whole numbers from {low:g} to {high:g}, which were taken as an interval scale. "
-            'If they are codes for classes, give `scale="nominal"`.'
-        )
-        notes.append(Note("integers_as_interval", message))
-    return Response(scale or "interval", values), known
-
-
-def read_response(table: Table, name: str, coding: Coding) -> tuple[Response, Array, list[Note]]:
-    """The response of every row, which rows have one, and notes."""
-    kind = table.column(name).dtype
-    if coding.scale == "ordinal" and not (coding.order or coding.merge) and getattr(kind, "ordered", False):
-        coding = replace(
-            coding, order=tuple(label for label in map(_label, kind.categories) if label not in coding.missing)
-        )
-    values = _plain_numbers(table, table.column(name)) if coding.is_plain else None
-    notes: list[Note] = []
-    if values is not None:
-        response, known = _from_numbers(table, name, values, coding.scale, notes)
-    else:
-        reader = _Reader(table, name, coding)
-        (response, known), notes = reader.read(), reader.notes
-    if not known.any():
-        raise DataError(f"No row has a value in {quote(name)}.")
-    if not known.all():
-        rows = np.flatnonzero(~known)
-        message = (
-            f"Dropped {count(len(rows), 'row')} of {len(known):,} with no value in {quote(name)}: {table.rows(rows)}."
-        )
-        notes.append(Note("rows_dropped", message))
-    return response, known, notes
-
-
-def coded(response: Response) -> tuple[Array, Array]:
-    """A code for each row's whole answer, and each code's name or number."""
-    if response.codes is None:
-        assert response.values is not None
-        codes, points = pd.factorize(response.values, sort=True)
-        return codes, points
-    if response.sets is None:
-        return response.codes, np.array(response.categories, dtype=object)
-    codes, used = compact(response.codes, len(response.sets))
-    return codes, np.array(["|".join(response.categories[k] for k in response.sets[s]) for s in used], dtype=object)
+KINDS: dict[str, type[Response]] = {kind.scale: kind for kind in (Scores, Ordered, Labels, Sets, Ratios)}

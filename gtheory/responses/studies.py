@@ -12,7 +12,8 @@ from gtheory.errors import DataError, GTheoryError
 from gtheory.io.numbers import NO_VALUE, looks_numeric
 from gtheory.io.table import Table, encode, similar_values
 from gtheory.notes import Note
-from gtheory.responses.response import NUMBERS, Coding, read_response
+from gtheory.responses.coding import Coding
+from gtheory.responses.column import read_numbers
 from gtheory.wording import count, quote
 
 _CONTINUITY = 0.5  # added to both counts at 0% and 100%, which have no logit (Haldane, 1956; Anscombe, 1956)
@@ -28,12 +29,6 @@ class Studies:
     variance: Array
     moderators: pd.DataFrame  # numbers as floats and categories as text, missing where not given
     notes: list[Note]
-
-
-def _numbers(table: Table, name: str) -> Array:
-    response, known, _ = read_response(table, name, NUMBERS)
-    assert response.values is not None
-    return np.where(known, response.values, np.nan)
 
 
 def _blanked(table: Table, names: Sequence[str], coding: Coding) -> Table:
@@ -54,7 +49,7 @@ def _require(table: Table, is_bad: Array, name: str, values: Array, rule: str) -
 
 
 def _fractions(table: Table, name: str, percent: bool | None) -> Array:
-    values = _numbers(table, name)
+    values = read_numbers(table, name)
     if percent is None:
         small, large = values[(values > 0) & (values <= 1)], values[values > 1]
         percent = any("%" in str(cell) for cell in table.column(name)) or None
@@ -76,7 +71,7 @@ def _moderator(table: Table, name: str, notes: list[Note]) -> Array:
     texts = np.array([None if NO_VALUE.fullmatch(text) else text for text in map(str, levels)] + [None], dtype=object)
     numeric = np.array([text is not None and looks_numeric(text) for text in texts])[codes]
     if not isinstance(column.dtype, pd.CategoricalDtype) and 2 * numeric.sum() > pd.notna(texts[codes]).sum():
-        return _numbers(table, name)
+        return read_numbers(table, name)
     notes += similar_values(name, [text for text in texts if text])
     return texts[codes]
 
@@ -96,12 +91,12 @@ def read_studies(
         raise GTheoryError("`percent` is true or false, and says how to read the column given as `rate`.")
     limits.check(len(table.frame), limits.STUDIES, "studies", "Pool them in batches.")
     table = _blanked(table, [n, str(rate or events), *moderators], coding)
-    sizes, notes = _numbers(table, n), list(table.notes)
+    sizes, notes = read_numbers(table, n), list(table.notes)
     _require(table, sizes < 1, n, sizes, "a sample size is at least 1")
     if rate is not None:
         agreed = _fractions(table, rate, percent) * sizes
     else:
-        agreed = _numbers(table, str(events))
+        agreed = read_numbers(table, str(events))
         _require(table, (agreed < 0) | (agreed > sizes), str(events), agreed, "a count runs from 0 to the sample size")
         _require(table, agreed % 1 > 1e-9, str(events), agreed, "a count is a whole number; give rates as `rate`")
     known = ~np.isnan(agreed + sizes)

@@ -10,6 +10,7 @@ from gtheory.decisions.diagnosis.sources import percentages
 from gtheory.design.lattice import Array, Effect
 from gtheory.models.fit import Fit
 from gtheory.responses.observations import Observations
+from gtheory.responses.response import Sets
 
 MOST_CELLS = 10
 MOST_ITEMS = 20
@@ -79,12 +80,12 @@ def _label_counts(observations: Observations, unit: Effect) -> tuple[sparse.csr_
 
 def hardest_items(observations: Observations, unit: Effect, offsets: Array | float) -> pd.DataFrame:
     """The units whose scores vary most, after the coders' biases in `offsets`. For labels, whose pairs differ most."""
-    units, values = observations.layout[unit], observations.response.values
-    if values is None:
+    units, response = observations.layout[unit], observations.response
+    if response.is_categorical:
         counts, sizes = _label_counts(observations, unit)
         squares = counts.sum(axis=1) - counts.multiply(counts).sum(axis=1) / sizes
     else:
-        y = values - offsets
+        y = response.column(0) - offsets
         squares = units.sums((y - units.means(y)[units.codes]) ** 2)
     variances = np.round(squares / np.maximum(units.counts - 1, 1), 12)
     top = np.lexsort((-units.counts, -variances))[:MOST_ITEMS]
@@ -119,7 +120,7 @@ def category_table(fit: Fit, observations: Observations | None, weights: Array, 
         counts, sizes = _label_counts(observations, unit)
         weighted = sparse.diags(1 / np.maximum(sizes - 1, 1)) @ counts
         pairs = sparse.csr_array(counts.T @ weighted)
-        if observations.response.sets is not None:  # labels given together by one coder are not confused
+        if isinstance(observations.response, Sets):  # labels given together by one coder are not confused
             rows, categories = observations.response.entries
             own = sparse.csr_array(
                 (np.ones(len(rows)), (rows, categories)), shape=(observations.layout.rows, len(names))

@@ -12,7 +12,7 @@ from gtheory.errors import GTheoryError
 from gtheory.models.fit import Fit, estimate
 from gtheory.models.omission import estimates_without
 from gtheory.responses.observations import Observations
-from gtheory.responses.response import Response
+from gtheory.responses.response import Labels, Scores
 
 FEW_LEVELS = 3  # so few may well be all that matter, and not a sample
 _REFIT_WORK = 40_000_000
@@ -60,22 +60,20 @@ def turned(observations: Observations, fit: Fit, case: Scenario, coefficient: st
     """The coefficient once these levels' scores are mirrored, or their two labels swapped. NaN for other labels."""
     layout, response = observations.layout, observations.response
     rows = np.isin(layout.of(facet).codes, codes)
-    if (values := response.values) is not None:
-        units = layout[layout.lattice.top - layout.lattice.inside(facet)]
+    if isinstance(response, Scores):
+        values, units = response.values, layout[layout.lattice.top - layout.lattice.inside(facet)]
         others = units.sums(~rows)[units.codes]
         if not (shared := rows & (others > 0)).any():
             return np.nan
         # A score and its mirror image add up to one number: 6 on a scale from 1 to 5.
         pivot = np.mean(values[shared] + units.sums(values * ~rows)[units.codes][shared] / others[shared])
         pivot = pivot if (values % 1).any() else np.round(pivot)
-        response = Response(response.scale, np.where(rows, pivot - values, values))
-    elif response.codes is not None and response.sets is None and len(response.categories) == 2:
+        response = response.with_values(np.where(rows, pivot - values, values))
+    elif isinstance(response, Labels) and response.is_one_class and len(response.categories) == 2:
         response = replace(response, codes=np.where(rows, 1 - response.codes, response.codes))
     else:
         return np.nan
-    return _refitted(
-        replace(observations, rows=replace(observations.rows, response=response)), fit.method, case, coefficient
-    )
+    return _refitted(observations.with_response(response), fit.method, case, coefficient)
 
 
 def without_source(case: Scenario, coefficient: str, effect: Effect) -> SourceChange:

@@ -120,11 +120,7 @@ def biases(
     is_label, weights = response.is_categorical, _interaction_weights(observations, comparison, fixed)
     adjusted, found = np.empty((len(columns), comparison.cells.size)), []
     for place, column in enumerate(columns):
-        if response.values is None:
-            rows, categories = response.entries
-            values = np.bincount(rows[categories == column], minlength=layout.rows).astype(float)
-        else:
-            values = response.values
+        values = response.column(column)
         effects, residuals = comparison.fit(values)
         adjusted[place] = comparison.cells.means(values) - effects[comparison.levels.codes]
         own, pooled = _mean_squares(comparison, residuals**2, 1)
@@ -138,7 +134,7 @@ def biases(
         found.append((layout[comparison.own].means(values), bias, np.sqrt(variance), smallest, t))
     means, bias, errors, least, t = map(np.array, zip(*found, strict=True))
     df = comparison.residual_df if comparison.residual_df > 0 else max(layout.rows - comparison.levels.size, 1)
-    mirrored = len(columns) == 2 and response.sets is None  # two classes make one test
+    mirrored = len(columns) == 2 and response.is_one_class  # two classes make one test
     stands_out = 2 * stdtr(df, -t) < BIAS_LEVEL / (comparison.levels.size * (len(columns) - mirrored))
     reach = errors * (np.nan if fit.confidence is None else stdtrit(df, (1 + fit.confidence) / 2))
     squares = comparison.label_squares(response) if is_label else residuals**2 * (np.abs(residuals) > rounding / 10)

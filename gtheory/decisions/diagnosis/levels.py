@@ -91,7 +91,7 @@ def examine(
     layout, response = observations.layout, observations.response
     levels, is_label = layout.of(facet), response.is_categorical
     most = max(1, _LABEL_WORK // ((layout.rows + 20_000) * (1 if comparison.is_dense else 4)))
-    columns = np.sort(np.argsort(-response.use, kind="stable")[:most]) if is_label else np.zeros(1, dtype=int)
+    columns = response.commonest(most)
     bias, adjusted, squares = biases(observations, fit, comparison, fixed, columns)
     noise, habit = noises(comparison, squares, fit, is_panel), habits(observations, comparison)
     slope, pattern = follow(comparison, adjusted, habit)

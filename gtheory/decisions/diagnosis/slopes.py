@@ -16,6 +16,7 @@ from gtheory.decisions.diagnosis.comparison import Comparison
 from gtheory.decisions.diagnosis.departures import natural_spread
 from gtheory.design.lattice import Array
 from gtheory.responses.observations import Observations
+from gtheory.responses.response import Labels
 
 SLOPE_LEVEL = 0.005  # this test's share of the 5% of clean studies that may have a flag (benchmarks/decisions.py)
 CONSTANT_LEVEL = 0.05  # can be lax, since few clean studies have a constant level to test
@@ -42,7 +43,7 @@ class _Regression:
 def habits(observations: Observations, comparison: Comparison) -> Habits:
     response, layout = observations.response, observations.layout
     levels, units = layout[comparison.own], layout[comparison.unit_effect]
-    answers, distinct = pd.factorize(response.codes if response.values is None else response.values)
+    answers, distinct = pd.factorize(response.codes if isinstance(response, Labels) else response.column(0))
     given, share = levels.split(answers, len(distinct)), np.zeros(levels.size)
     np.maximum.at(share, given.within(levels), given.counts)
     share /= levels.counts
