@@ -8,61 +8,53 @@ from typing import TYPE_CHECKING
 
 from gtheory.errors import DataError, DesignError, EstimationError, GTheoryError, GTheoryWarning
 from gtheory.notes import Note
-from gtheory.version import VERSION as __version__  # noqa: F401
-
-__all__ = [
-    "Agreement",
-    "DStudy",
-    "DataError",
-    "Design",
-    "DesignError",
-    "Diagnosis",
-    "EstimationError",
-    "Finding",
-    "GStudy",
-    "GTheoryError",
-    "GTheoryWarning",
-    "MetaAnalysis",
-    "Note",
-    "Plan",
-    "Reproducibility",
-    "agreement",
-    "from_components",
-    "from_mean_squares",
-    "gstudy",
-    "infer_design",
-    "load",
-    "load_example",
-    "meta_analysis",
-    "read",
-    "reproducibility_table",
-    "simulate",
-]
+from gtheory.version import VERSION as __version__
 
 _HOMES = {
+    "analyses.agreement": ("Agreement", "agreement"),
+    "analyses.collection": ("for_each",),
     "analyses.diagnose": ("Diagnosis",),
     "analyses.dstudy": ("DStudy",),
-    "analyses.plan": ("Plan",),
-    "analyses.simulate": ("simulate",),
-    "analyses.agreement": ("Agreement", "Reproducibility", "agreement", "reproducibility_table"),
-    "analyses.meta": ("MetaAnalysis", "meta_analysis"),
     "analyses.gstudy": ("GStudy", "from_components", "from_mean_squares", "gstudy", "load"),
+    "analyses.inspection": ("inspect",),
+    "analyses.meta": ("MetaAnalysis", "meta_analysis"),
+    "analyses.plan": ("Plan",),
     "analyses.read": ("infer_design", "load_example", "read"),
+    "analyses.reproducibility": ("Reproducibility", "reproducibility_table"),
+    "analyses.run": ("run_study",),
+    "analyses.simulate": ("simulate",),
     "design.design": ("Design",),
     "documents.findings": ("Finding",),
+    "io.files": ("Source",),
 }
+__all__ = ["DataError", "DesignError", "EstimationError", "GTheoryError", "GTheoryWarning", "Note"]
+__all__ += [name for names in _HOMES.values() for name in names]
 
 if TYPE_CHECKING:
-    from gtheory.analyses.agreement import Agreement, Reproducibility, agreement, reproducibility_table
-    from gtheory.analyses.diagnose import Diagnosis
-    from gtheory.analyses.dstudy import DStudy
-    from gtheory.analyses.gstudy import GStudy, from_components, from_mean_squares, gstudy, load
-    from gtheory.analyses.meta import MetaAnalysis, meta_analysis
-    from gtheory.analyses.plan import Plan
-    from gtheory.analyses.read import infer_design, load_example, read
-    from gtheory.analyses.simulate import simulate
-    from gtheory.design.design import Design
-    from gtheory.documents.findings import Finding
+    from gtheory.analyses.agreement import Agreement as Agreement
+    from gtheory.analyses.agreement import agreement as agreement
+    from gtheory.analyses.collection import for_each as for_each
+    from gtheory.analyses.diagnose import Diagnosis as Diagnosis
+    from gtheory.analyses.dstudy import DStudy as DStudy
+    from gtheory.analyses.gstudy import GStudy as GStudy
+    from gtheory.analyses.gstudy import from_components as from_components
+    from gtheory.analyses.gstudy import from_mean_squares as from_mean_squares
+    from gtheory.analyses.gstudy import gstudy as gstudy
+    from gtheory.analyses.gstudy import load as load
+    from gtheory.analyses.inspection import inspect as inspect
+    from gtheory.analyses.meta import MetaAnalysis as MetaAnalysis
+    from gtheory.analyses.meta import meta_analysis as meta_analysis
+    from gtheory.analyses.plan import Plan as Plan
+    from gtheory.analyses.read import infer_design as infer_design
+    from gtheory.analyses.read import load_example as load_example
+    from gtheory.analyses.read import read as read
+    from gtheory.analyses.reproducibility import Reproducibility as Reproducibility
+    from gtheory.analyses.reproducibility import reproducibility_table as reproducibility_table
+    from gtheory.analyses.run import run_study as run_study
+    from gtheory.analyses.simulate import simulate as simulate
+    from gtheory.design.design import Design as Design
+    from gtheory.documents.findings import Finding as Finding
+    from gtheory.io.files import Source as Source
 else:
 
     def __getattr__(name: str) -> object:

@@ -10,16 +10,14 @@ from typing import Any, cast
 
 from gtheory import limits
 from gtheory.errors import GTheoryError
-from gtheory.wording import quoted, suggestion
+from gtheory.wording import quote, quoted, suggestion
 
 Names = str | Sequence[str]
 SCALES = ("interval", "ordinal", "nominal", "multilabel")
-DUPLICATES = ("error", "replicates", "mean", "first", "last")
 EMPTY = ("none", "missing")
 METHODS = ("anova", "reml")
 NEGATIVE = ("zero", "sequential", "keep")
 COEFFICIENTS = ("dependability", "generalizability")
-META_METHODS = ("dl", "reml", "fixed")
 TOOLS = ("label-studio", "argilla", "prodigy", "doccano", "mturk")
 FORMATS = ("text", "markdown", "latex", "csv", "json", "html")
 
@@ -113,3 +111,11 @@ def sizes(name: str, value: Any, most: int, fractional: bool = False) -> list[An
         raise GTheoryError(f"{name} is empty; give at least one size.")
     checked = [number(name, size, 1, limits.SIZE) for size in values]
     return list(dict.fromkeys(size if fractional and size % 1 else whole(name, size) for size in checked))
+
+
+def encoding(name: str, value: Any) -> str:
+    try:
+        b"a".decode(value, "ignore")
+    except (LookupError, TypeError, ValueError) as error:
+        raise GTheoryError(f'`{name}` is {quote(value)}, which is unknown. Try "cp1252" or "utf-16".') from error
+    return value

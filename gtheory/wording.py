@@ -6,7 +6,7 @@ Messages put an option in backticks, as in `duplicates="first"`; the command lin
 import difflib
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 
 def quote(value: object) -> str:
@@ -72,3 +72,22 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     by_fold = {name.casefold(): name for name in known}
     close = difflib.get_close_matches(word.casefold()[:100], list(by_fold)[:5000], n=1, cutoff=0.65)
     return f" Did you mean {quote(by_fold[close[0]])}?" if close else ""
+
+
+def printable(text: str, keep_lines: bool = False) -> str:
+    """Control characters spelled out, so that no label can move a cursor or break a row."""
+    controls = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+    return re.sub(controls if keep_lines else controls + r"|\n", lambda match: ascii(match[0])[1:-1], text)
+
+
+OPTION = r'`([a-z_]+)(?:="([^"`]*)")?`'
+
+
+def as_flags(message: str, flags: Container[str], own: Container[str] = ()) -> str:
+    """Spell `option="value"` as a flag, where it is one of `flags`. Quoted and `own` text stays."""
+
+    def flag(match: re.Match[str]) -> str:
+        name = "--" + (match[1] or "").replace("_", "-")
+        return f"{name}{f' {match[2]}' if match[2] else ''}" if name in flags and match[0] not in own else match[0]
+
+    return re.sub(rf'{OPTION}|(?<![\w=])"[^"\n]{{0,60}}"', flag, message)

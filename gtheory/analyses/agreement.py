@@ -1,28 +1,27 @@
 """Agreement indices and majority votes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
-import numpy as np
 import pandas as pd
 
-from gtheory import arguments, limits
-from gtheory.analyses.result import Result, kept, warn
-from gtheory.arguments import Names
+from gtheory import arguments, limits, options
+from gtheory.analyses.reproducibility import reproducibility
+from gtheory.analyses.result import Result, analysis, kept, origin
 from gtheory.decisions.icc import intraclass
 from gtheory.documents import charts
 from gtheory.documents.document import Chart, Section
 from gtheory.documents.methods import Method
-from gtheory.documents.sections.agreement import VOTE_ASSUMPTIONS, agreement_section, votes_section
+from gtheory.documents.refusals import worded
+from gtheory.documents.sections.agreement import agreement_section
 from gtheory.errors import DataError, GTheoryError
-from gtheory.indices import tables, votes
+from gtheory.indices import tables
 from gtheory.indices.coding import Annotations, annotate
-from gtheory.io.files import Source, load_table
-from gtheory.io.selection import Conditions
+from gtheory.io.files import Data, load_table
 from gtheory.notes import Note
+from gtheory.options import Column, Columns, Conditions, Confidence, Duplicates, Empty, Merges, Seed, Values
 from gtheory.responses.coding import Coding
 from gtheory.responses.response import Scores, Sets
 from gtheory.wording import count
@@ -34,46 +33,19 @@ _DEPENDENT_PAIRS = Note(
 )
 
 
-def _panels(coders: Any) -> list[int]:
-    sizes = arguments.sizes("`coders`", coders, limits.VOTE_PANEL)
-    limits.check(max(sizes), limits.VOTE_PANEL, "coders on a panel", "Ask for smaller panels.", GTheoryError)
-    return sizes
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Reproducibility(Result):
-    """How often another panel's majority label would differ."""
-
-    _votes: pd.DataFrame
-
-    _KIND = "reproducibility"
-    _TABLES = ("table",)
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """For each panel size: the chance of a change, its interval, the kappa between panels, and the method."""
-        return self._votes.copy()
-
-    def _section(self) -> Section:
-        return votes_section(self._votes, self._inputs["confidence"])
-
-    def _method(self) -> Method:
-        ways = {
-            "resampled": "by drawing disjoint panels from each item's labels",
-            "model": "from a mixture model of items' label distributions",
-        }
-        return Method(
-            "The reproducibility of majority votes was estimated "
-            f"{' and '.join(ways[way] for way in self._votes['method'].unique())}."
-        )
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Agreement(Result):
     """Agreement coefficients, and where agreement breaks. Tables other than `coefficients` are made on request."""
 
     _annotations: Annotations
     _coefficients: pd.DataFrame
+    _by: Sequence[str]
+    _compare: Sequence[Any]
+    _majority: float
+    _confidence: float | None
+    _seed: int
+
+    reproducibility = reproducibility
 
     _KIND = "agreement"
     _TABLES = (
@@ -140,15 +112,13 @@ class Agreement(Result):
     @kept
     def groups(self) -> pd.DataFrame:
         """Agreement within each context of `by`, as a long table that `gstudy` takes."""
-        return tables.groups(
-            self._annotations, self._inputs["by"], self._inputs["majority"], self._inputs["confidence"]
-        )
+        return tables.groups(self._annotations, self._by, self._majority, self._confidence)
 
     @property
     @kept
     def self_agreement(self) -> pd.DataFrame:
         """Each coder's agreement with themselves across occasions. Empty without `occasion`."""
-        return tables.self_agreement(self._annotations, self._inputs["majority"], self._inputs["confidence"])
+        return tables.self_agreement(self._annotations, self._majority, self._confidence)
 
     @property
     @kept
@@ -157,40 +127,27 @@ class Agreement(Result):
         ratings = self._annotations.ratings
         if not isinstance(ratings.response, Scores):
             return pd.DataFrame(columns=["estimate", "low", "high", "coders", "reason"]).rename_axis("form")
-        return intraclass(
-            ratings.items, ratings.coders, ratings.response.values, self._inputs["confidence"], self._inputs["seed"]
-        )
+        return intraclass(ratings.items, ratings.coders, ratings.response.values, self._confidence, self._seed)
 
+    @worded()
     def confusion(self, a: Any = None, b: Any = None) -> pd.DataFrame:
         """Counts of coder a's labels (rows) by coder b's. With neither, of all ordered pairs of labels on an item."""
         return tables.confusion(self._annotations, a, b)
 
+    @worded()
     def compare(self, a: Any, b: Any) -> pd.Series:
         """A paired t test, over pairs of coders, of alpha in context a less alpha in context b."""
-        return pd.Series(tables.compare(self._annotations, a, b, self._inputs["confidence"]))
+        return pd.Series(tables.compare(self._annotations, a, b, self._confidence))
 
     @property
     @kept
     def comparison(self) -> pd.DataFrame:
         """That test as one row, where `by` gives exactly two contexts and enough pairs; otherwise empty."""
-        contexts = self._inputs.get("compare") or tables.context_names(self._annotations)
+        contexts = self._compare or tables.context_names(self._annotations)
         with suppress(DataError):
             if len(contexts) == 2:
                 return pd.DataFrame([self.compare(*contexts)])
         return pd.DataFrame(columns=["context_a", "context_b", "n_pairs", "difference", "p_value"])
-
-    def reproducibility(self, *, coders: int | Sequence[int] = (1, 3, 5, 7, 9)) -> Reproducibility:
-        """For each panel size, the chance that another panel's majority label differs."""
-        sizes, ratings = _panels(coders), self._annotations.ratings
-        if not tables.has_categories(ratings) or ratings.items.counts.max() < 2:
-            raise DataError(
-                "Majority votes need a few distinct labels, and items with two coders. These data have "
-                f"{count(len(ratings.points), 'distinct label')}."
-            )
-        columns = votes.reproducibility(ratings, sizes, self._inputs["confidence"], self._inputs["seed"])
-        table = pd.DataFrame(columns, index=pd.Index(sizes, name="coders"))
-        notes = tuple(self._annotations.notes())
-        return Reproducibility(notes, {**self._inputs, "coders": sizes}, self._paths, table)
 
     def _summary(self) -> dict[str, Any]:
         ratings = self._annotations.ratings
@@ -225,9 +182,8 @@ class Agreement(Result):
         ]
 
     def _section(self) -> Section:
-        inputs = self._inputs
         return agreement_section(
-            self._summary(), self._results(), inputs["by"], inputs["majority"], inputs["confidence"], self._maps
+            self._summary(), self._results(), self._by, self._majority, self._confidence, self._maps
         )
 
     def _method(self) -> Method:
@@ -252,34 +208,55 @@ class Agreement(Result):
         return Method(text, facts)
 
 
+@analysis
 def agreement(
-    data: Source,
+    data: Data,
     *,
-    item: Names,
-    coder: str,
-    label: str,
-    where: Conditions = None,
-    exclude: Conditions = None,
-    scale: str | None = None,
-    order: Any = None,
-    missing: Any = (),
-    merge: Mapping[Any, Any] | None = None,
-    empty: str | None = None,
-    duplicates: str = "error",
-    by: Names = (),
-    occasion: str | None = None,
-    majority: float = 0.5,
-    confidence: float | None = 0.95,
-    seed: int = 0,
+    item: Columns,
+    coder: Column,
+    label: Column,
+    where: Conditions | None = None,
+    exclude: Conditions | None = None,
+    scale: Annotated[str, options.one_of(*arguments.SCALES, "ratio")] | None = None,
+    order: Values = None,
+    missing: Values = (),
+    merge: Merges | None = None,
+    empty: Empty | None = None,
+    duplicates: Duplicates = "error",
+    by: Columns = (),
+    compare: Annotated[Sequence[Any], options.listing("A,B", toml=(list,))] = (),
+    occasion: Column | None = None,
+    majority: Annotated[float, options.between(0, 1)] = 0.5,
+    confidence: Confidence | None = 0.95,
+    seed: Seed = 0,
 ) -> Agreement:
     """Agreement indices for any number of coders and any pattern of missing labels.
 
-    An item has a majority when over half of its labels agree or, for another `majority`, at least that share.
+    Args:
+        data: A long DataFrame, a path, several paths or a `Source`.
+        item: The column, or columns, that say what was labelled.
+        coder: The column that says who labelled it.
+        label: The column of labels or scores.
+        where: Keep only the rows that hold one of these values in each of these columns.
+        exclude: Leave out the rows that hold one of these values in any of these columns.
+        scale: What the values are. By default numbers are interval and text is nominal.
+        order: The labels from low to high.
+        missing: Values that mean no label.
+        merge: Map one label to another.
+        empty: What a blank multi-label cell means: that no label applies (none), or that none was asked for.
+        duplicates: What to do with rows that share a cell: error, replicates, mean, first or last.
+        by: Columns within which to give agreement.
+        compare: Two contexts of `by` to test against each other.
+        occasion: The column that tells a coder's repeats apart.
+        majority: The share of labels that makes a majority. At 0.5, over half must agree; otherwise at least this
+            share.
+        confidence: The level of the intervals, or None for no intervals.
+        seed: The same seed gives the same intervals.
     """
     coding = Coding.checked((*arguments.SCALES, "ratio"), scale, order, missing, merge, empty)
-    arguments.choice("duplicates", duplicates, arguments.DUPLICATES)
-    majority, confidence = arguments.number("`majority`", majority, 0, 1), arguments.confidence(confidence)
-    table, item, by = load_table(data, where=where, exclude=exclude), arguments.names(item), arguments.names(by)
+    if len(compare) not in (0, 2):
+        raise GTheoryError("`compare` takes two contexts, as in A,B.")
+    table = load_table(data, where, exclude)
     contexts = [name for name in by if table.column(name).name != table.column(label).name]
     found = annotate(table, item, str(coder), label, contexts, occasion, coding, duplicates)
     coefficients = tables.coefficients(found.ratings, majority, confidence)
@@ -288,43 +265,8 @@ def agreement(
         *tables.coefficient_notes(found.ratings, coefficients),
         *([_DEPENDENT_PAIRS] if contexts else []),
     )
-    inputs = {
-        **table.as_inputs(),
-        "item": item,
-        "coder": coder,
-        "label": label,
-        **coding.as_inputs(),
-        "duplicates": duplicates,
-        "by": by,
-        "occasion": occasion,
-        "majority": majority,
-        "confidence": confidence,
-        "seed": arguments.seed(seed),
-    }
-    warn(notes)
-    return Agreement(notes, inputs, table.paths, found, coefficients)
-
-
-def reproducibility_table(
-    *, categories: int | Sequence[int], kappa: float | Sequence[float], coders: int | Sequence[int], seed: int = 0
-) -> pd.DataFrame:
-    """The simulated chance that another panel's majority label differs. `attrs["assumptions"]` says what is assumed."""
-    counts = [
-        arguments.whole("`categories`", k, 2, limits.VOTE_CATEGORIES)
-        for k in arguments.sizes("`categories`", categories, limits.VOTE_CATEGORIES)
-    ]
-    kappas = [arguments.number("`kappa`", value, 0, 1) for value in arguments.listed(kappa) or [None]]
-    sizes, seed = _panels(coders), arguments.seed(seed)
-    limits.check(
-        len(counts) * len(kappas) * len(sizes),
-        limits.VOTE_TABLE_ROWS,
-        "rows in the table",
-        "Give fewer values.",
-        GTheoryError,
-    )
-    rows = [
-        (*key, *votes.simulated_change(*key, np.random.default_rng(seed))) for key in product(counts, kappas, sizes)
-    ]
-    table = pd.DataFrame(rows, columns=["categories", "kappa", "coders", "change", "change_if_alike"])
-    table.attrs["assumptions"] = VOTE_ASSUMPTIONS
-    return table
+    settings = (by, compare, majority, confidence, seed)
+    result = Agreement(notes, found, coefficients, *settings, **origin(table, **coding.as_inputs()))
+    if compare:
+        result.compare(*compare)  # a test that was asked for and cannot be made is an error
+    return result

@@ -1,16 +1,28 @@
 """Diagnoses: what drives the error, who or what within it, and what to do."""
 
 from dataclasses import asdict, dataclass
+from typing import Annotated
 
 import pandas as pd
 
+from gtheory import arguments, options
 from gtheory.analyses.dstudy import coefficient_method
-from gtheory.analyses.result import Result
-from gtheory.decisions.diagnosis.review import Review
+from gtheory.analyses.fitted import Fitted
+from gtheory.analyses.result import Result, analysis
+from gtheory.analyses.scenario import facts_of
+from gtheory.decisions.diagnosis.review import Review, review
+from gtheory.decisions.doubts import mix_notes, stratum_notes
+from gtheory.decisions.projection import cases
 from gtheory.documents.document import Section
-from gtheory.documents.findings import Finding
+from gtheory.documents.findings import Finding, write_findings
 from gtheory.documents.methods import Method
 from gtheory.documents.sections import diagnosis
+from gtheory.errors import GTheoryError
+from gtheory.options import (
+    Coefficient,
+    Facets,
+    Grid,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,3 +74,44 @@ class Diagnosis(Result):
                 f"{self._review.threshold:g}% of the total were considered small."
             )
         return coefficient_method(case)
+
+
+@analysis
+def diagnose(
+    self: Fitted,
+    *,
+    object: Facets | None,
+    coefficient: Coefficient = "dependability",
+    n: Grid | None = None,
+    fixed: Facets = (),
+    threshold: Annotated[float, options.between(0, 100)] = 8,
+    within: Facets = (),
+) -> Diagnosis:
+    """Rank the sources of error and find the levels behind them.
+
+    Args:
+        object: The facet, or facets, being measured. None says that the scores are agreement rates.
+        coefficient: dependability for absolute scores, or generalizability for rankings.
+        n: The sizes of the design whose error is diagnosed. By default, as observed.
+        fixed: Facets whose levels are the only ones of interest.
+        threshold: The percentage under which a source is small.
+        within: Facets of the object inside whose levels objects are compared.
+    """
+    case = None
+    if object is not None:
+        case, *others = cases(self._setting(object, None, fixed, None, None, within), n)
+        if others:
+            raise GTheoryError("A diagnosis is of one design: give one size for each facet in `n`.")
+    elif n is not None or arguments.names(fixed) or arguments.names(within):
+        raise GTheoryError("`n`, `fixed` and `within` describe the error of an `object`, and rates have none.")
+    elif self._fit.by_category:
+        raise GTheoryError(
+            f"The scores are {self._fit.scale} labels, not agreement rates. Name the `object` of measurement."
+        )
+    found = review(case.model if case else self._fit, self._observations, case, coefficient, threshold)
+    notes = found.notes + (stratum_notes(case) + mix_notes(case) if case else [])
+    return Diagnosis(
+        (*self.notes, *notes),
+        write_findings(found, facts_of(case) if case else None),
+        found,
+    )

@@ -2,53 +2,56 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 
-from gtheory import arguments
+from gtheory import arguments, options
 from gtheory.analyses import saved
-from gtheory.analyses.diagnose import Diagnosis
-from gtheory.analyses.dstudy import DStudy
-from gtheory.analyses.plan import Plan
-from gtheory.analyses.result import Result, kept, warn
-from gtheory.analyses.scenario import facts_of
+from gtheory.analyses.diagnose import diagnose
+from gtheory.analyses.dstudy import dstudy
+from gtheory.analyses.fitted import Fitted
+from gtheory.analyses.plan import plan
+from gtheory.analyses.result import analysis, kept, origin
 from gtheory.analyses.simulate import by_effect, given_sizes
-from gtheory.arguments import Names
-from gtheory.decisions.diagnosis.review import review
 from gtheory.decisions.diagnosis.sources import percentages
-from gtheory.decisions.doubts import cut_notes, mix_notes, projection_notes, stratum_notes
-from gtheory.decisions.planning import make_plan
-from gtheory.decisions.problem import make_problem
-from gtheory.decisions.projection import cases, project
-from gtheory.decisions.request import make_setting
-from gtheory.decisions.weights import Scenario
 from gtheory.design.design import Design
 from gtheory.documents import methods
 from gtheory.documents.document import Section
-from gtheory.documents.export import plain
-from gtheory.documents.findings import write_findings
 from gtheory.documents.sections import components
-from gtheory.errors import GTheoryError
-from gtheory.io.files import Source, load_table
-from gtheory.io.selection import Conditions
-from gtheory.models.fit import Fit, estimate, published, with_fixed
+from gtheory.io.files import Data, load_table
+from gtheory.models.fit import estimate, published
 from gtheory.models.sizes import Sizes
-from gtheory.notes import Note
+from gtheory.options import (
+    Column,
+    Conditions,
+    Confidence,
+    Counts,
+    Duplicates,
+    Empty,
+    Merges,
+    Number,
+    Scale,
+    Seed,
+    Values,
+)
 from gtheory.responses.coding import Coding
-from gtheory.responses.observations import Observations, observe
+from gtheory.responses.observations import observe
 from gtheory.responses.structure import position_notes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GStudy(Result):
+class GStudy(Fitted):
     """Variance components, and the way to everything that follows from them."""
 
-    design: Design
-    _fit: Fit
-    _observations: Observations | None = None
+    design: Design = field(kw_only=True)
+    _is_given: bool = field(default=False, kw_only=True)  # the components were not estimated here
+
+    dstudy = dstudy
+    plan = plan
+    diagnose = diagnose
 
     _KIND = "gstudy"
     _TABLES = ("components", "anova", "categories", "summary")
@@ -115,104 +118,6 @@ class GStudy(Result):
         """-2 times the restricted log-likelihood, as lme4 defines it; summed over categories for labels."""
         return self._fit.criterion
 
-    def _following(self, notes: list[Note], **inputs: Any) -> tuple[tuple[Note, ...], dict[str, Any], tuple[str, ...]]:
-        """The notes, inputs and paths of a result that follows from this one."""
-        warn(notes)
-        return (*self.notes, *notes), {**self._inputs, **plain(inputs)}, self._paths
-
-    def _setting(self, *request: Any) -> Scenario:
-        setting = make_setting(self._fit, *request)
-        return replace(setting, model=with_fixed(self._fit, self._observations, setting.fixed))
-
-    def dstudy(
-        self,
-        *,
-        object: Names,
-        n: Mapping[str, Any] | None = None,
-        design: str | Design | None = None,
-        fixed: Names = (),
-        universe: Mapping[str, int] | None = None,
-        pool: Mapping[str, int] | None = None,
-        cut: float | None = None,
-        within: Names = (),
-    ) -> DStudy:
-        """Reliability of the `object` under other sizes (`n`) or another `design`; by default, as observed."""
-        setting = self._setting(object, design, fixed, universe, pool, within)
-        cut = None if cut is None else arguments.number("`cut`", cut, -1e60, 1e60)
-        designs = cases(setting, n)
-        table = project(designs, cut)
-        inputs = {
-            "object": object,
-            "dstudy_n": n,
-            "dstudy_design": design,
-            "fixed": fixed,
-            "universe": universe,
-            "pool": pool,
-            "cut": cut,
-            "within": within,
-        }
-        notes = [*projection_notes(setting, table), *stratum_notes(designs[-1]), *mix_notes(designs[-1])]
-        return DStudy(*self._following(notes + cut_notes(designs[-1], cut), **inputs), designs, table, cut)
-
-    def plan(
-        self,
-        *,
-        object: Names,
-        cost: Mapping[str, float],
-        target: float | None = None,
-        budget: float | None = None,
-        coefficient: str = "dependability",
-        assurance: float | None = None,
-        n: Mapping[str, Any] | None = None,
-        design: str | Design | None = None,
-        fixed: Names = (),
-        pool: Mapping[str, int] | None = None,
-        within: Names = (),
-    ) -> Plan:
-        """The cheapest design that reaches `target`, or the most reliable within `budget`."""
-        goal = {"cost": cost, "target": target, "budget": budget, "coefficient": coefficient, "assurance": assurance}
-        setting = self._setting(object, design, fixed, None, pool, within)
-        problem, notes = make_problem(setting, n=n, **goal)
-        planned = make_plan(problem)
-        notes += planned.notes + projection_notes(problem.setting, planned.frontier)
-        notes += (
-            [*stratum_notes(best), *mix_notes(best)] if (best := planned.sizes and problem.case(planned.sizes)) else []
-        )
-        inputs = {"object": object, "dstudy_n": n, "dstudy_design": design, "fixed": fixed, "pool": pool}
-        return Plan(*self._following(notes, **inputs, **goal, within=within), problem, planned)
-
-    def diagnose(
-        self,
-        *,
-        object: Names | None,
-        coefficient: str = "dependability",
-        n: Mapping[str, Any] | None = None,
-        fixed: Names = (),
-        threshold: float = 8,
-        within: Names = (),
-    ) -> Diagnosis:
-        """Rank the sources of error and find the levels behind them. With `object=None` the scores are rates."""
-        arguments.choice("coefficient", coefficient, arguments.COEFFICIENTS)
-        threshold, case = arguments.number("`threshold`", threshold, 0, 100), None
-        if object is not None:
-            case, *others = cases(self._setting(object, None, fixed, None, None, within), n)
-            if others:
-                raise GTheoryError("A diagnosis is of one design: give one size for each facet in `n`.")
-        elif n is not None or arguments.names(fixed) or arguments.names(within):
-            raise GTheoryError("`n`, `fixed` and `within` describe the error of an `object`, and rates have none.")
-        elif self._fit.by_category:
-            raise GTheoryError(
-                f"The scores are {self.scale} labels, not agreement rates. Name the `object` of measurement."
-            )
-        found = review(case.model if case else self._fit, self._observations, case, coefficient, threshold)
-        inputs = {"object": object, "coefficient": coefficient, "dstudy_n": n, "fixed": fixed, "threshold": threshold}
-        notes = found.notes + (stratum_notes(case) + mix_notes(case) if case else [])
-        return Diagnosis(
-            *self._following(notes, **inputs, within=within),
-            write_findings(found, facts_of(case) if case else None),
-            found,
-        )
-
     def _table(self, name: str) -> pd.DataFrame:
         if name != "summary":
             return super()._table(name)
@@ -226,102 +131,131 @@ class GStudy(Result):
         return components.section(self._fit, self.design, self.components, self.anova, self.categories)
 
     def _method(self) -> methods.Method:
-        return methods.of_gstudy(self._fit, str(self.design), self._inputs.get("from") != "components")
+        return methods.of_gstudy(self._fit, str(self.design), not self._is_given)
 
 
+DesignText = Annotated[str | Design, options.Kind(check=lambda _, text: Design(text))]
+ByEffect = Annotated[Mapping[str, float], options.pairs("EFFECT=VALUE")]
+Negative = Annotated[str, options.one_of(*arguments.NEGATIVE)]
+
+
+@analysis
 def gstudy(
-    data: Source,
-    design: str | Design,
+    data: Data,
+    design: DesignText,
     *,
-    score: str,
-    where: Conditions = None,
-    exclude: Conditions = None,
-    scale: str | None = None,
-    order: Any = None,
-    missing: Any = (),
-    merge: Mapping[Any, Any] | None = None,
-    empty: str | None = None,
-    duplicates: str = "error",
-    method: str = "anova",
-    negative: str = "zero",
-    confidence: float | None = 0.95,
-    seed: int = 0,
+    score: Column,
+    where: Conditions | None = None,
+    exclude: Conditions | None = None,
+    scale: Scale | None = None,
+    order: Values = None,
+    missing: Values = (),
+    merge: Merges | None = None,
+    empty: Empty | None = None,
+    duplicates: Duplicates = "error",
+    method: Annotated[str, options.one_of(*arguments.METHODS)] = "anova",
+    negative: Negative = "zero",
+    confidence: Confidence | None = 0.95,
+    seed: Seed = 0,
 ) -> GStudy:
-    """Estimate the variance components of `score` in a long table, or a file that holds one."""
-    design = Design(design)
-    coding = Coding.checked(arguments.SCALES, scale, order, missing, merge, empty)
-    arguments.choice("duplicates", duplicates, arguments.DUPLICATES)
-    arguments.choice("method", method, arguments.METHODS)
-    arguments.choice("negative", negative, arguments.NEGATIVE)
-    confidence, seed = arguments.confidence(confidence), arguments.seed(seed)
+    """Estimate the variance components of `score` in a long table, or a file that holds one.
+
+    Args:
+        data: A long DataFrame, a path, several paths or a `Source`.
+        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
+        score: The column of scores or labels.
+        where: Keep only the rows that hold one of these values in each of these columns.
+        exclude: Leave out the rows that hold one of these values in any of these columns.
+        scale: What the values are. By default numbers are interval and text is nominal.
+        order: The labels from low to high.
+        missing: Values that mean no label.
+        merge: Map one label to another.
+        empty: What a blank multi-label cell means: that no label applies (none), or that none was asked for.
+        duplicates: What to do with rows that share a cell: error, replicates, mean, first or last.
+        method: anova, or reml, which suits sparse data.
+        negative: The rule for negative estimates: zero, sequential or keep.
+        confidence: The level of the intervals, or None for no intervals.
+        seed: The same seed gives the same intervals.
+    """
+    design, coding = Design(design), Coding.checked(arguments.SCALES, scale, order, missing, merge, empty)
     table = load_table(data, where=where, exclude=exclude, scores=score if coding.is_plain else None)
     observations = observe(table, design, score, coding, duplicates)
     fit = estimate(observations, method, negative, confidence, seed)
     positions = position_notes(observations.ids, observations.levels, design._lattice)
     notes = (*fit.notes, *(replace(note, warning=False) for note in positions))  # the user has said that they cross
-    inputs = {
-        "from": "data",
-        **table.as_inputs(),
-        "design": str(design),
-        "score": score,
-        **coding.as_inputs(),
-        "duplicates": duplicates,
-        "method": method,
-        "negative": fit.negative,
-        "confidence": confidence,
-        "seed": seed,
-    }
-    warn(notes)
-    return GStudy(notes, inputs, table.paths, design, fit, observations)
+    inputs = {"from": "data", "negative": fit.negative, **coding.as_inputs()}
+    return GStudy(notes, fit, observations, score, design=design, **origin(table, **inputs))
 
 
-def _from_table(
-    kind: str, values: Any, design: str | Design, n: Any, mean: Any, negative: str, confidence: Any, seed: Any
-) -> GStudy:
+def _from_table(kind: str, values: Any, design: str | Design, n: Any, mean: float | None, **rules: Any) -> GStudy:
     design = Design(design)
     lattice, numbers = by_effect(design, "variances" if kind == "components" else kind, values, n)
     sizes = None if n is None and kind == "components" else Sizes.from_sizes(lattice, given_sizes(lattice, n, fewest=2))
-    options: dict[str, Any] = {
-        "negative": arguments.choice("negative", negative, arguments.NEGATIVE),
-        "confidence": arguments.confidence(confidence),
-        "seed": arguments.seed(seed),
-    }
-    mean = None if mean is None else arguments.number("`mean`", mean)
-    fit = published(lattice, numbers, sizes, are_mean_squares=kind == "mean_squares", mean=mean, **options)
-    warn(fit.notes)
-    return GStudy(fit.notes, {"from": kind, "design": str(design), **options}, (), design, fit)
+    fit = published(lattice, numbers, sizes, are_mean_squares=kind == "mean_squares", mean=mean, **rules)
+    return GStudy(fit.notes, fit, design=design, _is_given=kind == "components", _inputs={"from": kind})
 
 
+@analysis
 def from_components(
-    variances: Mapping[str, float],
-    design: str | Design,
+    variances: ByEffect,
+    design: DesignText,
     *,
-    n: Mapping[str, int] | None = None,
-    mean: float | None = None,
-    negative: str = "zero",
-    confidence: float | None = 0.95,
-    seed: int = 0,
+    n: Counts | None = None,
+    mean: Number | None = None,
+    negative: Negative = "zero",
+    confidence: Confidence | None = 0.95,
+    seed: Seed = 0,
 ) -> GStudy:
-    """A G-study from published or assumed components. `negative` is the rule that their source used."""
-    return _from_table("components", variances, design, n, mean, negative, confidence, seed)
+    """A G-study from published or assumed components.
+
+    Args:
+        variances: A value for every effect, with negatives as printed.
+        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
+        n: The number of levels of every facet, per parent if nested. Without it there are no intervals.
+        mean: The mean score, which a cut score needs.
+        negative: The rule for negative estimates that the source used: zero, sequential or keep.
+        confidence: The level of the intervals, or None for no intervals.
+        seed: The same seed gives the same intervals.
+    """
+    return _from_table("components", variances, design, n, mean, negative=negative, confidence=confidence, seed=seed)
 
 
+@analysis
 def from_mean_squares(
-    mean_squares: Mapping[str, float],
-    design: str | Design,
+    mean_squares: ByEffect,
+    design: DesignText,
     *,
-    n: Mapping[str, int],
-    mean: float | None = None,
-    negative: str = "zero",
-    confidence: float | None = 0.95,
-    seed: int = 0,
+    n: Counts,
+    mean: Number | None = None,
+    negative: Negative = "zero",
+    confidence: Confidence | None = 0.95,
+    seed: Seed = 0,
 ) -> GStudy:
-    """A G-study from the mean squares of a balanced ANOVA table."""
-    return _from_table("mean_squares", mean_squares, design, n, mean, negative, confidence, seed)
+    """A G-study from the mean squares of a balanced ANOVA table.
+
+    Args:
+        mean_squares: A value for every effect.
+        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
+        n: The number of levels of every facet, per parent if nested.
+        mean: The mean score, which a cut score needs.
+        negative: The rule for negative estimates: zero, sequential or keep.
+        confidence: The level of the intervals, or None for no intervals.
+        seed: The same seed gives the same intervals.
+    """
+    return _from_table(
+        "mean_squares", mean_squares, design, n, mean, negative=negative, confidence=confidence, seed=seed
+    )
 
 
 def load(path: str | os.PathLike[str]) -> GStudy:
-    """Open a G-study that was saved as JSON. It has no raw data, so a diagnosis stops at the sources."""
+    """Open a G-study that was saved as JSON. It has no raw data, so a diagnosis stops at the sources.
+
+    Args:
+        path: A file written by `save`, or by `gtheory gstudy` as JSON.
+    """
     source = arguments.path(path)
     design, fit, inputs = saved.restore(source)
-    return GStudy(fit.notes, inputs, (str(source.absolute()),), design, fit)
+    score, is_given = str(inputs.get("score") or "score"), inputs.get("from") == "components"
+    return GStudy(
+        fit.notes, fit, None, score, design=design, _is_given=is_given, _inputs=inputs, _paths=(str(source.absolute()),)
+    )

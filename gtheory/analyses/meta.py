@@ -1,19 +1,19 @@
 """Meta-analysis of agreement rates."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated
 
 import pandas as pd
 
-from gtheory import arguments
-from gtheory.analyses.result import Result, kept, warn
+from gtheory import arguments, options
+from gtheory.analyses.result import Result, analysis, kept, origin
 from gtheory.documents.document import Section
 from gtheory.documents.methods import Method
 from gtheory.documents.remarks.meta import meta_notes
 from gtheory.documents.sections import meta
-from gtheory.io.files import Source, load_table
-from gtheory.io.selection import Conditions
+from gtheory.io.files import Data, load_table
 from gtheory.meta.pooling import Pooling
+from gtheory.options import Column, Columns, Conditions, Confidence, Switch, Values
 from gtheory.responses.coding import Coding
 from gtheory.responses.studies import read_studies
 
@@ -73,39 +73,40 @@ class MetaAnalysis(Result):
         return meta.meta_method(len(studies.names), self._pooling.method, list(studies.moderators))
 
 
+@analysis
 def meta_analysis(
-    data: Source,
+    data: Data,
     *,
-    n: str,
-    rate: str | None = None,
-    events: str | None = None,
-    percent: bool | None = None,
-    moderators: arguments.Names = (),
-    where: Conditions = None,
-    exclude: Conditions = None,
-    missing: Any = (),
-    method: str = "dl",
-    confidence: float | None = 0.95,
+    n: Column,
+    rate: Column | None = None,
+    events: Column | None = None,
+    percent: Switch | None = None,
+    moderators: Columns = (),
+    where: Conditions | None = None,
+    exclude: Conditions | None = None,
+    missing: Values = (),
+    method: Annotated[str, options.one_of("dl", "reml", "fixed")] = "dl",
+    confidence: Confidence | None = 0.95,
 ) -> MetaAnalysis:
-    """Pool agreement over a table of studies, given as a `rate` or as `events`, each out of `n`."""
-    arguments.choice("method", method, arguments.META_METHODS)
-    confidence, moderators = arguments.confidence(confidence), arguments.names(moderators)
+    """Pool agreement over a table of studies, given as a `rate` or as `events`, each out of `n`.
+
+    Args:
+        data: A long DataFrame, a path, several paths or a `Source`.
+        n: The column of sample sizes.
+        rate: The column of agreement rates.
+        events: The column of counts of agreements.
+        percent: Whether the rates are percentages, where that is unclear.
+        moderators: Columns that may explain the differences.
+        where: Keep only the rows that hold one of these values in each of these columns.
+        exclude: Leave out the rows that hold one of these values in any of these columns.
+        missing: Values that mean no figure.
+        method: How the variance between studies is estimated: dl, reml, or fixed for none.
+        confidence: The level of the intervals, or None for no intervals.
+    """
     coding = Coding.checked(arguments.SCALES, "interval", None, missing, None, None)
     table = load_table(data, where=where, exclude=exclude)
     studies = read_studies(table, n, rate, events, percent, moderators, coding)
     pooling = Pooling(studies, method, confidence)
     coefficients, model = pooling.regression()
     notes = [*studies.notes, *meta_notes(len(studies.names), studies.moderators.isna().sum().to_dict(), method)]
-    inputs = {
-        **table.as_inputs(),
-        "n": n,
-        "rate": rate,
-        "events": events,
-        "percent": percent,
-        "moderators": moderators,
-        "missing": sorted(coding.missing),
-        "method": method,
-        "confidence": confidence,
-    }
-    warn(notes)
-    return MetaAnalysis(tuple(notes), inputs, table.paths, pooling, coefficients, model)
+    return MetaAnalysis(tuple(notes), pooling, coefficients, model, **origin(table, missing=sorted(coding.missing)))

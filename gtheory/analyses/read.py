@@ -1,18 +1,23 @@
 """Reading files and bundled examples, and finding the design of a table."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
-from gtheory import arguments, limits
-from gtheory.analyses.result import warn
+from gtheory import arguments, limits, options
+from gtheory.analyses.result import analysis, warn
 from gtheory.design.design import Design
 from gtheory.errors import DataError
-from gtheory.io.files import ORIGIN, Source, load_table
-from gtheory.io.selection import Conditions
+from gtheory.io.files import ORIGIN, Data, PathLike, Source, load_table
 from gtheory.io.table import Table, encode
+from gtheory.options import (
+    Columns,
+    Conditions,
+)
 from gtheory.responses.observations import read_ids
 from gtheory.responses.structure import infer, position_notes
 
@@ -34,25 +39,34 @@ def _typed(table: Table, name: object, column: pd.Series) -> pd.Series:
     return pd.Series(np.array([*texts, None], dtype=object)[codes], dtype=object)
 
 
+@analysis
 def read(
-    source: Source,
+    source: pd.DataFrame | PathLike | Sequence[PathLike],
     *,
-    sheet: str | int | None = None,
-    encoding: str = "utf-8",
-    tool: str | None = None,
-    wide: str | None = None,
-    keep: arguments.Names = (),
-    where: Conditions = None,
-    exclude: Conditions = None,
+    sheet: Annotated[str | int, options.Kind(toml=(str, int))] | None = None,
+    encoding: Annotated[str, options.Kind(check=arguments.encoding)] = "utf-8",
+    tool: Annotated[str, options.Kind("NAME", lambda _, name: arguments.tool(name))] | None = None,
+    wide: Annotated[str, options.Kind("FACET")] | None = None,
+    keep: Columns = (),
+    where: Conditions | None = None,
+    exclude: Conditions | None = None,
 ) -> pd.DataFrame:
     """Read a file, several files or standard input ("-") as a long table.
 
     A column becomes numbers only where that loses nothing, so `007` and `1.10` stay text; the analyses read numbers
     from text themselves. Notes on the reading travel with the frame into the analyses, until its rows are changed.
+
+    Args:
+        source: A path, several paths, or a DataFrame to reshape.
+        sheet: The sheet of a workbook, by name or by number from 1.
+        encoding: The encoding of a text file.
+        tool: The tool that exported the file: label-studio, argilla, prodigy, doccano or mturk.
+        wide: What a wide table's headings stand for, or a pattern like {team}_{scheme}.
+        keep: The id columns of a wide table.
+        where: Keep only the rows that hold one of these values in each of these columns.
+        exclude: Leave out the rows that hold one of these values in any of these columns.
     """
-    table = load_table(
-        source, sheet=sheet, encoding=encoding, tool=tool, wide=wide, keep=keep, where=where, exclude=exclude
-    )
+    table = load_table(Source(source, sheet=sheet, encoding=encoding, tool=tool, wide=wide, keep=keep), where, exclude)
     frame = table.frame.reset_index(drop=True)
     typed = pd.concat([_typed(table, name, column) for name, column in frame.items()], axis=1)
     typed.columns = frame.columns
@@ -61,11 +75,19 @@ def read(
     return typed
 
 
+@analysis
 def infer_design(
-    data: Source, facets: arguments.Names, *, where: Conditions = None, exclude: Conditions = None
+    data: Data, facets: Columns, *, where: Conditions | None = None, exclude: Conditions | None = None
 ) -> Design:
-    """The design that the facets' columns show. A constant or repeated facet is left out, with a warning."""
-    names = arguments.names(facets)
+    """The design that the facets' columns show. A constant or repeated facet is left out, with a warning.
+
+    Args:
+        data: A long DataFrame, a path, several paths or a `Source`.
+        facets: The columns that are facets.
+        where: Keep only the rows that hold one of these values in each of these columns.
+        exclude: Leave out the rows that hold one of these values in any of these columns.
+    """
+    names = list(facets)
     limits.check(len(names), limits.FACETS, "facets", "Leave some out.")
     ids, levels, notes = read_ids(load_table(data, where=where, exclude=exclude), names)
     lattice, left_out = infer(ids)

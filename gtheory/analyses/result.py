@@ -3,12 +3,13 @@
 import inspect
 import json
 import os
+import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import wraps
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, Union, cast, get_args, get_origin
 
 import pandas as pd
 
@@ -16,38 +17,29 @@ from gtheory import arguments
 from gtheory.analyses.writing import write_file
 from gtheory.documents import export
 from gtheory.documents.columns import whole_table
-from gtheory.documents.document import Chart, Document, Section
+from gtheory.documents.document import Chart, Document, Exhibit, Section
 from gtheory.documents.html import render_fragment, render_html
 from gtheory.documents.latex import render_latex
 from gtheory.documents.markdown import render_markdown
 from gtheory.documents.methods import Method
+from gtheory.documents.refusals import worded
 from gtheory.documents.text import render_text
 from gtheory.errors import GTheoryError, GTheoryWarning
+from gtheory.io.table import Table
 from gtheory.notes import Note
+from gtheory.options import options_of
+from gtheory.targets import IMAGES, format_of
 from gtheory.version import SCHEMA_VERSION, VERSION
-from gtheory.wording import quoted
+from gtheory.wording import OPTION, as_flags
 
 T = TypeVar("T", bound="Result")
-IMAGES = ("png", "svg", "pdf")
-_EXTENSIONS = {"txt": "text", "md": "markdown", "tex": "latex", "htm": "html"} | {
-    k: k for k in ("csv", "json", "html", *IMAGES)
-}
+F = TypeVar("F", bound=Callable[..., Any])
 _RENDERERS: dict[str, Callable[[Document], str]] = {
-    "text": render_text,
     "markdown": render_markdown,
     "latex": render_latex,
     "html": render_html,
 }
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
-
-
-def format_of(path: Path) -> str:
-    if (extension := path.suffix.lower()[1:]) not in _EXTENSIONS:
-        raise GTheoryError(
-            f"The format of {path.name} is not known from its name. End it in "
-            f"{quoted((f'.{e}' for e in _EXTENSIONS), 'or', 12)}."
-        )
-    return _EXTENSIONS[extension]
 
 
 def warn(notes: Iterable[Note]) -> None:
@@ -60,6 +52,56 @@ def warn(notes: Iterable[Note]) -> None:
             warnings.warn(note.message, GTheoryWarning, stacklevel=level)
 
 
+def analysis(function: F) -> F:
+    """Make a public function of one that declares its options: check them, word refusals, and record and warn.
+
+    A result that follows from another takes over its inputs and paths.
+    """
+    signature, declared = inspect.signature(function), options_of(function)
+
+    @wraps(function)
+    def run(*args: Any, **keywords: Any) -> Any:
+        try:
+            bound = signature.bind(*args, **keywords)
+        except TypeError as error:
+            raise TypeError(f"{function.__name__}(): {error}") from None
+        bound.apply_defaults()
+        bound.arguments |= {name: option.checked(bound.arguments[name]) for name, option in declared.items()}
+        with worded():
+            result = function(*bound.args, **bound.kwargs)
+        if not isinstance(result, Result):
+            return result
+        before = args[0] if args and isinstance(args[0], Result) else Result(())
+        warn(note for note in result.notes if note not in before.notes)
+        inputs = {option.kind.key or name: bound.arguments[name] for name, option in declared.items()}
+        inputs = export.plain({**inputs, **before._inputs, **result._inputs})
+        return replace(result, _inputs=inputs, _paths=(*before._paths, *result._paths))
+
+    def short(annotation: Any) -> Any:
+        """What help() shows: the plain type, without its kind or its module."""
+        parts = [
+            getattr(part, "__origin__", part) if hasattr(part, "__metadata__") else part
+            for part in parts_of(annotation)
+        ]
+        return re.sub(r"(\w+\.)+", "", " | ".join(map(inspect.formatannotation, parts))).replace("NoneType", "None")
+
+    shown = [
+        p if p.annotation is p.empty else p.replace(annotation=short(p.annotation))
+        for p in signature.parameters.values()
+    ]
+    run.__dict__["__signature__"] = signature.replace(parameters=shown)
+    return cast(F, run)
+
+
+def parts_of(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) is Union else (annotation,)
+
+
+def origin(table: Table, **inputs: Any) -> dict[str, Any]:
+    """The provenance of a result that was computed from a table, with any inputs that differ from those given."""
+    return {"_inputs": table.as_inputs() | inputs, "_paths": table.paths}
+
+
 def kept(make: Callable[[T], pd.DataFrame]) -> Callable[[T], pd.DataFrame]:
     """Make a table once, when first asked for, and hand out copies."""
 
@@ -67,7 +109,8 @@ def kept(make: Callable[[T], pd.DataFrame]) -> Callable[[T], pd.DataFrame]:
     def get(result: T) -> pd.DataFrame:
         made = result.__dict__.setdefault("_made", {})
         if make.__name__ not in made:
-            made[make.__name__] = make(result)
+            with worded():
+                made[make.__name__] = make(result)
         return made[make.__name__].copy()
 
     return get
@@ -76,8 +119,8 @@ def kept(make: Callable[[T], pd.DataFrame]) -> Callable[[T], pd.DataFrame]:
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     notes: tuple[Note, ...]
-    _inputs: Mapping[str, Any]
-    _paths: tuple[str, ...]  # input files, which are never overwritten
+    _inputs: Mapping[str, Any] = field(default_factory=dict, kw_only=True)  # provenance, for the JSON alone
+    _paths: tuple[str, ...] = field(default=(), kw_only=True)  # input files, which are never overwritten
 
     _KIND: ClassVar[str]
     _TABLES: ClassVar[tuple[str, ...]]  # the main one first
@@ -138,28 +181,56 @@ class Result:
             record["inputs"]["checksum"] = export.checksum(record)
         return record
 
-    def render(self, format: str = "text", *, table: str | None = None) -> str:
-        """The result as text, markdown, latex, csv, json or html. `table` picks one table, in full."""
+    def render(
+        self, format: str = "text", *, table: str | None = None, width: int | None = None, flags: Collection[str] = ()
+    ) -> str:
+        """The result as one string.
+
+        Args:
+            format: text, markdown, latex, csv, json or html.
+            table: Give only this table, in full.
+            width: Wrap text to this many columns, and draw its bars with block characters.
+            flags: For text under a command: its flags, to be named in place of keywords. The notes are then left out.
+        """
         if arguments.choice("format", format, arguments.FORMATS) == "json":
             record = self.to_dict() if table is None else self._record({table: self._named(table)})
             return json.dumps(record, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
         if format == "csv":
             return export.to_csv(self._main_table() if table is None else self._named(table))
-        return _RENDERERS[format](self._document(table))
+        document = self._document(table)
+        if format != "text":
+            return _RENDERERS[format](document)
+        # What stands in a table's cells or in the inputs is the user's own text, though it look like an option.
+        columns = [column for block in document.blocks if isinstance(block, Exhibit) for column in block.columns]
+        own = "\n".join([str(self._inputs), *(cell for column in columns for cell in (column.header, *column.cells))])
+        text = render_text(replace(document, notes=()) if flags else document, width, width is not None)
+        return as_flags(text, flags, {match[0] for match in re.finditer(OPTION, own)})
 
-    def _content(self, format: str, table: str | None, chart: str | None) -> bytes:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        table: str | None = None,
+        chart: str | None = None,
+        format: str | None = None,
+    ) -> None:
+        """Write the result to a file, which is never one of its inputs.
+
+        Args:
+            path: Its extension gives the format. For .png, .svg and .pdf, a chart is written.
+            table: Write only this table, in full.
+            chart: The chart to write, if not the main one.
+            format: A format of `render`, in place of the extension's.
+        """
+        target = arguments.path(path)
+        format = format or format_of(target)
         if (table if format in IMAGES else chart) is not None:
             raise GTheoryError("`chart` is for .png, .svg and .pdf files, and `table` for the other formats.")
-        if format not in IMAGES:
-            return self.render(format, table=table).encode(errors="backslashreplace")
-        from gtheory.documents.canvas import image
+        if format in IMAGES:
+            from gtheory.documents.canvas import image
 
-        return image(self._chart(chart), format)
-
-    def save(self, path: str | os.PathLike[str], *, table: str | None = None, chart: str | None = None) -> None:
-        """Write the result in the format of the path's extension. For .png, .svg and .pdf, write a chart."""
-        target = arguments.path(path)
-        write_file(target, self._content(format_of(target), table, chart), self._paths)
+            return write_file(target, image(self._chart(chart), format), self._paths)
+        write_file(target, self.render(format, table=table).encode(errors="backslashreplace"), self._paths)
 
     def plot(self, ax: Any = None, *, chart: str | None = None) -> Any:
         """Draw the main chart, or the one named, and return the matplotlib Axes."""

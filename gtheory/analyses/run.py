@@ -1,98 +1,120 @@
 """Carrying out a study file."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import gtheory as gt
 from gtheory import arguments
-from gtheory.analyses.collection import Part, Report
-from gtheory.analyses.read import example_path
+from gtheory.analyses.collection import Part
+from gtheory.analyses.gstudy import from_components, from_mean_squares, gstudy
+from gtheory.analyses.read import BUNDLED, example_path, read
+from gtheory.analyses.report import Report
+from gtheory.analyses.reproducibility import Reproducibility
 from gtheory.analyses.result import Result
-from gtheory.analyses.studyfile import idle_keys, read_study
-from gtheory.cli import options
-from gtheory.cli.options import pick
-from gtheory.cli.steps import check_apart, read_table, simulated_votes, with_comparison, write_assignments
+from gtheory.analyses.studyfile import REPEATABLE, SECTIONS, SHARED, read_study
+from gtheory.catalogue import ANALYSES, DEMOS
 from gtheory.errors import DataError, GTheoryError
-from gtheory.io.table import Table
+from gtheory.io.files import Source
+from gtheory.notes import Note
+from gtheory.options import options_of
+from gtheory.targets import check_apart
+from gtheory.wording import join, quote
 
 
-def _sizes(value: Any) -> Any:
-    return options.sizes(value) if isinstance(value, str) else value
+@dataclass
+class _Run:
+    study: dict[str, Any]
+    folder: Path
+    done: dict[str, Any] = field(default_factory=dict)
+    used: set[str] = field(default_factory=lambda: {"version", "title", "description", "groups", *SECTIONS})
 
+    def top(self, *keys: str) -> dict[str, Any]:
+        self.used.update(keys)
+        return {key: self.study[key] for key in keys if key in self.study}
 
-def _table(study: Mapping[str, Any], folder: Path) -> Table | None:
-    if "example" in study:
-        return read_table([example_path(study["example"])], study)
-    paths = [arguments.path(str(name).replace("\\", "/"), folder) for name in arguments.listed(study.get("data"))]
-    return read_table(paths, study) if "data" in study else None
+    @cached_property
+    def data(self) -> Source:
+        given = self.top("data", "example", *options_of(read).keys() - SHARED)
+        paths = [
+            arguments.path(str(name).replace("\\", "/"), self.folder)
+            for name in arguments.listed(given.pop("data", None))
+        ]
+        return Source([example_path(given.pop("example"))] if "example" in given else paths, **given)
 
+    def gstudy(self) -> Result:
+        for key, function in (("variances", from_components), ("mean_squares", from_mean_squares)):
+            if key in self.study:
+                return function(**self.top(*options_of(function)))
+        keys = options_of(gstudy).keys()
+        if self.study.get("method") == "reml" and self.study.get("negative") != "zero":
+            keys -= {"negative"}
+        if self.study.get("groups"):
+            own = self.top(*set(keys).difference(SHARED), "duplicates", "confidence", "seed")
+            return gstudy(self.done["agreement"].groups, scale="interval", **own)
+        return gstudy(self.data, **self.top(*keys))
 
-def _gstudy(study: Mapping[str, Any], table: Table | None, agreement: gt.Agreement | None) -> gt.GStudy:
-    shared = pick(study, "negative", "confidence", "seed")
-    if "variances" in study:
-        return gt.from_components(study["variances"], study["design"], **pick(study, "n", "mean"), **shared)
-    if "mean_squares" in study:
-        return gt.from_mean_squares(study["mean_squares"], study["design"], **pick(study, "n", "mean"), **shared)
-    shared |= pick(study, "score", "method")
-    if study.get("groups") and agreement is not None:
-        return gt.gstudy(agreement.groups, study["design"], scale="interval", **pick(study, "duplicates"), **shared)
-    assert table is not None
-    return gt.gstudy(table, study["design"], **pick(study, *options.CODING), **shared)
-
-
-def _decisions(study: Mapping[str, Any], fitted: gt.GStudy, path: Path) -> Iterator[Part]:
-    for name in ("diagnose", "dstudy", "plan"):
-        for number, section in enumerate(study.get(name, ()), start=1):
-            given = {"object": None} | {
-                key: value for key, value in section.items() if key not in ("rates", "assignments")
-            }
-            if "n" in given:
-                given["n"] = {facet: _sizes(value) for facet, value in section["n"].items()}
-            try:
-                result: Result = getattr(fitted, name)(**given)
-            except GTheoryError as error:
-                raise GTheoryError(f"Under [{name}]: {error}") from error
-            if isinstance(result, gt.Plan) and "assignments" in section:
-                result = write_assignments(
-                    result, arguments.path(section["assignments"], path.parent), study.get("seed", 0), [path]
-                )
-            yield Part(result, {"number": number} if len(study[name]) > 1 else {})
-
-
-def _parts(study: Mapping[str, Any], table: Table | None, path: Path) -> Iterator[Part]:
-    agreement = None
-    if "agreement" in study and table is not None:
-        given = pick(study, *options.CODING, "confidence", "seed") | study["agreement"]
-        contexts = given.pop("compare", ())
-        agreement = with_comparison(gt.agreement(table, **given), contexts)
-        yield Part(agreement, {})
-    if "design" in study:
-        fitted = _gstudy(study, table, agreement)
-        yield Part(fitted, {})
-        yield from _decisions(study, fitted, path)
-    if "reproducibility" in study:
-        given = {"coders": (1, 3, 5, 7, 9)} | {key: _sizes(value) for key, value in study["reproducibility"].items()}
-        if {"categories", "kappa"} <= given.keys():
-            yield Part(simulated_votes(**given, **pick(study, "seed")), {})
-        elif agreement is not None and len(given) == 1:
-            yield Part(agreement.reproducibility(**given), {})
-        else:
+    def section(self, name: str, given: dict[str, Any]) -> Result:
+        entry, function = ANALYSES[name], ANALYSES[name].find()
+        if name == "reproducibility" and {"categories", "kappa"} <= given.keys():
+            return self.call(Reproducibility.simulated, given)
+        if name == "reproducibility" and ("agreement" not in self.done or given.keys() - {"coders"}):
             raise GTheoryError('[reproducibility] needs an [agreement] section, or both "categories" and "kappa".')
-    if "meta" in study and table is not None:
-        yield Part(gt.meta_analysis(table, **study["meta"], **pick(study, "missing", "confidence")), {})
+        if given.pop("rates", False):
+            given["object"] = None
+        if "assignments" in given:
+            given["assignments"] = arguments.path(given["assignments"], self.folder)
+        try:
+            return self.call(function, given, self.done[entry.after] if entry.after else self.data)
+        except GTheoryError as error:
+            raise GTheoryError(f"Under [{name}]: {error}" if name in REPEATABLE else error) from error
+
+    def call(self, function: Callable[..., Result], given: dict[str, Any], *subject: Any) -> Result:
+        return function(*subject, **self.top(*options_of(function).keys() & SHARED - given.keys()), **given)
+
+    def parts(self) -> Iterator[Part]:
+        for name in ANALYSES:
+            if name == "gstudy" and "design" in self.study:
+                yield Part(self.done.setdefault(name, self.gstudy()), {})
+            sections = self.study.get(name, ()) if name in REPEATABLE or name not in self.study else [self.study[name]]
+            for number, section in enumerate(sections, start=1):
+                self.done[name] = self.section(name, dict(section))
+                yield Part(self.done[name], {"number": number} if len(sections) > 1 else {})
+
+    def idle_keys(self) -> list[Note]:
+        idle = [f"{quote(key)} at the top" for key in self.study if key not in self.used]
+        if any(section.get("rates") and "coefficient" in section for section in self.study.get("diagnose", ())):
+            idle.append('"coefficient" under [diagnose]')
+        message = f"No analysis in the study file reads {join(idle, 'or', 20)}, so that has no effect."
+        return [Note("unused_keys", message, warning=True)] if idle else []
 
 
-def run_study(path: Path, output: Path | None = None) -> Report:
+def run_study(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    example: str | None = None,
+    protect: str | os.PathLike[str] | None = None,
+) -> Result:
+    """Carry out a study file, as one report.
+
+    Args:
+        path: The study file.
+        example: In place of a path, the name of a bundled study.
+        protect: A file that no assignment sheet may be written to, such as the one that the report is for.
+    """
+    path = BUNDLED / f"{arguments.choice('example', example, DEMOS)}.toml" if path is None else arguments.path(path)
     study = read_study(path)
+    run = _Run(study, path.parent)
     try:
         sheets = [plan["assignments"] for plan in study.get("plan", ()) if "assignments" in plan]
-        check_apart(output, *(arguments.path(sheet, path.parent) for sheet in sheets))
-        table = _table(study, path.parent)
-        parts = list(_parts(study, table, path))
+        check_apart(protect, *(arguments.path(sheet, path.parent) for sheet in sheets))
+        parts = list(run.parts())
     except GTheoryError as error:
         raise DataError(f"{path}: {error}") from error
-    notes = (*idle_keys(study), *dict.fromkeys(note for part in parts for note in part.result.notes))
-    paths = (str(path), *(table.paths if table else ()), *(used for part in parts for used in part.result._paths))
-    description = study.get("description", "")
-    return Report(notes, study, paths, study.get("title", path.stem), parts, description, study.get("report", {}))
+    notes = (*run.idle_keys(), *dict.fromkeys(note for part in parts for note in part.result.notes))
+    data = run.data.source if {"data", "example"} & study.keys() else ()
+    paths = (str(path), *map(str, data), *(used for part in parts for used in part.result._paths))
+    texts = (study.get("description", ""), study.get("report", {}))
+    return Report(notes, study.get("title", path.stem), parts, *texts, _inputs=study, _paths=paths)

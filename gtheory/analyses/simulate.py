@@ -59,9 +59,15 @@ def simulate(
     mean: float = 0.0,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Synthetic normal scores, in the column "score". An effect that is left out has no variance.
+    """Synthetic normal scores, in the column "score".
 
-    With a `pool`, every cell of the other facets draws its own `n` levels of the pooled facet.
+    Args:
+        variances: Each effect's variance. An effect that is left out has none.
+        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
+        n: The number of levels of every facet, per parent if nested.
+        pool: For a facet, the number of levels from which every cell of the other facets draws its own `n`.
+        mean: The mean score.
+        seed: The same seed gives the same scores.
     """
     lattice, values = by_effect(Design(design), "variances", variances, n, default=0.0)
     if values.min() < 0:

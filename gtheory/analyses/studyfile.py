@@ -1,26 +1,24 @@
 """Study files: TOML that names the data and the analyses. Nothing in one is evaluated."""
 
-import codecs
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from gtheory import arguments, limits
-from gtheory.cli.options import CODING, READING, SELECTING
+from gtheory import limits
+from gtheory.analyses.agreement import agreement
+from gtheory.analyses.gstudy import from_components, from_mean_squares, gstudy
+from gtheory.analyses.read import read
+from gtheory.analyses.reproducibility import Reproducibility
+from gtheory.catalogue import ANALYSES
 from gtheory.documents.methods import FACTS
 from gtheory.errors import DataError, GTheoryError
 from gtheory.io.files import read_text, reading
-from gtheory.notes import Note
+from gtheory.options import options_of
 from gtheory.version import STUDY_FILE_VERSION
-from gtheory.wording import join, quote, quoted, suggestion
+from gtheory.wording import quote, quoted, suggestion
 
 Kinds = tuple[type, ...]
-TEXT: Kinds = (str,)
-NAMES: Kinds = (str, list)
-NUMBER: Kinds = (int, float)
-VALUES: Kinds = (str, int, float, list)
-TABLE: Kinds = (dict,)
 _WORDS = {
     str: "text in quotes",
     list: "a list",
@@ -30,64 +28,20 @@ _WORDS = {
     bool: "true or false",
 }
 
-_CODING = {"scale": TEXT, "order": VALUES, "missing": VALUES, "merge": TABLE, "empty": TEXT, "duplicates": TEXT}
-_DECISION = {"object": NAMES, "n": TABLE, "fixed": NAMES, "within": NAMES}
-SECTIONS: dict[str, dict[str, Kinds]] = {
-    "agreement": {
-        "item": NAMES,
-        "coder": TEXT,
-        "label": TEXT,
-        "by": NAMES,
-        "occasion": TEXT,
-        "majority": NUMBER,
-        "compare": (list,),
-        **_CODING,
-    },
-    "reproducibility": {"coders": VALUES, "categories": VALUES, "kappa": (*NUMBER, list)},
-    "dstudy": {**_DECISION, "design": TEXT, "universe": TABLE, "pool": TABLE, "cut": NUMBER},
-    "diagnose": {**_DECISION, "rates": (bool,), "coefficient": TEXT, "threshold": NUMBER},
-    "plan": {
-        **_DECISION,
-        "cost": TABLE,
-        "target": NUMBER,
-        "budget": NUMBER,
-        "coefficient": TEXT,
-        "assurance": NUMBER,
-        "design": TEXT,
-        "pool": TABLE,
-        "assignments": TEXT,
-    },
-    "meta": {"n": TEXT, "rate": TEXT, "events": TEXT, "percent": (bool,), "moderators": NAMES, "method": TEXT},
-    "report": dict.fromkeys(FACTS, (*TEXT, *NUMBER)),
-}
-TOP: dict[str, Kinds] = {
-    "version": (int,),
-    "title": TEXT,
-    "description": TEXT,
-    "data": NAMES,
-    "example": TEXT,
-    "where": TABLE,
-    "exclude": TABLE,
-    "sheet": (str, int),
-    "encoding": TEXT,
-    "tool": TEXT,
-    "wide": TEXT,
-    "keep": NAMES,
-    "design": TEXT,
-    "score": TEXT,
-    **_CODING,
-    "method": TEXT,
-    "negative": TEXT,
-    "confidence": (*NUMBER, str),
-    "seed": (int,),
-    "groups": (bool,),
-    "variances": TABLE,
-    "mean_squares": TABLE,
-    "n": TABLE,
-    "mean": NUMBER,
-}
-_REQUIRED = {"agreement": ("item", "coder", "label"), "dstudy": ("object",), "plan": ("object", "cost"), "meta": ("n",)}
-REPEATABLE = ("dstudy", "diagnose", "plan")
+
+def _keys(*functions: Callable[..., Any]) -> dict[str, Kinds]:
+    return {name: option.kind.toml for function in functions for name, option in options_of(function).items()}
+
+
+TOP: dict[str, Kinds] = {"version": (int,), "title": (str,), "description": (str,), "data": (str, list)}
+TOP |= {"example": (str,), "groups": (bool,), **_keys(read, gstudy, from_components, from_mean_squares)}
+# The keys at the top that the sections take over.
+SHARED = ("where", "exclude", "scale", "order", "missing", "merge", "empty", "duplicates", "confidence", "seed")
+SECTIONS = {name: _keys(entry.find()) for name, entry in ANALYSES.items() if name not in ("gstudy", "inspect")}
+SECTIONS["diagnose"]["rates"] = (bool,)
+SECTIONS["reproducibility"] |= _keys(Reproducibility.simulated)
+SECTIONS["report"] = dict.fromkeys(FACTS, (str, int, float))
+REPEATABLE = [name for name, entry in ANALYSES.items() if entry.after == "gstudy"]
 
 
 def _check_keys(values: Mapping[str, Any], allowed: Mapping[str, Kinds], place: str) -> None:
@@ -149,43 +103,12 @@ def _check_sources(study: Mapping[str, Any]) -> None:
 
 def _check_values(study: Mapping[str, Any]) -> None:
     """Refuse nonsense at the top, whether or not an analysis will read it."""
-    choices = {
-        "scale": (*arguments.SCALES, "ratio"),
-        "empty": arguments.EMPTY,
-        "duplicates": arguments.DUPLICATES,
-        "negative": arguments.NEGATIVE,
-    }
+    declared = options_of(read) | options_of(gstudy) | options_of(agreement)
     try:
-        for key in [key for key in choices if key in study]:
-            arguments.choice(key, study[key], choices[key])
-        arguments.confidence(study.get("confidence"))
-        arguments.seed(study.get("seed", 0))
-        arguments.tool(study.get("tool", arguments.TOOLS[0]))
-        codecs.lookup(study.get("encoding", "utf-8"))
+        for key in [key for key in study if key in declared and key != "design"]:
+            declared[key].checked(study[key])
     except GTheoryError as error:
         raise DataError(str(error)) from error
-    except (LookupError, ValueError) as error:
-        raise DataError(f'`encoding` is {quote(study["encoding"])}, which is unknown. Try "cp1252".') from error
-
-
-def idle_keys(study: Mapping[str, Any]) -> list[Note]:
-    """A warning that names the keys which no analysis in the file reads."""
-    from_rows, source = "score" in study, ("data", "example", *READING, *SELECTING)
-    readers = [
-        ("design" in study, ("confidence", "seed")),
-        ("design" in study and (study.get("method") != "reml" or study.get("negative") == "zero"), ("negative",)),
-        (from_rows, (*source, *(("duplicates",) if study.get("groups") else CODING))),
-        ("agreement" in study, (*source, "confidence", "seed", *set(CODING).difference(study.get("agreement", ())))),
-        ("meta" in study, (*source, "confidence", "missing")),
-        ("reproducibility" in study, ("seed",)),
-    ]
-    read = {key for is_present, keys in readers if is_present for key in keys}
-    optional = (*source, *CODING, "negative", "confidence", "seed")
-    idle = [f"{quote(key)} at the top" for key in optional if key in study and key not in read]
-    if any(section.get("rates") and "coefficient" in section for section in study.get("diagnose", ())):
-        idle.append('"coefficient" under [diagnose]')
-    message = f"No analysis in the study file reads {join(idle, 'or', 20)}, so that has no effect."
-    return [Note("unused_keys", message, warning=True)] if idle else []
 
 
 def read_study(path: Path) -> dict[str, Any]:
@@ -214,7 +137,8 @@ def read_study(path: Path) -> dict[str, Any]:
                 if not isinstance(section, dict):
                     raise DataError(f"{quote(name)} must be a section, headed [{name}].")
                 _check_keys(section, SECTIONS[name], f"under [{name}]")
-                if absent := [key for key in _REQUIRED.get(name, ()) if key not in section]:
+                declared = options_of(ANALYSES[name].find()).values() if name in ANALYSES else ()
+                if absent := [option.name for option in declared if option.is_required and option.name not in section]:
                     raise DataError(f"[{name}] needs {quoted(absent)}.")
                 if name == "diagnose" and ("object" in section) == section.get("rates", False):
                     raise DataError(

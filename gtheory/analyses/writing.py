@@ -4,10 +4,9 @@ import io
 import os
 import re
 import shutil
-import stat
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,31 +15,7 @@ import pandas as pd
 from gtheory.decisions.assignment import level_names
 from gtheory.documents.export import to_csv
 from gtheory.errors import GTheoryError
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise GTheoryError(f"{path} cannot be written: {error.strerror or error}.") from error
-
-
-def check_target(path: Path, inputs: Iterable[str | Path]) -> None:
-    with _writing(path):
-        if not path.parent.is_dir():
-            raise OSError(f"there is no folder {path.parent}")
-        if not path.exists():
-            return
-        if not path.is_file():
-            raise OSError("it is not a file")
-        if any(os.path.exists(source) and path.samefile(source) for source in inputs):
-            raise GTheoryError(
-                f"{path} is one of the inputs, or a sheet written with them, and will not be overwritten. "
-                "Choose another name."
-            )
-        if not path.stat().st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
-            raise OSError("it is read-only. Choose another name, or make it writable")
+from gtheory.targets import check_target, writing
 
 
 def _is_sheet(start: bytes) -> bool:
@@ -94,7 +69,7 @@ def write_file(path: Path, content: bytes, inputs: Iterable[str | Path] = (), is
     check_target(path, inputs)
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".gtheory-{uuid.uuid4().hex}")
-    with _writing(path):
+    with writing(path):
         try:
             if target.exists():
                 _check_no_work(path, content, is_sheet)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtheory.documents.document import Chart, printable
-from gtheory.wording import money, plural
+from gtheory.documents.document import Chart
+from gtheory.wording import money, plural, printable
 
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 _SERIES = list(zip((BLUE, RED, GREEN, PURPLE, ORANGE, SKY), "os^DvP", strict=True))

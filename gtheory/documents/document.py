@@ -1,6 +1,5 @@
 """A document that knows nothing of any format. All its strings are plain text, which each renderer escapes."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -82,9 +81,3 @@ class Document:
         points = [(f"{'Warning: ' if note.warning else ''}{note.message}", "") for note in self.notes]
         notes: list[Block] = [Heading("Notes"), Bullets(points)] if points else []
         return [*self.blocks, *notes, *self.closing]
-
-
-def printable(text: str, keep_lines: bool = False) -> str:
-    """Control characters spelled out, so that no label can move a cursor or break a row."""
-    controls = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-    return re.sub(controls if keep_lines else controls + r"|\n", lambda match: ascii(match[0])[1:-1], text)

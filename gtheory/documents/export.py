@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtheory.documents.document import printable
+from gtheory.wording import printable
 
 
 def free_name(name: str, taken: Iterable[Any]) -> str:

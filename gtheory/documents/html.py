@@ -5,7 +5,8 @@ import math
 import re
 from importlib.resources import files
 
-from gtheory.documents.document import Block, Bullets, Chart, Command, Document, Exhibit, Heading, Paragraph, printable
+from gtheory.documents.document import Block, Bullets, Chart, Command, Document, Exhibit, Heading, Paragraph
+from gtheory.wording import printable
 
 
 def _escape(text: str) -> str:

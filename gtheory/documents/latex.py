@@ -2,7 +2,8 @@
 
 import re
 
-from gtheory.documents.document import Block, Bullets, Command, Document, Exhibit, Heading, Paragraph, printable
+from gtheory.documents.document import Block, Bullets, Command, Document, Exhibit, Heading, Paragraph
+from gtheory.wording import printable
 
 _SPECIAL = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}

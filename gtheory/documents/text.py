@@ -5,7 +5,8 @@ import textwrap
 
 from rich.cells import cell_len
 
-from gtheory.documents.document import Block, Bullets, Command, Document, Exhibit, Heading, Paragraph, printable
+from gtheory.documents.document import Block, Bullets, Command, Document, Exhibit, Heading, Paragraph
+from gtheory.wording import printable
 
 _BAR = 20
 

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,7 +22,6 @@ from gtheory.io.wide import to_long
 from gtheory.wording import quote, quoted, suggestion
 
 PathLike = str | os.PathLike[str]
-Source: TypeAlias = pd.DataFrame | Table | PathLike | Sequence[PathLike]
 ORIGIN = "gtheory"  # the key of DataFrame.attrs under which read() keeps its notes and paths
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _EXTRAS = {".parquet": "parquet", ".pq": "parquet", ".sav": "spss", ".zsav": "spss", ".dta": "stata"}
@@ -49,8 +48,6 @@ def read_text(path: Path, encoding: str = "utf-8", advice: str = "Save it as UTF
     content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     try:
         text = content.decode(encoding)
-    except LookupError as error:
-        raise GTheoryError(f'`encoding` is {quote(encoding)}, which is unknown. Try "cp1252" or "utf-16".') from error
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise DataError(f"Line {line} is not {encoding} text. {advice}") from error
@@ -138,48 +135,61 @@ def _stack(tables: Sequence[Table], stems: Sequence[str], same_columns: bool) ->
     return Table(stacked, tuple(notes), (), all(table.decimal_comma for table in tables), (*first.ids, "file"))
 
 
-def load_table(
-    source: Source,
-    *,
-    sheet: str | int | None = None,
-    encoding: str = "utf-8",
-    tool: str | None = None,
-    wide: str | None = None,
-    keep: arguments.Names = (),
-    where: Conditions = None,
-    exclude: Conditions = None,
-    scores: str | None = None,
-) -> Table:
-    """`scores` names a column that the caller will read as numbers, which lets a large file be read faster."""
-    keep = arguments.names(keep)
-    if keep and wide is None:
-        raise GTheoryError("`keep` names the id columns of a wide table. Say what its headings stand for with `wide`.")
-    if tool is not None and (wide is not None or isinstance(source, pd.DataFrame)):
-        raise GTheoryError("`tool` reads a tool's own export file, and cannot be used with `wide` or a DataFrame.")
+@dataclass(frozen=True)
+class Source:
+    """Files and how to read them, for the `data` of any analysis. The options are those of `read`.
 
-    def shaped(table: Table) -> Table:
+    Unlike the DataFrame from `read`, it lets messages name rows as a spreadsheet shows them. It is read once.
+    """
+
+    source: pd.DataFrame | PathLike | Sequence[PathLike]
+    _: KW_ONLY
+    sheet: str | int | None = None
+    encoding: str = "utf-8"
+    tool: str | None = None
+    wide: str | None = None
+    keep: arguments.Names = ()
+    _read: list[Table] = field(default_factory=list, init=False, repr=False, compare=False)
+
+    def _shaped(self, table: Table) -> Table:
         limits.check_columns(table.frame.shape[1])
-        return table if wide is None else to_long(table, str(wide), keep)
+        return table if self.wide is None else to_long(table, str(self.wide), arguments.names(self.keep))
 
-    if isinstance(source, Table):
-        return select(source, where, exclude)
-    if isinstance(source, pd.DataFrame):
-        table = shaped(without_totals(Table.of(source, source.attrs.get(ORIGIN, {}))))
-    else:
-        paths = _paths(source)
-        if tool is not None:
-            tool = arguments.tool(tool)
-            table = from_tool(
-                tool, [(stem, _records(p, encoding)) for stem, p in zip(_stems(paths), paths, strict=True)]
+    def _load(self, scores: str | None) -> Table:
+        arguments.encoding("encoding", self.encoding)
+        if self.keep and self.wide is None:
+            raise GTheoryError(
+                "`keep` names the id columns of a wide table. Say what its headings stand for with `wide`."
             )
+        if self.tool is not None and (self.wide is not None or isinstance(self.source, pd.DataFrame)):
+            raise GTheoryError("`tool` reads a tool's own export file, and cannot be used with `wide` or a DataFrame.")
+        if isinstance(self.source, pd.DataFrame):
+            return self._shaped(without_totals(Table.of(self.source, self.source.attrs.get(ORIGIN, {}))))
+        paths = _paths(self.source)
+        if self.tool is not None:
+            tool, stems = arguments.tool(self.tool), _stems(paths)
+            table = from_tool(tool, [(stem, _records(p, self.encoding)) for stem, p in zip(stems, paths, strict=True)])
         else:
-            tables = [shaped(_read_one(path, sheet, encoding, scores)) for path in paths]
-            table = tables[0] if len(tables) == 1 else _stack(tables, _stems(paths), wide is None)
-        table = replace(table, paths=tuple(str(path.absolute()) for path in paths if str(path) != "-"))
-    limits.check(len(table.frame), limits.ROWS, "rows", "Analyse a sample of the items.")
-    if table.frame.empty:
+            scores = None if self.wide else scores
+            tables = [self._shaped(_read_one(path, self.sheet, self.encoding, scores)) for path in paths]
+            table = tables[0] if len(tables) == 1 else _stack(tables, _stems(paths), self.wide is None)
+        return replace(table, paths=tuple(str(path.absolute()) for path in paths if str(path) != "-"))
+
+
+Data: TypeAlias = pd.DataFrame | PathLike | Sequence[PathLike] | Source | Table
+
+
+def load_table(data: Data, where: Conditions = None, exclude: Conditions = None, scores: str | None = None) -> Table:
+    """`scores` names a column that the caller will read as numbers, which lets a large file be read faster."""
+    if not isinstance(data, Table):
+        source = data if isinstance(data, Source) else Source(data)
+        if not source._read:
+            source._read.append(source._load(scores))
+        data = source._read[0]
+    limits.check(len(data.frame), limits.ROWS, "rows", "Analyse a sample of the items.")
+    if data.frame.empty:
         raise DataError("The table holds no rows of data.")
-    return select(table, where, exclude)
+    return select(data, where, exclude)
 
 
 def _paths(source: Any) -> list[Path]:

@@ -1,0 +1,85 @@
+"""All that a study file asks for, as one result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from gtheory.analyses.collection import Collection
+from gtheory.analyses.diagnose import Diagnosis
+from gtheory.analyses.result import Result
+from gtheory.documents import methods
+from gtheory.documents.document import Block, Bullets, Chart, Document, Exhibit, Heading, Paragraph
+from gtheory.documents.sections.agreement import HARDEST_ITEMS, WORST_CODERS
+from gtheory.wording import count
+
+_ANSWER_ORDER = ("agreement", "dstudy", "diagnosis", "plan", "reproducibility", "meta_analysis", "gstudy")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Collection):
+    """All that a study file asks for: the answers, then the design, the evidence, the notes and the methods."""
+
+    _description: str
+    _facts: Mapping[str, Any]
+
+    _KIND = "report"
+
+    def _reporting(self) -> tuple[pd.DataFrame, str]:
+        found = [part.result._method() for part in self._parts]
+        facts = methods.fact_table(self._facts, found)
+        return facts, methods.paragraph(facts, found)
+
+    def _results(self) -> dict[str, pd.DataFrame]:
+        facts, text = self._reporting()
+        return super()._results() | {"reporting": facts, "methods": pd.DataFrame({"text": [text]})}
+
+    def _main_table(self) -> pd.DataFrame:
+        """The main table of the one result or, for several, a row for every number in their main tables."""
+        if len(self._parts) == 1:
+            return super()._main_table()
+        rows = []
+        for part in self._parts:
+            table, name = part.result._main_table(), self._name(part, part.result._TABLES[0])
+            for label, row in zip(
+                table.index + 1 if table.index.name is None else table.index, table.to_dict("records"), strict=True
+            ):
+                rows += [
+                    {"table": part.heading(name), "row": label, "column": column, "value": value}
+                    for column, value in row.items()
+                ]
+        return pd.DataFrame(rows)
+
+    def _ranked_by_diagnosis(self, agreement: Result) -> set[str]:
+        """The agreement's lists that a diagnosis of the same scores replaces, so that a report has one of each."""
+        captions = set()
+        for found in (part.result._review for part in self._parts if isinstance(part.result, Diagnosis)):
+            if found.case is not None:
+                captions |= {WORST_CODERS} if agreement._inputs.get("coder") in found.by_facet else set()
+                captions |= {HARDEST_ITEMS} if len(found.items) else set()
+        return captions
+
+    def _whole_document(self) -> Document:
+        sections = [(part, part.result._section()) for part in self._parts]
+        kinds = {part.result._KIND for part in self._parts}
+        blocks: list[Block] = [Paragraph(self._description)] if self._description else []
+        # A diagnosis says how reliable the study is and why, so the G- and D-study's answers stay with their tables.
+        later = {"gstudy", "dstudy"} if "diagnosis" in kinds else set()
+        for part, section in sorted(sections, key=lambda pair: _ANSWER_ORDER.index(pair[0].result._KIND)):
+            blocks += [] if part.result._KIND in later else section.answer
+        if warnings := [(f"Warning: {note.message}", "") for note in self.notes if note.warning]:
+            more = [(f"The notes hold {count(len(warnings) - 3, 'more warning')}.", "")] if warnings[3:] else []
+            blocks.append(Bullets(warnings[:3] + more))
+        blocks += [Heading("The study"), *(block for _, section in sections for block in section.context)]
+        for part, section in sections:
+            answer = section.answer if part.result._KIND in later else ()
+            repeated = self._ranked_by_diagnosis(part.result) if part.result._KIND == "agreement" else set()
+            details = [
+                block for block in section.details if not (isinstance(block, Exhibit) and block.caption in repeated)
+            ]
+            blocks += [Heading(part.heading(section.title)), *answer, *details]
+        shares = [block for block in blocks if isinstance(block, Chart) and block.name == "shares"]
+        if len(shares) > 1:  # the diagnosis's chart sets signal apart, and takes the place of the plain one
+            blocks = [shares[1] if block is shares[0] else block for block in blocks if block is not shares[1]]
+        return Document(self._title, blocks, self.notes, methods.closing(*self._reporting()))

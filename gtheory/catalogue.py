@@ -1,0 +1,53 @@
+"""The analyses that have a command. This is all that is known of them until one is used, so that --help is quick."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from importlib import import_module
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Entry:
+    function: str  # its public name
+    summary: str
+    example: str
+    after: str = ""  # the analysis whose result it is a method of
+
+    def find(self) -> Callable[..., Any]:
+        return reduce(getattr, self.function.split("."), import_module("gtheory"))  # type: ignore[return-value]
+
+
+_SCORES = 'ratings.csv --design "item x coder" --score score'
+_LABELS = "labels.csv --item item --coder coder --label label"
+
+# In the order in which a study file runs them.
+ANALYSES = {
+    "agreement": Entry("agreement", "Compute kappa, alpha and the like, and find where agreement breaks.", _LABELS),
+    "gstudy": Entry("gstudy", "Split the variance of the scores into its sources.", _SCORES),
+    "diagnose": Entry(
+        "GStudy.diagnose", "Find what drives the error, and what to do.", f"{_SCORES} --object item", "gstudy"
+    ),
+    "dstudy": Entry(
+        "GStudy.dstudy", "Project reliability to other designs.", f"{_SCORES} --object item --n coder=1,2,3", "gstudy"
+    ),
+    "plan": Entry(
+        "GStudy.plan",
+        "Find the cheapest design that reaches a target, or the best within a budget.",
+        f"{_SCORES} --object item --cost label=0.1 --target 0.8",
+        "gstudy",
+    ),
+    "reproducibility": Entry(
+        "Agreement.reproducibility",
+        "Say how often another panel's majority vote would differ.",
+        f"{_LABELS} --coders 3,5,7",
+        "agreement",
+    ),
+    "meta": Entry(
+        "meta_analysis",
+        "Pool agreement rates over studies, and test what moves them.",
+        "batches.csv --rate agreement --n items --moderators training",
+    ),
+    "inspect": Entry("inspect", "Describe a file: its columns, their design, and the command to run next.", "data.csv"),
+}
+DEMOS = ("shriberg_lof", "shriberg_lof_published", "reidsma", "pilot", "batches")
