@@ -73,8 +73,8 @@ def fitted_sampling(layout: Layout, response: Response, anova: Anova, reml: Reml
             covariance = quadratic_covariance(layout, weights, variances, expected, rng)
         else:  # pooled over categories as one response of the total size; `spread` counts the categories
             pooled = sum((mix @ part @ mix.T for part in reml.covariances if part is not None), np.zeros_like(mix))
-            sizes = np.sqrt(((mix @ reml.estimates) ** 2).sum(axis=1))
-            growth = np.divide(expected, sizes, out=np.ones(len(sizes)), where=sizes > 0)
+            norms = np.sqrt(((mix @ reml.estimates) ** 2).sum(axis=1))
+            growth = np.divide(expected, norms, out=np.ones(len(norms)), where=norms > 0)
             covariance = pooled * np.outer(growth, growth)
         scale, df, leak = _as_chi_square(sizes, anova.df, mix @ estimates, expected, covariance.diagonal())
         correlation = correlation_of(covariance)
