@@ -4,7 +4,6 @@ One facet's effects are eliminated block by block. What remains, the other effec
 factored as one dense matrix.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +15,7 @@ from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
 from gtheory.errors import EstimationError
 from gtheory.models.blocks import BatchedBlocks, SingleBlocks
+from gtheory.models.effects import indicators
 from gtheory.models.optimise import Point
 
 _LIFT = 1e-8  # the root of machine precision, which balances a one-sided derivative's bias and rounding error
@@ -75,15 +75,6 @@ def _best_split(layout: Layout) -> _Split:
     return best
 
 
-def _indicators(parts: Sequence[Partition]) -> tuple[sparse.csr_array, Array]:
-    """The rows-by-levels matrix of several partitions side by side, and the partition of each level."""
-    sizes = [part.size for part in parts]
-    columns = (np.column_stack([part.codes for part in parts]) + np.cumsum([0, *sizes[:-1]])).astype(np.int32)
-    starts = np.arange(0, columns.size + 1, len(parts), dtype=np.int32)
-    matrix = sparse.csr_array((np.ones(columns.size), columns.ravel(), starts), shape=(len(columns), sum(sizes)))
-    return matrix, np.repeat(np.arange(len(parts)), sizes)
-
-
 class MixedModel:
     """All that depends on the layout alone, so that many responses can share it."""
 
@@ -92,8 +83,8 @@ class MixedModel:
         self.layout, self.work = layout, split.work
         self.inner = [effects.index(effect) for effect in split.inner]
         self.outer = [effects.index(effect) for effect in split.outer]
-        self.z, self.z_effect = _indicators([layout[effect] for effect in split.inner])
-        self.w, self.w_effect = _indicators([layout[effect] for effect in [*split.outer, frozenset()]])
+        self.z, self.z_effect = indicators([layout[effect] for effect in split.inner])
+        self.w, self.w_effect = indicators([layout[effect] for effect in [*split.outer, frozenset()]])
         z_by_level = self.z.T.tocsr()
         self.cross = z_by_level @ self.w
         self.outer_gram = sparse.triu(self.w.T.tocsr() @ self.w).tocoo()

@@ -8,48 +8,51 @@ from scipy.special import ndtr, ndtri
 from gtheory.decisions.diagnosis.departures import BIAS_LEVEL
 from gtheory.decisions.diagnosis.sources import percentages
 from gtheory.design.lattice import Array, Effect
+from gtheory.design.partitions import Layout
+from gtheory.models.effects import Predictor
 from gtheory.models.fit import Fit
 from gtheory.responses.observations import Observations
 from gtheory.responses.response import Sets
 
-MOST_CELLS = 10
-MOST_ITEMS = 20
-_WORK = 100_000_000
+MOST_CELLS, MOST_ITEMS = 10, 20
+# Conventions that bound the time. They decide how many of the commonest categories are examined.
+_WORK = 100_000_000  # rows times effects times categories
+_UNBALANCED_COST = 8  # times that of balanced data
+_MOST_DIRECT = 300  # cells; each category has equations of its own, so a large factor would be used only once
+_ROUNDING = 1e-12
 
 
-def _interaction(observations: Observations, effect: Effect, values: Array, variances: Array, rounds: int) -> Array:
-    """Each cell's mean once the effects that do not hold it are fitted; those outside it are shrunk."""
-    layout = observations.layout
-    others = [(b, variance) for b, variance in zip(layout.lattice.effects, variances, strict=True) if not b >= effect]
-    noise = variances.sum() - sum(variance for _, variance in others) + 1e-300
-    y, fitted = values - values.mean(), {b: np.zeros(layout.size(b)) for b, _ in others}
-    for _ in range(rounds):
-        for other, variance in others:
-            cells = layout[other]
-            shrink = 1.0 if other < effect else cells.counts * variance / (cells.counts * variance + noise)
-            step = (cells.means(y) + fitted[other]) * shrink - fitted[other]
-            fitted[other] += step
-            y -= step[cells.codes]
-    return layout[effect].means(y)
+def _interaction(layout: Layout, effect: Effect, values: Array, variances: Array) -> Array:
+    """Each cell's mean residual, with its margins fitted freely and the other effects that do not hold it shrunk."""
+    lattice, pairs = layout.lattice, list(zip(layout.lattice.effects, variances, strict=True))
+    if layout.balanced:  # the effects are orthogonal, so there are no equations to solve
+        y = values - values.mean()
+        for margin in (layout[other] for other in lattice.effects if other < effect):
+            y -= margin.means(y)[margin.codes]
+        return layout[effect].means(y)
+    noise = max(sum(variance for other, variance in pairs if other >= effect), _ROUNDING * variances.sum(), 1e-300)
+    ratios = {other: variance / noise for other, variance in pairs if not (other >= effect or other < effect)}
+    ratios |= {effect - {facet}: np.inf for facet in lattice.primaries(effect)}
+    return layout[effect].means(Predictor(layout, ratios, _MOST_DIRECT).predict(values).residuals)
 
 
 def interaction_cells(observations: Observations, fit: Fit, effect: Effect) -> pd.DataFrame:
     """The cells that depart most from what their margins predict."""
     layout, response = observations.layout, observations.response
     cells, effects = layout[effect], layout.lattice.effects
-    rounds = 1 if layout.balanced else 8
+    cost = layout.rows * len(effects) * (1 if layout.balanced else _UNBALANCED_COST)
     finer = {
         p: np.bincount(layout[b].within(cells), layout[b].counts ** 2) / cells.counts**2
         for p, b in enumerate(effects)
         if b > effect
     }
     found = []
-    for column, values in response.columns(max(1, _WORK // (layout.rows * len(effects) * rounds))):
+    for column, values in response.columns(max(1, _WORK // cost)):
         label = response.categories[column] if response.is_categorical else None
         variances = np.maximum(fit.raw if label is None else fit.by_category[label], 0.0)
-        deviations = _interaction(observations, effect, values, variances, rounds)
+        deviations = _interaction(layout, effect, values, variances)
         errors = np.sqrt(sum(variances[place] * weight for place, weight in finer.items()))
-        sizes = np.abs(deviations) / (errors + 1e-12)
+        sizes = np.abs(deviations) / (errors + _ROUNDING)
         top = np.argsort(-np.round(sizes, 9), kind="stable")[:MOST_CELLS]
         names = [name if label is None else f"{name} x {label}" for name in observations.cell_names(effect, top)]
         reach = errors[top] * (np.nan if fit.confidence is None else ndtri((1 + fit.confidence) / 2))

@@ -5,99 +5,58 @@ level's bias does not depend on which units it happened to get. Noise comes from
 the residuals of those who share an item, and Grubbs's moment equations take that back out.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Layout, Partition
-from gtheory.errors import EstimationError
+from gtheory.models.effects import DIRECT_CELLS, Predictor, solve_iteratively
 from gtheory.responses.response import Response
 from gtheory.responses.structure import linked_groups
-from gtheory.wording import plural
 
-DENSE_LEVELS = 2_500
-MOST_STEPS = 10_000  # levels linked only in a chain need about one step each
+_RIDGE = 1e-3  # a convention: it keeps Grubbs's equations solvable for levels that only meet in pairs
 
 
 class Comparison:
+    """A cell is one level on one unit. `levels` and `units` group the cells, and `groups` the linked levels."""
+
     def __init__(self, layout: Layout, facet: str) -> None:
         lattice = layout.lattice
         self.facet, self.own = facet, lattice.closure([facet])
         self.unit_effect = lattice.top - lattice.inside(facet)
         self.cells = layout[self.unit_effect | self.own]
-        self.levels = Partition(self.cells.within(layout[self.own]), layout.size(self.own))
-        self.units = Partition(self.cells.within(layout[self.unit_effect]), layout.size(self.unit_effect))
-        self.panel = self.units.counts[self.units.codes]
+        self._layout = layout if self.unit_effect | self.own == lattice.top else layout.take(self.cells.member)
+        self.levels, self.units = self._layout[self.own], self._layout[self.unit_effect]
+        self.panel = self.units.counts[self.units.codes]  # the number of levels on each cell's unit
         self.groups = Partition.of(linked_groups(self.levels, self.units), self.levels.size)
         self.compared = self.levels.sums(self.panel > 1)  # the units that each level shares with another
-        self.exposure = self.levels.sums(1 - 1 / self.panel)
+        self.exposure = self.levels.sums(1 - 1 / self.panel)  # each level's degrees of freedom once units are fitted
         self.residual_df = self.cells.size - self.units.size - self.levels.size + self.groups.size
-        shape = (self.units.size, self.levels.size)
-        self.incidence = sparse.csr_array(
-            (np.ones(self.cells.size), (self.units.codes, self.levels.codes)), shape=shape
-        )
-
-    @property
-    def is_dense(self) -> bool:
-        return self.levels.size <= DENSE_LEVELS
-
-    def _system(self, diagonal: Array, unit_weights: Array) -> Array:
-        if self.cells.size > 0.05 * self.units.size * self.levels.size:
-            incidence = self.incidence.toarray()
-            return np.diag(diagonal) + incidence.T @ (unit_weights[:, None] * incidence)
-        return np.diag(diagonal) + (self.incidence.T @ sparse.diags(unit_weights) @ self.incidence).toarray()
-
-    def _iterative(self, diagonal: Array, unit_weights: Array) -> Callable[[Array], Array]:
-        """Conjugate gradients, scaled by the diagonal, for systems too large to hold."""
-        scale = np.maximum(diagonal + self.incidence.T @ unit_weights, 1e-9)
-
-        def solve(right: Array) -> Array:
-            solution, left = np.zeros(len(right)), right.copy()
-            direction = left / scale
-            size = first = (left * direction).sum()
-            for _ in range(MOST_STEPS):
-                if size <= 1e-12 * first:
-                    return solution
-                pushed = diagonal * direction + self.incidence.T @ (unit_weights * (self.incidence @ direction))
-                step = size / (direction * pushed).sum()
-                solution += step * direction
-                left -= step * pushed
-                size, before = (left**2 / scale).sum(), size
-                direction = left / scale + size / before * direction
-            raise EstimationError(
-                f"The {len(right):,} {plural(self.facet)} overlap too thinly to be compared with each other: "
-                f"their biases did not settle in {MOST_STEPS:,} steps. Diagnose a part of the data at a time."
-            )
-
-        return solve
+        self.is_direct = self.levels.size <= DIRECT_CELLS
 
     @cached_property
-    def _bias_solver(self) -> tuple[Callable[[Array], Array], Array]:
-        """The solver, and each bias's variance as a multiple of one cell's."""
-        groups, weights = self.groups, -1 / self.units.counts
-        if not self.is_dense:
-            solve, factor = self._iterative(self.levels.counts, weights), 1 / np.maximum(self.exposure, 1e-9)
-            # Each group's totals sum to 0 but for rounding, which would leave the system with no solution.
-            return lambda right: solve(right - groups.means(right)[groups.codes]), factor
-        peers = groups.counts[groups.codes]
-        together = (groups.codes[:, None] == groups.codes) / peers  # fixes each group's mean at 0
-        inverse = np.linalg.inv(self._system(self.levels.counts, weights) + together) - together
-        return inverse.__matmul__, np.maximum(inverse.diagonal(), 0.0) * peers / np.maximum(peers - 1, 1)
+    def _predictor(self) -> Predictor:
+        return Predictor(self._layout, {self.unit_effect: np.inf, self.own: np.inf}, DIRECT_CELLS * self.is_direct)
 
-    @property
+    @cached_property
     def variance_factor(self) -> Array:
-        return self._bias_solver[1]
+        """Each bias's variance as a multiple of one cell's. Among very many levels, the others are taken as known.
 
-    def fit(self, values: Array) -> tuple[Array, Array]:
-        """Each level's bias, and each cell's residual."""
-        y = self.cells.means(values)
-        y -= self.units.means(y)[self.units.codes]
-        bias = self._bias_solver[0](self.levels.sums(y))
-        y -= bias[self.levels.codes]
-        return bias, y - self.units.means(y)[self.units.codes]
+        For k linked levels, it is the variance of the distance from their mean, times k / (k - 1).
+        """
+        if not self.is_direct:
+            return 1 / np.maximum(self.exposure, 1e-9)
+        groups, peers = self.groups, self.groups.counts[self.groups.codes]
+        with_mean = self._predictor.error_covariances(self.own, 1 / peers)
+        variances = self._predictor.error_variances(self.own) - 2 * with_mean + groups.means(with_mean)[groups.codes]
+        return np.maximum(variances, 0.0) * peers / np.maximum(peers - 1, 1)
+
+    def fit(self, means: Array) -> tuple[Array, Array]:
+        """From the cells' means: each level's distance from the mean of its group, and each cell's residual."""
+        found = self._predictor.predict(means - self.units.means(means)[self.units.codes])  # so a tie gives exactly 0
+        effects = found.effects[self.own]
+        return effects - self.groups.means(effects)[self.groups.codes], found.residuals
 
     def label_squares(self, response: Response) -> Array:
         """Each cell's squared distance from its unit's label shares, from sparse counts."""
@@ -116,18 +75,19 @@ class Comparison:
     def own_noise(self, shared: Array, pooled: float) -> tuple[Array, Array]:
         """Each level's own error variance from its mean squared residual, and how much that magnifies errors.
 
+        On a unit of n levels, a level's expected squared residual is (1 - 2/n) times its own variance, plus the sum of
+        all n variances over n². Summed over its units, that gives one equation for each level.
         Between two coders, disagreement cannot be laid at either's door, so there it stays shared.
         """
+        levels, units = self.levels, self.units
         if np.mean(self.panel[self.panel > 1] > 2) < 0.5:
             return shared, np.ones(len(shared))
-        weights = np.where(self.units.counts > 1, 1 / self.units.counts**2, 0.0)
-        diagonal = self.levels.sums(np.maximum(1 - 2 / self.panel, 0.0)) + 1e-3 * (self.exposure + 1)
-        right = np.nan_to_num(shared - pooled) * self.exposure
-        solved = (
-            np.linalg.solve(self._system(diagonal, weights), right)
-            if self.is_dense
-            else self._iterative(diagonal, weights)(right)
-        )
-        return np.where(np.isnan(shared), np.nan, np.maximum(pooled + solved, 0.0)), self.exposure / (
-            diagonal + self.incidence.T @ weights
-        )
+        weights = np.where(units.counts > 1, 1 / units.counts**2, 0.0)
+        own = levels.sums(np.maximum(1 - 2 / self.panel, 0.0)) + _RIDGE * (self.exposure + 1)
+        diagonal, right = own + levels.sums(weights[units.codes]), np.nan_to_num(shared - pooled) * self.exposure
+
+        def expected(variances: Array) -> Array:
+            return own * variances + levels.sums((weights * units.sums(variances[levels.codes]))[units.codes])
+
+        excess = solve_iteratively(expected, diagonal, right, right, self.facet)
+        return np.where(np.isnan(shared), np.nan, np.maximum(pooled + excess, 0.0)), self.exposure / diagonal

@@ -121,8 +121,8 @@ def biases(
     adjusted, found = np.empty((len(columns), comparison.cells.size)), []
     for place, column in enumerate(columns):
         values = response.column(column)
-        effects, residuals = comparison.fit(values)
-        adjusted[place] = comparison.cells.means(values) - effects[comparison.levels.codes]
+        effects, residuals = comparison.fit(cell_means := comparison.cells.means(values))
+        adjusted[place] = cell_means - effects[comparison.levels.codes]
         own, pooled = _mean_squares(comparison, residuals**2, 1)
         components = np.maximum(fit.by_category[response.categories[column]] if is_label else fit.raw, 0.0)
         bias, variance = _from_median(comparison, effects, np.fmax(own, pooled), components @ weights, is_label)

@@ -90,7 +90,7 @@ def examine(
         return None
     layout, response = observations.layout, observations.response
     levels, is_label = layout.of(facet), response.is_categorical
-    most = max(1, _LABEL_WORK // ((layout.rows + 20_000) * (1 if comparison.is_dense else 4)))
+    most = max(1, _LABEL_WORK // ((layout.rows + 20_000) * (1 if comparison.is_direct else 4)))
     columns = response.commonest(most)
     bias, adjusted, squares = biases(observations, fit, comparison, fixed, columns)
     noise, habit = noises(comparison, squares, fit, is_panel), habits(observations, comparison)

@@ -1,1 +1,11 @@
 """Why a projection, plan or diagnosis cannot be made."""
+
+from gtheory.errors import EstimationError
+from gtheory.wording import plural
+
+
+def thin_overlap(facet: str, levels: int, steps: int) -> EstimationError:
+    return EstimationError(
+        f"The {levels:,} {plural(facet)} overlap too thinly to be compared with each other: "
+        f"their biases did not settle in {steps:,} steps. Diagnose a part of the data at a time."
+    )

@@ -4,6 +4,7 @@ import pytest
 
 import gtheory as gt
 from gtheory.decisions.diagnosis import comparison
+from gtheory.models import effects
 from tests import plain
 from tests.helpers import codes, crowd, near
 
@@ -29,7 +30,7 @@ def test_clean_data(table):
 
 @pytest.mark.parametrize("dense", [True, False])
 def test_planted_bias_and_noise(table, dense, monkeypatch):
-    monkeypatch.setattr(comparison, "DENSE_LEVELS", 100 if dense else 1)
+    monkeypatch.setattr(comparison, "DIRECT_CELLS", 100 if dense else 1)
     table["score"] += (table["coder"] == "c03") * -0.9 + (table["coder"] == "c07") * np.random.default_rng(1).normal(
         0, 1.4, 1200
     )
@@ -47,20 +48,20 @@ def test_planted_bias_and_noise(table, dense, monkeypatch):
 
 def test_coders_linked_only_in_a_chain(monkeypatch):
     # Scores are item + bias with no error, so least squares returns the planted biases.
-    rng, planted = np.random.default_rng(0), np.linspace(-1, 1, comparison.DENSE_LEVELS + 1)
+    rng, planted = np.random.default_rng(0), np.linspace(-1, 1, comparison.DIRECT_CELLS + 1)
     item = np.repeat(np.arange(3 * len(planted) - 3), 2)
     coder = item // 3 + np.arange(len(item)) % 2
     chain = pd.DataFrame({"item": item, "coder": coder, "score": rng.normal(size=len(item))[item] + planted[coder]})
     study = gt.gstudy(chain, "item x coder", score="score", method="anova", confidence=None)
     levels = study.diagnose(object="item").levels
     assert levels["bias"].to_numpy() == near(planted[levels["level"].astype(int)], 1e-4)
-    monkeypatch.setattr(comparison, "MOST_STEPS", 50)
+    monkeypatch.setattr(effects, "MOST_STEPS", 50)
     with pytest.raises(gt.EstimationError, match="coders overlap too thinly"):
         study.diagnose(object="item")
 
 
 def test_many_coders_who_agree_but_for_rounding(table, monkeypatch):
-    monkeypatch.setattr(comparison, "DENSE_LEVELS", 1)
+    monkeypatch.setattr(comparison, "DIRECT_CELLS", 1)
     table["score"] = table.groupby("item")["score"].transform("first")
     study = gt.gstudy(table, "item x coder", score="score", method="anova", confidence=None)
     assert study.diagnose(object="item").levels["bias"].abs().max() < 1e-9
