@@ -12,6 +12,10 @@ def announce(message: str) -> None:
         listener(message)
 
 
+def reml_step(step: int, category: int, categories: int) -> None:
+    announce(f"REML step {step}" + (f", category {category} of {categories}" if categories > 1 else ""))
+
+
 @contextmanager
 def listening(listener: Callable[[str], None]) -> Iterator[None]:
     token = _listener.set(listener)

@@ -15,6 +15,7 @@ from gtheory.documents import charts
 from gtheory.documents.document import Chart, Section
 from gtheory.documents.methods import Method
 from gtheory.documents.refusals import worded
+from gtheory.documents.remarks.models import ICC_REASONS
 from gtheory.documents.sections.agreement import agreement_section
 from gtheory.errors import DataError, GTheoryError
 from gtheory.indices import tables
@@ -127,7 +128,8 @@ class Agreement(Result):
         ratings = self._annotations.ratings
         if not isinstance(ratings.response, Scores):
             return pd.DataFrame(columns=["estimate", "low", "high", "coders", "reason"]).rename_axis("form")
-        return intraclass(ratings.items, ratings.coders, ratings.response.values, self._confidence, self._seed)
+        table = intraclass(ratings.items, ratings.coders, ratings.response.values, self._confidence, self._seed)
+        return table.assign(reason=table["reason"].map(ICC_REASONS))
 
     @worded()
     def confusion(self, a: Any = None, b: Any = None) -> pd.DataFrame:

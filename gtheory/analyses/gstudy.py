@@ -16,13 +16,16 @@ from gtheory.analyses.fitted import Fitted
 from gtheory.analyses.plan import plan
 from gtheory.analyses.result import analysis, kept, origin
 from gtheory.analyses.simulate import by_effect, given_sizes
-from gtheory.decisions.diagnosis.sources import percentages
+from gtheory.decisions.diagnosis.parts import evident_coders
 from gtheory.design.design import Design
 from gtheory.documents import methods
 from gtheory.documents.document import Section
-from gtheory.documents.sections import components
+from gtheory.documents.remarks.models import fit_notes
+from gtheory.documents.sections import components as prose
 from gtheory.io.files import Data, load_table
+from gtheory.models.draws import DRAWS
 from gtheory.models.fit import estimate, published
+from gtheory.models.shares import disagreement, percentages, shares
 from gtheory.models.sizes import Sizes
 from gtheory.options import (
     Column,
@@ -47,7 +50,6 @@ class GStudy(Fitted):
     """Variance components, and the way to everything that follows from them."""
 
     design: Design = field(kw_only=True)
-    _is_given: bool = field(default=False, kw_only=True)  # the components were not estimated here
 
     dstudy = dstudy
     plan = plan
@@ -111,7 +113,7 @@ class GStudy(Fitted):
 
     @property
     def scale(self) -> str:
-        return self._fit.scale
+        return self._fit.kind.scale
 
     @property
     def reml_criterion(self) -> float | None:
@@ -127,11 +129,31 @@ class GStudy(Fitted):
     def _results(self) -> dict[str, pd.DataFrame]:
         return super()._results() | saved.state(self._fit)
 
+    def _study(self) -> prose.Study:
+        fit, sizes, coders = self._fit, self._fit.sizes, evident_coders(self._fit)
+        rates, preference = disagreement(fit, coders) if sizes and fit.kind.is_one_class else ({}, None)
+        return prose.Study(
+            **{name: getattr(self, name) for name in ("design", "components", "anova", "categories", "scale")},
+            **{name: getattr(fit, name) for name in ("method", "negative", "mean", "criterion", "confidence")},
+            shares=lambda: shares(fit),
+            rows=self.n_observations,
+            levels={facet: sizes.levels(facet) for facet in fit.lattice.named} if sizes else {},
+            coders=coders,
+            disagreement=rates,
+            preference=preference,
+            draws=DRAWS,
+            is_exact=fit.sampling is not None and fit.sampling.exact,
+            is_given=fit.is_given,
+            is_balanced=self.balanced,
+            is_ordered=fit.kind.has_labels and not fit.kind.is_categorical,
+            is_replicated=fit.lattice.replicated,
+        )
+
     def _section(self) -> Section:
-        return components.section(self._fit, self.design, self.components, self.anova, self.categories)
+        return prose.section(self._study())
 
     def _method(self) -> methods.Method:
-        return methods.of_gstudy(self._fit, str(self.design), not self._is_given)
+        return prose.method(self._study())
 
 
 DesignText = Annotated[str | Design, options.Kind(check=lambda _, text: Design(text))]
@@ -182,7 +204,8 @@ def gstudy(
     observations = observe(table, design, score, coding, duplicates)
     fit = estimate(observations, method, negative, confidence, seed)
     positions = position_notes(observations.ids, observations.levels, design._lattice)
-    notes = (*fit.notes, *(replace(note, warning=False) for note in positions))  # the user has said that they cross
+    crossed = (replace(note, warning=False) for note in positions)  # the user has said that they cross
+    notes = (*observations.notes, *fit_notes(fit.doubts), *crossed)
     inputs = {"from": "data", "negative": fit.negative, **coding.as_inputs()}
     return GStudy(notes, fit, observations, score, design=design, **origin(table, **inputs))
 
@@ -192,7 +215,7 @@ def _from_table(kind: str, values: Any, design: str | Design, n: Any, mean: floa
     lattice, numbers = by_effect(design, "variances" if kind == "components" else kind, values, n)
     sizes = None if n is None and kind == "components" else Sizes.from_sizes(lattice, given_sizes(lattice, n, fewest=2))
     fit = published(lattice, numbers, sizes, are_mean_squares=kind == "mean_squares", mean=mean, **rules)
-    return GStudy(fit.notes, fit, design=design, _is_given=kind == "components", _inputs={"from": kind})
+    return GStudy(fit_notes(fit.doubts), fit, design=design, _inputs={"from": kind})
 
 
 @analysis
@@ -254,8 +277,6 @@ def load(path: str | os.PathLike[str]) -> GStudy:
         path: A file written by `save`, or by `gtheory gstudy` as JSON.
     """
     source = arguments.path(path)
-    design, fit, inputs = saved.restore(source)
-    score, is_given = str(inputs.get("score") or "score"), inputs.get("from") == "components"
-    return GStudy(
-        fit.notes, fit, None, score, design=design, _is_given=is_given, _inputs=inputs, _paths=(str(source.absolute()),)
-    )
+    design, fit, notes, inputs = saved.restore(source)
+    score = str(inputs.get("score") or "score")
+    return GStudy(notes, fit, None, score, design=design, _inputs=inputs, _paths=(str(source.absolute()),))

@@ -15,7 +15,7 @@ import pandas as pd
 
 from gtheory import arguments, limits
 from gtheory.design.design import Design
-from gtheory.design.lattice import Array, Effect
+from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.documents.export import checksum
 from gtheory.errors import DataError
 from gtheory.io.files import read_text, reading
@@ -23,43 +23,38 @@ from gtheory.models.draws import Sampling
 from gtheory.models.fit import Fit
 from gtheory.models.sizes import Sizes
 from gtheory.notes import Note
+from gtheory.responses.response import KINDS
 from gtheory.version import SCHEMA_VERSION
+
+Record = dict[str, Any]  # as JSON gave it, so nothing is known of its values
+_SAMPLING = ("scale", "df", "leak", "exact", "mix", "correlation")
+_SLACK = 1e-9  # a convention for rounding error: of a weight, or of the largest component
+
+
+def _possible_objects(lattice: Lattice) -> tuple[Effect, ...]:
+    return (frozenset(), *lattice.effects[:-1])
 
 
 def state(fit: Fit) -> dict[str, pd.DataFrame]:
-    lattice, sizes, sampling = fit.lattice, fit.sizes, fit.sampling
-    model = pd.DataFrame({"effect": lattice.labels, "estimate": fit.estimates, "cells": sizes.cells if sizes else None})
-    if sampling is not None:
-        model = model.assign(
-            scale=sampling.scale,
-            df=sampling.df,
-            leak=sampling.leak,
-            exact=sampling.exact,
-            mix=sampling.mix.tolist(),
-            correlation=sampling.correlation.tolist(),
-        )
-    rows = []
-    for measured in (frozenset(), *lattice.effects[:-1]) if sizes and not sizes.balanced else ():
-        assert sizes is not None
-        absolute, relative = zip(*(sizes.pattern(measured, effect) for effect in lattice.effects), strict=True)
-        rows.append({"object": lattice.ordered(measured), "absolute": absolute, "relative": relative})
+    lattice, sizes, pattern, strata = fit.lattice, fit.sizes, [], []
+    model = {"effect": lattice.labels, "estimate": fit.estimates, "cells": sizes.cells if sizes else None}
+    if fit.sampling is not None:
+        model |= {name: np.asarray(getattr(fit.sampling, name)).tolist() for name in _SAMPLING}
     facets = [{"facet": facet, "complete": bool(sizes.is_complete(facet))} for facet in lattice.facets] if sizes else []
-    strata = [
-        {
-            "object": lattice.ordered(measured),
-            "within": facet,
-            "relative": [sizes.uncancelled(measured, effect, lattice.closure([facet])) for effect in lattice.effects],
-        }
-        for measured in lattice.effects[:-1]
-        for facet in lattice.ordered(measured)
-        if sizes and not sizes.balanced and lattice.closure([facet]) != measured
-    ]
+    if sizes and not sizes.balanced:
+        for measured in _possible_objects(lattice):
+            absolute, relative = zip(*(sizes.pattern(measured, effect) for effect in lattice.effects), strict=True)
+            pattern.append({"object": lattice.ordered(measured), "absolute": absolute, "relative": relative})
+            for facet in lattice.ordered(measured):
+                if (stratum := lattice.closure([facet])) != measured:
+                    weights = [sizes.uncancelled(measured, effect, stratum) for effect in lattice.effects]
+                    strata.append({"object": lattice.ordered(measured), "within": facet, "relative": weights})
     span = [{"low": fit.span[0], "high": fit.span[1]}] if fit.span else []
-    tables = {"facets": facets, "pattern": rows, "strata": strata, "span": span}
-    return {"model": model} | {name: pd.DataFrame(table) for name, table in tables.items()}
+    tables = {"facets": facets, "pattern": pattern, "strata": strata, "span": span}
+    return {"model": pd.DataFrame(model)} | {name: pd.DataFrame(table) for name, table in tables.items()}
 
 
-def _check_values(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[str, Any]]) -> None:
+def _check_values(inputs: Record, results: Record, notes: list[Record]) -> None:
     """What can be told of each value by itself. A file from version 0.1 has no checksum to tell more."""
     (summary,) = results["summary"]
     arguments.confidence(inputs["confidence"])
@@ -78,12 +73,12 @@ def _check_values(inputs: dict[str, Any], results: dict[str, Any], notes: list[d
     json.dumps([inputs, results], allow_nan=False)
 
 
-def _check_fit(fit: Fit, components: list[dict[str, Any]]) -> None:
+def _check_fit(fit: Fit, components: list[Record]) -> None:
     """The model must be usable, and give the components that the file shows."""
     shown = np.array([[row["variance"], row["raw_variance"], row["df"]] for row in components], dtype=float).T
     with np.errstate(over="raise", divide="raise", invalid="raise"):
         made = np.array([fit.variances, fit.raw, fit.df])
-        if shown.shape != made.shape or not np.allclose(shown, made, 1e-6, 1e-9 * abs(fit.raw).max(), equal_nan=True):
+        if shown.shape != made.shape or not np.allclose(shown, made, 1e-6, _SLACK * abs(fit.raw).max(), equal_nan=True):
             raise ValueError("its components are not those of its model")
         if fit.sampling and ((fit.sampling.df <= 0).any() or not np.isfinite(fit.sampling.offsets).all()):
             raise ValueError("its model gives no intervals")
@@ -91,54 +86,49 @@ def _check_fit(fit: Fit, components: list[dict[str, Any]]) -> None:
             fit.sampling.standard_errors(np.eye(len(components)))
 
 
-def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[str, Any]]) -> tuple[Design, Fit]:
+def _column(model: list[Record], name: str) -> Array:
+    values = np.array([row[name] for row in model], dtype=float)
+    if not np.isfinite(values).all() or set(values.shape) != {len(model)}:
+        raise ValueError(f"its {name} values are incomplete")
+    return values
+
+
+def _sizes(lattice: Lattice, results: Record, is_balanced: bool) -> Sizes:
+    pattern = {
+        (frozenset(row["object"]), effect): (float(absolute), float(relative))
+        for row in results["pattern"]
+        for effect, absolute, relative in zip(lattice.effects, row["absolute"], row["relative"], strict=True)
+    }
+    needed = () if is_balanced else product(_possible_objects(lattice), lattice.effects)
+    if not all(key in pattern and 0 <= pattern[key][0] <= 1 + _SLACK for key in needed):
+        raise ValueError("its pattern is incomplete")
+    strata = {
+        (frozenset(row["object"]), effect, lattice.closure([row["within"]])): float(weight)
+        for row in results.get("strata", ())
+        for effect, weight in zip(lattice.effects, row["relative"], strict=True)
+    }
+    complete = frozenset(row["facet"] for row in results["facets"] if row["complete"])
+    return Sizes(lattice, _column(results["model"], "cells"), is_balanced, None, complete, pattern, strata)
+
+
+def _rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Design, Fit, tuple[Note, ...]]:
     _check_values(inputs, results, notes)
     design, model, (summary,) = Design(inputs["design"]), results["model"], results["summary"]
     lattice = design._lattice.with_replicates() if len(model) > len(design.effects) else design._lattice
     if [row["effect"] for row in model] != list(lattice.labels):
         raise ValueError("its effects are not those of its design")
-
-    def column(name: str) -> Array:
-        values = np.array([row[name] for row in model], dtype=float)
-        if not np.isfinite(values).all() or set(values.shape) != {len(model)}:
-            raise ValueError(f"its {name} values are incomplete")
-        return values
-
-    sizes = sampling = None
-    if model[0]["cells"] is not None:
-        pattern: dict[tuple[Effect, Effect], tuple[float, float]] = {
-            (frozenset(row["object"]), effect): (float(absolute), float(relative))
-            for row in results["pattern"]
-            for effect, absolute, relative in zip(lattice.effects, row["absolute"], row["relative"], strict=True)
-        }
-        needed = () if summary["balanced"] else product((frozenset(), *lattice.effects[:-1]), lattice.effects)
-        if not all(key in pattern and 0 <= pattern[key][0] <= 1 + 1e-9 for key in needed):
-            raise ValueError("its pattern is incomplete")
-        strata = {
-            (frozenset(row["object"]), effect, lattice.closure([row["within"]])): float(weight)
-            for row in results.get("strata", ())
-            for effect, weight in zip(lattice.effects, row["relative"], strict=True)
-        }
-        complete = frozenset(row["facet"] for row in results["facets"] if row["complete"])
-        sizes = Sizes(lattice, column("cells"), summary["balanced"], None, complete, pattern, strata)
+    sizes, sampling = None if model[0]["cells"] is None else _sizes(lattice, results, summary["balanced"]), None
     if "mix" in model[0]:
         arguments.fraction("confidence", inputs["confidence"])
-        sampling = Sampling(
-            column("mix"),
-            column("scale"),
-            column("df"),
-            column("leak"),
-            column("correlation"),
-            int(inputs["seed"]),
-            model[0]["exact"],
-        )
+        arrays = {name: _column(model, name) for name in _SAMPLING if name != "exact"}
+        sampling = Sampling(**arrays, seed=int(inputs["seed"]), exact=model[0]["exact"])
     squares = [row["sum_of_squares"] for row in results["anova"]]
     fit = Fit(
         lattice=lattice,
-        estimates=column("estimate"),
+        estimates=_column(model, "estimate"),
         negative=inputs["negative"],
         method=summary["method"],
-        scale=summary["scale"],
+        kind=KINDS[summary["scale"]],
         sizes=sizes,
         squares=None if None in squares else np.array(squares, dtype=float),
         mean=summary["mean"],
@@ -152,13 +142,14 @@ def _rebuild(inputs: dict[str, Any], results: dict[str, Any], notes: list[dict[s
         },
         sampling=sampling,
         confidence=inputs["confidence"] if sampling else None,
-        notes=tuple(Note(note["code"], note["message"], note["warning"]) for note in notes),
+        is_given=inputs.get("from") == "components",
+        is_doubtful=any(note["code"] == "reml_recommended" for note in notes),
     )
     _check_fit(fit, results["components"])
-    return design, fit
+    return design, fit, tuple(Note(note["code"], note["message"], note["warning"]) for note in notes)
 
 
-def restore(path: Path) -> tuple[Design, Fit, dict[str, Any]]:
+def restore(path: Path) -> tuple[Design, Fit, tuple[Note, ...], Record]:
     with reading(path):
         text = read_text(path)
         try:
@@ -181,10 +172,10 @@ def restore(path: Path) -> tuple[Design, Fit, dict[str, Any]]:
                 "`gtheory gstudy`, using --where in place of --by."
             )
         try:
-            design, fit = _rebuild(record["inputs"], record["results"], record["notes"])
+            rebuilt = _rebuild(record["inputs"], record["results"], record["notes"])
             if "checksum" in record["inputs"] and record["inputs"].pop("checksum") != checksum(record):
                 raise ValueError("it was changed after it was saved")
-            return design, fit, record["inputs"]
+            return *rebuilt, record["inputs"]
         except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError, StopIteration) as error:
             problem = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise DataError(f"The saved G-study is damaged: {problem}. Save it again from the data.") from error

@@ -28,7 +28,7 @@ def projection_notes(setting: Scenario, table: pd.DataFrame) -> list[Note]:
             f"({setting.lattice.label(setting.measured)}), so no design can tell them apart."
         )
         notes.append(Note("no_universe_variance", message, warning=True))
-    if setting.model.scale == "nominal":
+    if setting.model.kind.is_one_class:
         message = (
             "These figures describe the mean of several labels (their vote shares). A majority vote is less reliable "
             "than that; `reproducibility` gives the chance that another panel would vote otherwise."

@@ -75,7 +75,7 @@ def project(designs: list[Scenario], cut: float | None = None) -> pd.DataFrame:
     fit, mean_variance = designs[0].model, 0.0
     if cut is not None:
         if fit.by_category:
-            raise DesignError(f"A `cut` score needs ordered scores, and the scale is {fit.scale}.")
+            raise DesignError(f"A `cut` score needs ordered scores, and the scale is {fit.kind.scale}.")
         if fit.mean is None or fit.sizes is None:
             raise DesignError(
                 "A `cut` score needs the G-study's `mean` and its sizes in `n`. Give them with the components."

@@ -55,7 +55,7 @@ def _share(review: Review, label: str) -> str:
 
 
 def _is_doubtful(review: Review) -> bool:
-    return any(note.code == "reml_recommended" for note in review.fit.notes)
+    return review.fit.is_doubtful
 
 
 def _overall(review: Review, facts: ScenarioFacts) -> Finding:
@@ -122,9 +122,9 @@ def _sources(review: Review) -> Iterator[Finding]:
         rank = "the largest source" if place == 0 else "a major source"
         message = (
             f"{label} is {rank}, with {_share(review, label)}: "
-            f"{meaning(lattice, effect, review.fit.scale, case is None)}."
+            f"{meaning(lattice, effect, review.fit.kind.scale, case is None)}."
         )
-        advice = remedy(lattice, effect, case.measured if case else frozenset(), review.fit.scale)
+        advice = remedy(lattice, effect, case.measured if case else frozenset(), review.fit.kind.scale)
         if any(review.by_facet[facet].camps for facet in effect & review.by_facet.keys()):
             advice = "See the two camps first."
         yield Finding("source", label, message, _extremes(review, effect), advice, _gain(review, effect))

@@ -5,15 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from gtheory.decisions.diagnosis.parts import evident_coders
-from gtheory.design.roles import role
 from gtheory.documents.columns import words
 from gtheory.documents.document import Block, Bullets, Exhibit, Heading, Paragraph
-from gtheory.documents.sections.components import size_words
-from gtheory.models.draws import DRAWS
-from gtheory.models.fit import Fit
 from gtheory.version import VERSION
-from gtheory.wording import count, join, level
+from gtheory.wording import join
 
 FACTS = {
     "annotators": "Number of annotators",
@@ -56,49 +51,6 @@ class Method:
 
     text: str
     facts: Mapping[str, str] = field(default_factory=dict)
-
-
-def of_gstudy(fit: Fit, design: str, has_data: bool) -> Method:
-    shape, lattice = fit.sizes, fit.lattice
-    text = f"We applied generalizability theory (Brennan, 2001; Bayerl & Paul, 2007) with the design {design}"
-    text += f" ({size_words(fit)}; {count(shape.rows, 'observation')})." if shape else "."
-    if not has_data:
-        text += " The variance components were taken as given."
-    elif fit.method == "reml":
-        text += " Variance components were estimated by restricted maximum likelihood (Patterson & Thompson, 1971)."
-    else:
-        text += " Variance components were estimated by analysis of variance" + (
-            "." if shape and shape.balanced else " for unbalanced data (Henderson, 1953, method 1)."
-        )
-    if fit.by_category:
-        text += " Each category's indicator was decomposed, and the components were summed over categories."
-    elif fit.scale == "ordinal":
-        text += " Ordered labels were scored as consecutive integers."
-    if (fit.raw < 0).any():
-        rules = {
-            "zero": "set to zero",
-            "keep": "kept",
-            "sequential": "set to zero in turn, from the highest effect down",
-        }
-        text += f" Negative estimates were {rules[fit.negative]}."
-    if fit.sampling is not None and fit.confidence is not None:
-        drawn = f"{DRAWS:,} chi-square draws of the mean squares" + (
-            "" if fit.sampling.exact else ", with effective degrees of freedom"
-        )
-        components = (
-            "The components' intervals are modified large-sample ones (Ting et al., 1990); other "
-            if fit.sampling.exact
-            else "The "
-        )
-        text += f" {components}{level(fit.confidence)} intervals come from {drawn}."
-    facts = {"categories": str(len(fit.by_category))} if fit.by_category else {}
-    if shape and (coders := evident_coders(fit)):
-        aside = "" if role(coders) in ("coder", None) else ", in the place of annotators"
-        facts["annotators"] = count(shape.levels(coders), coders) + aside
-        facts["material"] = join(count(shape.levels(facet), facet) for facet in lattice.named if facet != coders)
-    elif shape and len(lattice.named) == 1:
-        facts["material"] = size_words(fit)
-    return Method(text, facts | {"index": f"variance components by {fit.method.upper()}"})
 
 
 def fact_table(given: Mapping[str, object], methods: Sequence[Method]) -> pd.DataFrame:

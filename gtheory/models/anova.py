@@ -12,11 +12,13 @@ import numpy as np
 
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, compact
-from gtheory.errors import EstimationError
+from gtheory.errors import Refusal
 from gtheory.responses.response import Response
-from gtheory.wording import quoted
 
-_EPSILON = float(np.finfo(float).eps)
+_ROUNDING = 256 * float(np.finfo(float).eps)  # of a long sum, relative to its terms; the margin is a convention
+SINGULAR = 1e-10  # a convention: equations whose singular values span more would keep under six digits
+_INVOLVED = 1e-4  # a convention: an effect's least part in a unit direction that the equations cannot see
+_EMPTY = 1e-3  # a convention: an equation with smaller coefficients is rounding error, and is not scaled up to 1
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,12 @@ def _score_squares(layout: Layout, values: Array) -> Array:
             if len(primaries) > 1:
                 whole = total if is_top else np.einsum("i,i,i", means, means, layout[effect].counts)
                 rest = whole - squares[:place] @ lattice.contains[:place, place]
-                squares[place] = rest if abs(rest) > 256 * _EPSILON * total else 0.0
+                squares[place] = rest if abs(rest) > _ROUNDING * total else 0.0
                 continue
             if above := effect - set(primaries):  # a purely nested effect: deviations from its parent's means
                 means = means - by_effect[above][layout[effect].within(layout[above])]
             squares[place] = np.einsum("i,i,i", means, means, layout[effect].counts)
-    return np.where(np.abs(squares) > (256 * _EPSILON) ** 2 * total, squares, 0.0)[:, None]
+    return np.where(np.abs(squares) > _ROUNDING**2 * total, squares, 0.0)[:, None]
 
 
 def _label_squares(layout: Layout, response: Response) -> Array:
@@ -72,7 +74,7 @@ def _label_squares(layout: Layout, response: Response) -> Array:
         codes, keys = compact(cells.codes[rows] * width + categories, cells.size * width)
         terms.append(np.bincount(keys % width, np.bincount(codes) ** 2 / cells.counts[keys // width], width))
     squares = layout.lattice.differences @ (np.array([*terms, use]) - use**2 / layout.rows)
-    return np.where(np.abs(squares) > 1024 * _EPSILON * use, squares, 0.0)
+    return np.where(np.abs(squares) > 4 * _ROUNDING * use, squares, 0.0)
 
 
 def _expected_squares(layout: Layout, df: Array) -> Array:
@@ -97,21 +99,18 @@ def _expected_squares(layout: Layout, df: Array) -> Array:
 def _invert(layout: Layout, expected: Array) -> Array:
     if not layout.balanced:
         scaled = expected * layout.sizes / layout.rows
-        scaled /= np.maximum(np.abs(scaled).max(axis=1, keepdims=True), 1e-3)
+        scaled /= np.maximum(np.abs(scaled).max(axis=1, keepdims=True), _EMPTY)
         _, strengths, directions = np.linalg.svd(scaled)
-        if (weak := strengths < 1e-10 * strengths[0]).any():
-            involved = np.flatnonzero(np.abs(directions[weak]).max(axis=0) > 1e-4)
-            raise EstimationError(
-                f"The effects {quoted(layout.lattice.labels[place] for place in involved)} are aliased: these data "
-                "cannot tell their variances apart. Fill more of the design's cells, or leave a facet out."
-            )
+        if (weak := strengths < SINGULAR * strengths[0]).any():
+            involved = np.flatnonzero(np.abs(directions[weak]).max(axis=0) > _INVOLVED)
+            raise Refusal("aliased_effects", effects=[layout.lattice.labels[place] for place in involved])
     return np.linalg.inv(expected)
 
 
 def solve(inverse: Array, squares: Array) -> Array:
     """The estimates, with those that are only rounding error set to exactly 0."""
     estimates = inverse @ squares
-    return np.where(np.abs(estimates) > 512 * _EPSILON * (np.abs(inverse) @ np.abs(squares)), estimates, 0.0)
+    return np.where(np.abs(estimates) > 2 * _ROUNDING * (np.abs(inverse) @ np.abs(squares)), estimates, 0.0)
 
 
 def analyse(layout: Layout, response: Response) -> Anova:

@@ -1,4 +1,7 @@
-"""Notes on how far a G-study's estimates can be trusted."""
+"""How far a G-study's estimates can be trusted: a code for each doubt, with the facts behind it."""
+
+from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -7,88 +10,47 @@ from gtheory.design.partitions import Layout
 from gtheory.models.anova import Anova
 from gtheory.models.reml import Reml
 from gtheory.models.sizes import Sizes
-from gtheory.notes import Note
-from gtheory.wording import count, figure, join
 
-FEW_LEVELS = 5
+Doubt = tuple[str, dict[str, object]]
+
+# These three are conventions. They decide what is said, and no estimate.
+_FEW_LEVELS = 5
+_SPARSE = 0.1  # the share of the design's cells that hold a score
+_LARGE_NEGATIVE = 0.1  # of the sum of the positive estimates
 
 
-def of_anova(layout: Layout, anova: Anova) -> list[Note]:
-    if layout.balanced:
-        return []
+def of_anova(layout: Layout, anova: Anova) -> list[Doubt]:
     estimates = anova.estimates.sum(axis=1)
     carried = np.abs(anova.expected[-1]) * np.maximum(estimates, 0.0)
-    if estimates[-1] < 0:
-        reason = f"the error variance came out negative ({figure(estimates[-1])})"
-    elif layout.fill < 0.1:
-        reason = f"only {figure(100 * layout.fill, 2)}% of the design's cells hold a score"
-    elif anova.df.min() < 1 or carried[:-1].sum() > carried[-1] > 0:
-        reason = "the data are so sparse that other effects swamp the error term"
-    else:
+    is_sparse, is_swamped = layout.fill < _SPARSE, anova.df.min() < 1 or carried[:-1].sum() > carried[-1] > 0
+    if layout.balanced or not (estimates[-1] < 0 or is_sparse or is_swamped):
         return []
-    message = f'The ANOVA estimates are doubtful: {reason}. REML suits such data better; use `method="reml"`.'
-    return [Note("reml_recommended", message, warning=True)]
+    return [("reml_recommended", {"error": estimates[-1], "fill": layout.fill, "is_sparse": is_sparse})]
 
 
-def of_reml(lattice: Lattice, reml: Reml) -> list[Note]:
-    notes, what = [], "the scores" if reml.estimates.shape[1] == 1 else "at least one category"
-    advice = "Do not report these components or their coefficients. Fill more of the design's cells, or drop a facet."
+def of_reml(lattice: Lattice, reml: Reml) -> Iterator[Doubt]:
+    what: dict[str, object] = {"is_single": reml.estimates.shape[1] == 1}
     if reml.is_arbitrary:
-        message = (
-            f"The fit is perfect: the design's effects reproduce {what} with no error left, and with so few scores "
-            f"the split of the variance between the components is arbitrary. {advice}"
-        )
-        notes.append(Note("perfect_fit", message, warning=True))
+        yield "perfect_fit", what
     elif reml.contested.any():
-        effects = join(label for label, differs in zip(lattice.labels, reml.contested, strict=True) if differs)
-        message = (
-            f"The REML estimates are not unique: other values for {effects} fit {what} equally well, so the split "
-            f"between them is arbitrary. {advice}"
-        )
-        notes.append(Note("reml_not_unique", message, warning=True))
+        yield "reml_not_unique", what | {"effects": list(compress(lattice.labels, reml.contested))}
     if reml.unresolved:
-        message = (
-            f"The error variance of {what} is under one part in {round(1 / reml.unresolved):,} of the total, too "
-            "little for REML to measure here. It is given as 0, as is any component about as small."
-        )
-        notes.append(Note("error_below_precision", message))
-    return notes
+        yield "error_below_precision", what | {"share": reml.unresolved}
 
 
-def of_estimates(lattice: Lattice, raw: Array, method: str, negative: str, scale: str) -> list[Note]:
+def of_estimates(lattice: Lattice, raw: Array, method: str, are_kept: bool, has_labels: bool) -> Iterator[Doubt]:
     if not raw.any():
-        what = (
-            "Every row has the same label (raw agreement is 100%)" if scale != "interval" else "Every score is the same"
-        )
-        message = f"{what}, so all components are 0, and percentages and coefficients are undefined."
-        return [Note("constant_scores", message, warning=True)]
-    notes = []
+        yield "constant_scores", {"has_labels": has_labels}
+        return
     if method == "reml" and (raw == 0).any():
-        effects = join(label for label, value in zip(lattice.labels, raw, strict=True) if value == 0)
-        notes.append(Note("boundary", f"On the boundary, with a REML estimate of 0: {effects}."))
-    if (raw < 0).any():
-        effects = join(label for label, value in zip(lattice.labels, raw, strict=True) if value < 0)
-        is_large = -raw.min() > 0.1 * raw[raw > 0].sum()
-        message = f"Negative estimates, {'kept as they are' if negative == 'keep' else 'set to 0'}: {effects}. " + (
-            (
-                "One is over a tenth of the total in size, so the study is small or the design "
-                'does not fit; compare `method="reml"`.'
-            )
-            if is_large
-            else "Small ones are sampling error around a component near 0."
-        )
-        notes.append(Note("negative_estimates", message, warning=bool(is_large)))
+        yield "boundary", {"effects": list(compress(lattice.labels, raw == 0))}
+    if effects := list(compress(lattice.labels, raw < 0)):
+        is_large = bool(-raw.min() > _LARGE_NEGATIVE * raw[raw > 0].sum())
+        yield "negative_estimates", {"effects": effects, "are_kept": are_kept, "is_large": is_large}
     if raw[-1] == 0:
-        message = "No error variance was observed. Intervals cannot allow for disagreement that the sample missed."
-        notes.append(Note("no_error_observed", message))
-    return notes
+        yield "no_error_observed", {}
 
 
-def of_sizes(sizes: Sizes) -> list[Note]:
-    levels = {facet: sizes.levels(facet) for facet in sizes.lattice.named}
-    few = [count(size, facet) for facet, size in levels.items() if size < FEW_LEVELS]
-    message = (
-        f"With only {join(few)}, the components of {'that facet' if len(few) == 1 else 'those facets'} rest on very "
-        "few levels, and are uncertain however many rows there are."
-    )
-    return [Note("few_levels", message)] if few else []
+def of_sizes(sizes: Sizes) -> Iterator[Doubt]:
+    if few := {facet: levels for facet in sizes.lattice.named if (levels := sizes.levels(facet)) < _FEW_LEVELS}:
+        yield "few_levels", {"levels": few}

@@ -12,7 +12,7 @@ import numpy as np
 
 from gtheory.design.lattice import Array
 
-DRAWS = 4_000
+DRAWS = 4_000  # a convention, which puts 100 draws beyond each limit of a 95% interval
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Sampling:
 
         bits = np.random.PCG64(self.seed).random_raw((len(self.df), DRAWS))
         normal = np.linalg.cholesky(self.correlation) @ ndtri((np.arange(DRAWS) + 0.5) / DRAWS)[np.argsort(bits)]
-        grid = np.linspace(-5, 5, 161)
+        grid = np.linspace(-5, 5, 161)  # normal scores at which the quantiles, which are slow and smooth, are tabled
         log_ratios = np.log(gammaincinv(self.df[:, None] / 2, ndtr(grid)) * 2 / self.df[:, None])
         ratios = np.array([np.interp(z, grid, curve) for z, curve in zip(normal, log_ratios, strict=True)])
         return (np.expm1(-ratios).T * self.scale - normal.T * self.leak) @ self.unmix.T

@@ -7,31 +7,31 @@ from functools import cached_property
 import numpy as np
 
 from gtheory.design.lattice import Array, Effect, Lattice
-from gtheory.errors import EstimationError, GTheoryError
-from gtheory.models import doubts
+from gtheory.errors import Refusal
 from gtheory.models.anova import analyse, solve
+from gtheory.models.doubts import Doubt, of_anova, of_estimates, of_reml, of_sizes
 from gtheory.models.draws import Sampling, limits_of
+from gtheory.models.exact import icc_limits, ting_limits
 from gtheory.models.negative import carry_zeros, undo_carry
 from gtheory.models.reml import fit_reml
 from gtheory.models.sampling import balanced_sampling, fitted_sampling
 from gtheory.models.sizes import Sizes
-from gtheory.models.ting import ting_limits
-from gtheory.notes import Note
 from gtheory.responses.observations import Observations
-from gtheory.responses.response import Scores
+from gtheory.responses.response import Response, Scores
 from gtheory.responses.structure import check_design
-from gtheory.wording import figure
+
+_PRINTED = 1e-4  # a convention: the part of the largest mean square that a table's rounding can take from another
 
 
 @dataclass(frozen=True)
 class Fit:
-    """Arrays have one entry for each effect of the lattice."""
+    """The `Model` of one response. Arrays have one entry for each effect of the lattice."""
 
     lattice: Lattice
     estimates: Array  # before any rule for negatives
     negative: str
     method: str = "anova"
-    scale: str = "interval"
+    kind: type[Response] = Scores
     sizes: Sizes | None = None  # None for components given without sizes
     squares: Array | None = None
     mean: float | None = None
@@ -39,7 +39,9 @@ class Fit:
     by_category: dict[str, Array] = field(default_factory=dict)
     sampling: Sampling | None = None
     confidence: float | None = None
-    notes: tuple[Note, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    is_given: bool = False  # the components were given, not estimated
+    is_doubtful: bool = False  # the data are too sparse for ANOVA
     span: tuple[float, float] | None = None  # the lowest and the highest score
 
     @property
@@ -90,11 +92,15 @@ class Fit:
         errors = self.sampling.standard_errors(np.eye(len(low)))
         return errors, np.minimum(self.truncated(low), self.variances), np.maximum(self.truncated(high), self.variances)
 
-    def with_notes(self, *notes: Note) -> "Fit":
-        """The fit with the given notes, and those that its own numbers call for."""
-        own = doubts.of_estimates(self.lattice, self.raw, self.method, self.negative, self.scale)
-        few = doubts.of_sizes(self.sizes) if self.sizes else []
-        return replace(self, notes=(*notes, *own, *few))
+    def icc_limits(self, single: float, k: float, counts_coders: bool, confidence: float) -> Array:
+        """For a balanced study of items by coders."""
+        assert self.squares is not None
+        return icc_limits(self.squares, self.df, single, k, counts_coders, confidence)
+
+    def doubted(self, *found: Doubt) -> "Fit":
+        """The fit with the given doubts, and those that its own numbers call for."""
+        own = of_estimates(self.lattice, self.raw, self.method, self.keeps_negatives, self.kind.has_labels)
+        return replace(self, doubts=(*found, *own, *(of_sizes(self.sizes) if self.sizes else ())))
 
 
 def estimate(
@@ -108,10 +114,7 @@ def estimate(
     layout, response = observations.layout, observations.response
     check_design(layout)
     if negative == "sequential" and not layout.balanced and method == "anova":
-        raise EstimationError(
-            '`negative="sequential"` needs balanced data, and these are not. Use `method="reml"`, which never gives a '
-            'negative estimate, or `negative="zero"`.'
-        )
+        raise Refusal("sequential_unbalanced")
     anova = analyse(layout, response)
     reml = fit_reml(layout, response, anova, fixed) if method == "reml" else None
     columns = (reml or anova).estimates
@@ -122,7 +125,7 @@ def estimate(
         estimates=estimates,
         negative=negative if reml is None else "zero",
         method=method,
-        scale=response.scale,
+        kind=type(response),
         sizes=Sizes.of(layout),
         squares=anova.squares.sum(axis=1),
         mean=float(response.values.mean()) if isinstance(response, Scores) else None,
@@ -132,8 +135,10 @@ def estimate(
         sampling=sampling,
         confidence=confidence,
     )
-    own = doubts.of_anova(layout, anova) if reml is None else doubts.of_reml(layout.lattice, reml)
-    return fit.with_notes(*observations.notes, *own)
+    if reml is not None:
+        return fit.doubted(*of_reml(layout.lattice, reml))
+    sparse = of_anova(layout, anova)
+    return replace(fit, is_doubtful=bool(sparse)).doubted(*sparse)
 
 
 def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fit:
@@ -142,7 +147,7 @@ def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fi
         return fit
     seed = fit.sampling.seed if fit.sampling else 0
     refit = estimate(observations.levelled(fixed), fit.method, fit.negative, fit.confidence, seed, fixed)
-    return replace(refit, notes=fit.notes, mean=fit.mean, span=fit.span)
+    return replace(refit, doubts=fit.doubts, is_doubtful=fit.is_doubtful, mean=fit.mean, span=fit.span)
 
 
 def published(
@@ -157,25 +162,18 @@ def published(
     seed: int,
 ) -> Fit:
     if sizes is None:
-        message = "The components are assumptions: with no sizes in `n`, there are no intervals or probabilities."
-        return Fit(lattice, values, negative, mean=mean).with_notes(Note("assumed_components", message))
+        return Fit(lattice, values, negative, mean=mean, is_given=True).doubted(("assumed_components", {}))
     weights = lattice.contains * (sizes.rows / sizes.cells)
     if are_mean_squares:
         if (values < 0).any():
-            raise GTheoryError(
-                f"The mean square of {lattice.labels[int(values.argmin())]} is negative, which cannot be."
-            )
+            raise Refusal("negative_mean_square", effect=lattice.labels[int(values.argmin())])
         estimates, mean_squares = solve(np.linalg.inv(weights), values), values
     else:
         estimates = undo_carry(values, sizes) if negative == "sequential" else values
         mean_squares = weights @ estimates
-    fit = Fit(lattice, estimates, negative, sizes=sizes, mean=mean)
-    if mean_squares.min() < -1e-4 * np.abs(mean_squares).max():
-        message = (
-            f'Under `negative="{negative}"` these components imply a mean square of {figure(mean_squares.min())} for '
-            f"{lattice.labels[int(mean_squares.argmin())]}, which cannot be, so there are no intervals. Check the "
-            'figures and sizes; a table from GENOVA may follow `negative="sequential"`.'
-        )
-        return fit.with_notes(Note("impossible_mean_square", message, warning=True))
+    fit = Fit(lattice, estimates, negative, sizes=sizes, mean=mean, is_given=not are_mean_squares)
+    if mean_squares.min() < -_PRINTED * np.abs(mean_squares).max():
+        effects, value = [lattice.labels[int(mean_squares.argmin())]], mean_squares.min()
+        return fit.doubted(("impossible_mean_square", {"effects": effects, "value": value, "negative": negative}))
     sampling = None if confidence is None else balanced_sampling(sizes, estimates, seed)
-    return replace(fit, squares=mean_squares * fit.df, sampling=sampling, confidence=confidence).with_notes()
+    return replace(fit, squares=mean_squares * fit.df, sampling=sampling, confidence=confidence).doubted()

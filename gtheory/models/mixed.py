@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 from gtheory import limits
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
-from gtheory.errors import EstimationError
+from gtheory.errors import Refusal
 from gtheory.models.blocks import BatchedBlocks, SingleBlocks
 from gtheory.models.effects import indicators
 from gtheory.models.optimise import Point
@@ -62,16 +62,12 @@ def _split(layout: Layout, facet: str) -> _Split:
 def _best_split(layout: Layout) -> _Split:
     lattice = layout.lattice
     splits = [_split(layout, f) for f in lattice.named if lattice.closure([f]) != lattice.top]
-    advice = 'Use `method="anova"`, which takes time in proportion to the rows.'
-    narrowest = min(split.width for split in splits) - 1
-    limits.check(
-        narrowest, limits.REML_DENSE_LEVELS, "levels in the dense part of this REML fit", advice, EstimationError
-    )
+    if (narrowest := min(split.width for split in splits) - 1) > limits.REML_DENSE_LEVELS:
+        raise Refusal("reml_too_large", found=narrowest, limit=limits.REML_DENSE_LEVELS, is_dense=True)
     splits = [split for split in splits if split.width - 1 <= limits.REML_DENSE_LEVELS]
     best = min(splits, key=lambda split: (split.entries > limits.REML_BLOCK_ENTRIES, split.work))
-    limits.check(
-        best.entries, limits.REML_BLOCK_ENTRIES, "entries in the blocks of this REML fit", advice, EstimationError
-    )
+    if best.entries > limits.REML_BLOCK_ENTRIES:
+        raise Refusal("reml_too_large", found=best.entries, limit=limits.REML_BLOCK_ENTRIES, is_dense=False)
     return best
 
 

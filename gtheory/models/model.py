@@ -9,6 +9,7 @@ from typing import Protocol
 
 from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.models.sizes import Sizes
+from gtheory.responses.response import Response
 
 
 class Model(Protocol):
@@ -19,6 +20,10 @@ class Model(Protocol):
     @property
     def sizes(self) -> Sizes | None:
         """None for components that were given without them."""
+
+    @property
+    def kind(self) -> type[Response]:
+        """What was observed: scores, labels and so on."""
 
     @property
     def estimates(self) -> Array:

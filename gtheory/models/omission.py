@@ -11,10 +11,9 @@ import numpy as np
 
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
-from gtheory.models.anova import centred
+from gtheory.models.anova import SINGULAR, centred
 from gtheory.responses.observations import Observations
 
-_SINGULAR = 1e-10  # as in the fit itself
 _BATCH = 4_000_000  # entries of the equations held at once
 
 
@@ -76,6 +75,6 @@ def estimates_without(observations: Observations, facet: str) -> Array:
         scaled = expected * layout.sizes / layout.rows
         scaled /= np.maximum(np.abs(scaled).max(axis=2, keepdims=True), 1e-3)
         strengths = np.linalg.svd(scaled, compute_uv=False)
-        solvable = strengths[:, -1] > _SINGULAR * np.maximum(strengths[:, 0], 1)
+        solvable = strengths[:, -1] > SINGULAR * np.maximum(strengths[:, 0], 1)
         estimates[batch][solvable] = np.linalg.solve(expected[solvable], squares[batch][solvable, :, None])[..., 0]
     return np.where(np.abs(estimates) < 1e-12 * np.abs(estimates).max(axis=1, keepdims=True), 0.0, estimates)

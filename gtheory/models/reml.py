@@ -9,7 +9,7 @@ import numpy as np
 from gtheory import limits, progress
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, row_keys
-from gtheory.errors import EstimationError
+from gtheory.errors import Refusal
 from gtheory.models import peaks, starts
 from gtheory.models.anova import Anova, centred
 from gtheory.models.optimise import Evaluate, Point
@@ -81,9 +81,8 @@ def _covariance(information: Array) -> Array:
 def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = frozenset()) -> Reml:
     """The effects of `fixed` facets are given so large a variance that they are fitted freely, and come out as 0."""
     free = _FREE * np.array([effect <= fixed for effect in layout.lattice.effects])
-    width = anova.squares.shape[1]
-    advice = 'Use `method="anova"`, or join rare labels with `merge`.'
-    limits.check(width, limits.REML_CATEGORIES, "categories for REML, which fits each in turn", advice, EstimationError)
+    if (width := anova.squares.shape[1]) > limits.REML_CATEGORIES:
+        raise Refusal("reml_categories", found=width, limit=limits.REML_CATEGORIES)
     if not layout.balanced:
         from gtheory.models.mixed import MixedModel  # loads scipy.linalg and scipy.sparse
 
@@ -98,7 +97,7 @@ def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = f
     steps = count(1)
 
     def evaluate(y: Array, column: int, variances: Array) -> Point | None:
-        progress.announce(f"REML step {next(steps)}" + (f", category {column + 1} of {width}" if width > 1 else ""))
+        progress.reml_step(next(steps), column + 1, width)
         point = model.evaluate(y, variances + free)
         return point and replace(point, variances=variances)
 
@@ -116,10 +115,7 @@ def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = f
             tolerance = _TIGHT if layout.rows < _CHEAP_ROWS and model.work < _CHEAP_WORK else _LOOSE
             found = _unbalanced_peaks(partial(evaluate, y, column), layout, y, guess, anova.df[-1], tolerance)
         if not found:
-            raise EstimationError(
-                'REML did not converge, so there is no estimate to give. Use `method="anova"`, or a design with fewer '
-                "facets."
-            )
+            raise Refusal("reml_not_converged")
         best = peaks.highest(found)
         estimates[:, column] = best.variances * total
         criteria.append(-np.inf if best.spare else best.criterion + (layout.rows - 1) * float(np.log(total)))

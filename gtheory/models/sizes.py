@@ -10,6 +10,7 @@ from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.design.partitions import Layout
 
 Pattern = dict[tuple[Effect, Effect], tuple[float, float]]
+_ROUNDING = 1e-13  # a convention: what is left of two equal sums of weights, each at most 1
 
 
 @dataclass(frozen=True)
@@ -82,4 +83,4 @@ class Sizes:
         peers = np.bincount(objects.within(strata))[cells.within(strata)]
         shared = np.bincount(joint.within(cells), parts) ** 2 / peers
         weight = float((parts**2).sum() - shared.sum()) / max(objects.size - strata.size, 1)
-        return weight if weight > 1e-13 else 0.0
+        return weight if weight > _ROUNDING else 0.0

@@ -6,11 +6,11 @@ from scipy import sparse
 from scipy.special import ndtr, ndtri
 
 from gtheory.decisions.diagnosis.departures import BIAS_LEVEL
-from gtheory.decisions.diagnosis.sources import percentages
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout
 from gtheory.models.effects import Predictor
 from gtheory.models.fit import Fit
+from gtheory.models.shares import percentages
 from gtheory.responses.observations import Observations
 from gtheory.responses.response import Sets
 

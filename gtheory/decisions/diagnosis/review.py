@@ -11,11 +11,12 @@ from gtheory.decisions.diagnosis.cells import category_table, hardest_items, int
 from gtheory.decisions.diagnosis.levels import Levels, examine
 from gtheory.decisions.diagnosis.parts import Parts, parts_of
 from gtheory.decisions.diagnosis.remarks import review_notes
-from gtheory.decisions.diagnosis.sources import Sources, percentages, rank_sources
+from gtheory.decisions.diagnosis.sources import Sources, rank_sources
 from gtheory.decisions.projection import project
 from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array, Effect
 from gtheory.models.fit import Fit
+from gtheory.models.shares import percentages
 from gtheory.notes import Note
 from gtheory.responses.observations import Observations
 

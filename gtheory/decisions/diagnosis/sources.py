@@ -9,6 +9,7 @@ from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array, Effect
 from gtheory.models.draws import limits_of
 from gtheory.models.fit import Fit
+from gtheory.models.shares import percentages
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,6 @@ class Sources:
     table: pd.DataFrame  # largest first
     effects: list[Effect]
     is_close: bool  # the top two cannot be told apart
-
-
-def percentages(parts: Array) -> Array:
-    total = parts.sum(axis=-1, keepdims=True)
-    return np.divide(100 * parts, total, out=np.full(parts.shape, np.nan), where=total > 0)
 
 
 def rank_sources(fit: Fit, case: Scenario | None, coefficient: str, threshold: float) -> Sources:

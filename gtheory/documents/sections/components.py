@@ -1,73 +1,79 @@
-"""The G-study's section."""
+"""The G-study's section, and its part of the methods paragraph."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from gtheory.decisions.diagnosis.parts import evident_coders
-from gtheory.decisions.diagnosis.sources import percentages
 from gtheory.design.design import Design
+from gtheory.design.roles import role
 from gtheory.documents import charts
 from gtheory.documents.columns import cut_short, decimals, interval, numbers, show, sizes, words
 from gtheory.documents.document import Block, Chart, Column, Exhibit, Paragraph, Section
-from gtheory.models.draws import limits_of
-from gtheory.models.fit import Fit
-from gtheory.wording import count, figure, join, plural
+from gtheory.documents.methods import Method
+from gtheory.wording import count, figure, join, level, plural
 
 _MOST_CATEGORIES = 30
+_RULES = {"zero": "set to zero", "keep": "kept", "sequential": "set to zero in turn, from the highest effect down"}
 
 
-def size_words(fit: Fit) -> str:
+@dataclass(frozen=True)
+class Study:
+    design: Design
+    components: pd.DataFrame
+    anova: pd.DataFrame
+    categories: pd.DataFrame
+    shares: Callable[[], pd.DataFrame]
+    rows: int | None
+    levels: Mapping[str, float]  # of each named facet; empty for components without sizes
+    coders: str | None  # their facet, where it is evident
+    disagreement: Mapping[str, float]  # for classes, the chance that two labels differ if only this facet changes
+    preference: float | None  # the part of the coders' disagreement that is their own, if it can be told
+    scale: str
+    method: str
+    negative: str
+    mean: float | None
+    criterion: float | None
+    confidence: float | None
+    draws: int
+    is_exact: bool  # balanced normal theory gave the intervals
+    is_given: bool  # the components were not estimated here
+    is_balanced: bool
+    is_ordered: bool
+    is_replicated: bool
+
+
+def _size_words(levels: Mapping[str, float], but: str | None = None) -> str:
     """'16 systems, 100 docs and 3 annotators'."""
-    shape, lattice = fit.sizes, fit.lattice
-    return "" if shape is None else join(count(shape.levels(f), f) for f in lattice.named)
+    return join(count(size, facet) for facet, size in levels.items() if facet != but)
 
 
-def method_words(fit: Fit) -> str:
-    if fit.method == "reml":
-        return "REML"
-    return "ANOVA" if fit.sizes is None or fit.sizes.balanced else "ANOVA (Henderson's method 1)"
+def _context(study: Study) -> str:
+    text, labels = f"Design: {study.design}. {study.design.describe()}", len(study.categories)
+    if study.rows:
+        rows, balance = count(study.rows, "label" if labels else "score"), "" if study.is_balanced else "un"
+        text += f" {rows} from {_size_words(study.levels)}, {balance}balanced."
+    text += f" Scale: {study.scale}" + (f", with {count(labels, 'category')}." if labels else ".")
+    if study.rows:
+        variant = "" if study.method == "reml" or study.is_balanced else " (Henderson's method 1)"
+        text += f" Method: {study.method.upper()}{variant}."
+    return text + (f" Mean: {figure(study.mean, 4)}." if study.mean is not None else "")
 
 
-def _context(fit: Fit, design: Design) -> str:
-    text = f"Design: {design}. {design.describe()}"
-    if fit.sizes is not None:
-        noun = "label" if fit.by_category else "score"
-        text += (
-            f" {count(fit.sizes.rows, noun)} from {size_words(fit)}, "
-            f"{'balanced' if fit.sizes.balanced else 'unbalanced'}."
-        )
-    text += f" Scale: {fit.scale}" + (f", with {count(len(fit.by_category), 'category')}." if fit.by_category else ".")
-    text += f" Method: {method_words(fit)}." if fit.sizes is not None else ""
-    return text + (f" Mean: {figure(fit.mean, 4)}." if fit.mean is not None else "")
-
-
-def _disagreement(fit: Fit) -> list[Block]:
-    """On nominal labels, the components that hold the coder add up to the chance that two coders disagree."""
-    lattice, shape = fit.lattice, fit.sizes
-    if fit.scale != "nominal" or shape is None or not fit.raw.any():
-        return []
-    if len(lattice.named) == 1:
-        return [Paragraph(f"Two labels of one {lattice.named[0]} differ {fit.raw[-1]:.1%} of the time.")]
-    totals = {
-        facet: sum(value for effect, value in zip(lattice.effects, fit.raw, strict=True) if facet in effect)
-        for facet in lattice.named
-        if not any(facet in lattice.parents[other] for other in lattice.named)
-    }
-    if (facet := evident_coders(fit)) is None:
-        rates = join(f"{total:.1%} of the time if only the {name} changes" for name, total in totals.items())
-        return [Paragraph(f"Two labels differ {'about ' if fit.method == 'reml' else ''}{rates}.")]
-    total = totals[facet]
-    text = f"On average, two {plural(facet)} disagree on {'about ' if fit.method == 'reml' else ''}{total:.1%} of items"
-    own = lattice.closure([facet])
-    if own != lattice.top:
-        habit = min(max(fit.raw[lattice.effects.index(own)], 0.0), total)
-        text += (
-            f"; {100 * habit:.1f} points come from their preferences for labels, "
-            f"{100 * (total - habit):.1f} from particular items"
-        )
-    return [Paragraph(text + ".")]
+def _disagreement(study: Study) -> str:
+    about, rates = "about " if study.method == "reml" else "", study.disagreement
+    if len(study.levels) == 1:
+        ((facet, rate),) = rates.items()
+        return f"Two labels of one {facet} differ {rate:.1%} of the time."
+    if study.coders is None:
+        each = join(f"{rate:.1%} of the time if only the {facet} changes" for facet, rate in rates.items())
+        return f"Two labels differ {about}{each}."
+    total = rates[study.coders]
+    text = f"On average, two {plural(study.coders)} disagree on {about}{total:.1%} of items"
+    if (own := study.preference) is not None:
+        text += f"; {100 * own:.1f} points come from their preferences for labels, "
+        text += f"{100 * (total - own):.1f} from particular items"
+    return text + "."
 
 
 def _variance_format(values: pd.Series) -> str:
@@ -75,72 +81,86 @@ def _variance_format(values: pd.Series) -> str:
     return ".6f" if 0.01 <= largest < 1 else ".5f" if 1 <= largest < 1000 else decimals(values, 6)
 
 
-def _components(fit: Fit, table: pd.DataFrame) -> Exhibit:
-    spec = _variance_format(table["raw_variance"])
-    labels = [*table.index[:-1], table.index[-1] + ("" if fit.lattice.replicated else ", error")]
-    cells = [
-        f"0 [{show(raw, spec)}]"
-        if raw != variance
-        else "0 (boundary)"
-        if fit.method == "reml" and raw == 0
-        else show(raw, spec)
-        for variance, raw in zip(table["variance"], table["raw_variance"], strict=True)
-    ]
+def _components(study: Study, spec: str) -> Exhibit:
+    def cell(variance: float, raw: float) -> str:
+        if raw != variance:
+            return f"0 [{show(raw, spec)}]"
+        return "0 (boundary)" if study.method == "reml" and raw == 0 else show(raw, spec)
+
+    table = study.components
     columns = [
-        words("Effect", labels),
-        *([sizes("df", table["df"])] if fit.sizes else []),
-        Column("Variance", cells),
+        words("Effect", [*table.index[:-1], table.index[-1] + ("" if study.is_replicated else ", error")]),
+        *([sizes("df", table["df"])] if study.rows else []),
+        Column("Variance", list(map(cell, table["variance"], table["raw_variance"]))),
         numbers("Percent", table["percent"], ".2f"),
-        *interval(table["low"], table["high"], fit.confidence, decimals(table["variance"], 3), " of variance"),
+        *interval(table["low"], table["high"], study.confidence, decimals(table["variance"], 3), " of variance"),
     ]
-    footnote = "" if fit.lattice.replicated else "The last effect is confounded with error."
+    footnote = "" if study.is_replicated else "The last effect is confounded with error."
     if (table["variance"] != table["raw_variance"]).any():
-        footnote += f" Negative estimates are in brackets, and were set to 0 by the {fit.negative} rule."
+        footnote += f" Negative estimates are in brackets, and were set to 0 by the {study.negative} rule."
     return Exhibit("Variance components", columns, list(table["percent"]), footnote.strip())
 
 
-def shares_chart(fit: Fit, signal: Collection[str] = ()) -> Chart:
-    percent = percentages(fit.variances)
-    table = pd.DataFrame({"percent": percent, "low": np.nan, "high": np.nan}, index=list(fit.lattice.labels))
-    if (draws := fit.draws()) is not None and fit.confidence is not None:
-        table["low"], table["high"] = limits_of(
-            percentages(np.maximum(fit.carried(draws), 0.0)), percent, fit.confidence
-        )
-    return charts.shares(table, "Where the variance lies", "Share of all variance (%)", signal)
+def _categories(table: pd.DataFrame, spec: str) -> Exhibit:
+    shown = table[table.sum(axis=1).rank(method="first", ascending=False) <= _MOST_CATEGORIES]
+    columns = [words("Category", [*shown.index, "(all)"])]
+    columns += [numbers(effect, [*shown[effect], table[effect].sum()], spec) for effect in table.columns]
+    footnote = "Estimates before any negative is set to 0. " + cut_short(len(shown), len(table), "categories")
+    return Exhibit("Components of each category", columns, None, footnote.strip())
 
 
-def section(
-    fit: Fit, design: Design, components: pd.DataFrame, anova: pd.DataFrame, categories: pd.DataFrame
-) -> Section:
-    answer = _disagreement(fit)
-    if fit.raw.any():
-        top = components["percent"].dropna().nlargest(3)
+def shares_chart(shares: pd.DataFrame, signal: Collection[str] = ()) -> Chart:
+    return charts.shares(shares, "Where the variance lies", "Share of all variance (%)", signal)
+
+
+def section(study: Study) -> Section:
+    answer: list[Block] = []
+    anova, spec = study.anova, _variance_format(study.components["raw_variance"])
+    if study.components["raw_variance"].any():
+        top = study.components["percent"].dropna().nlargest(3)
         largest = join(f"{effect} ({percent:.1f}%)" for effect, percent in top[top > 0].items())
-        answer.insert(0, Paragraph(f"The variance lies mostly in {largest}.", is_lead=True))
-    details: list[Block] = [_components(fit, components), shares_chart(fit)]
-    if len(categories):
-        shown = categories.iloc[
-            np.sort(np.argsort(-categories.sum(axis=1).to_numpy(), kind="stable")[:_MOST_CATEGORIES])
-        ]
-        spec = _variance_format(components["raw_variance"])
-        columns = [numbers(effect, [*shown[effect], categories[effect].sum()], spec) for effect in categories.columns]
-        footnote = "Estimates before any negative is set to 0. " + cut_short(len(shown), len(categories), "categories")
-        details.append(
-            Exhibit(
-                "Components of each category",
-                [words("Category", [*shown.index, "(all)"]), *columns],
-                None,
-                footnote.strip(),
-            )
-        )
-    if fit.squares is not None and fit.method == "anova":
-        columns = [
-            numbers(header, anova[name], decimals(anova[name], 7))
-            for header, name in (("Sum of squares", "sum_of_squares"), ("Mean square", "mean_square"))
-        ]
-        details.append(
-            Exhibit("Analysis of variance", [words("Effect", anova.index), sizes("df", anova["df"]), *columns])
-        )
-    if fit.criterion is not None:
-        details.append(Paragraph(f"REML criterion: {fit.criterion:.4f}."))
-    return Section("G-study", answer, details, [Paragraph(_context(fit, design))])
+        answer.append(Paragraph(f"The variance lies mostly in {largest}.", is_lead=True))
+        answer += [Paragraph(_disagreement(study))] if study.disagreement else []
+    details: list[Block] = [_components(study, spec), shares_chart(study.shares())]
+    if len(study.categories):
+        details.append(_categories(study.categories, spec))
+    if study.method == "anova" and anova["sum_of_squares"].notna().any():
+        columns = [words("Effect", anova.index), sizes("df", anova["df"])]
+        for header, name in (("Sum of squares", "sum_of_squares"), ("Mean square", "mean_square")):
+            columns.append(numbers(header, anova[name], decimals(anova[name], 7)))
+        details.append(Exhibit("Analysis of variance", columns))
+    if study.criterion is not None:
+        details.append(Paragraph(f"REML criterion: {study.criterion:.4f}."))
+    return Section("G-study", answer, details, [Paragraph(_context(study))])
+
+
+def method(study: Study) -> Method:
+    text = f"We applied generalizability theory (Brennan, 2001; Bayerl & Paul, 2007) with the design {study.design}"
+    text += f" ({_size_words(study.levels)}; {count(study.rows, 'observation')})." if study.rows else "."
+    if study.is_given:
+        text += " The variance components were taken as given."
+    elif study.method == "reml":
+        text += " Variance components were estimated by restricted maximum likelihood (Patterson & Thompson, 1971)."
+    else:
+        text += " Variance components were estimated by analysis of variance"
+        text += "." if study.is_balanced else " for unbalanced data (Henderson, 1953, method 1)."
+    facts = {"index": f"variance components by {study.method.upper()}"}
+    if len(study.categories):
+        text += " Each category's indicator was decomposed, and the components were summed over categories."
+        facts["categories"] = str(len(study.categories))
+    elif study.is_ordered:
+        text += " Ordered labels were scored as consecutive integers."
+    if (study.components["raw_variance"] < 0).any():
+        text += f" Negative estimates were {_RULES[study.negative]}."
+    if study.confidence is not None:
+        drawn = f"{level(study.confidence)} intervals come from {study.draws:,} chi-square draws of the mean squares"
+        if study.is_exact:
+            text += f" The components' intervals are modified large-sample ones (Ting et al., 1990); other {drawn}."
+        else:
+            text += f" The {drawn}, with effective degrees of freedom."
+    if coders := study.coders:
+        aside = "" if role(coders) in ("coder", None) else ", in the place of annotators"
+        facts["annotators"] = count(study.levels[coders], coders) + aside
+    if coders or len(study.levels) == 1:
+        facts["material"] = _size_words(study.levels, but=coders)
+    return Method(text, facts)

@@ -12,6 +12,7 @@ from gtheory.documents.columns import cut_short, decimals, interval, marks, numb
 from gtheory.documents.document import Block, Bullets, Exhibit, Heading, Paragraph, Section
 from gtheory.documents.findings import NO_GAIN, Finding, named
 from gtheory.documents.sections.components import shares_chart
+from gtheory.models.shares import shares
 from gtheory.wording import join, plural
 
 _MOST_LEVELS, _MOST_ROWS = 12, 10
@@ -88,7 +89,7 @@ def section(review: Review, findings: Sequence[Finding]) -> Section:
         signal = [
             label for label, weight in zip(fit.lattice.labels, case.weights.universe[0], strict=True) if weight == 1
         ]
-        details.append(replace(shares_chart(fit, signal), title="Signal and error in a single score"))
+        details.append(replace(shares_chart(shares(fit), signal), title="Signal and error in a single score"))
     coders = review.parts.repeats[:1]
     for facet, table in sorted(review.levels.groupby("facet", sort=False), key=lambda pair: pair[0] not in coders):
         is_large = not sources["small"].get(fit.lattice.label(fit.lattice.closure([str(facet)])), True)
@@ -137,7 +138,7 @@ def section(review: Review, findings: Sequence[Finding]) -> Section:
             numbers("Disagreement", shown["disagreement"]),
         ]
         measure = (
-            "the share of pairs of labels that differ" if fit.scale == "nominal" else "the variance of an item's scores"
+            "the share of pairs of labels that differ" if fit.kind.is_one_class else "the variance of an item's scores"
         )
         strays = review.levels["pattern"].isin(("constant", "guessing", "reversed")).any()
         aside = " Constant, guessing and reversed answers are left out where two others remain." if strays else ""

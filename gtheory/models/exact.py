@@ -1,4 +1,4 @@
-"""Intervals for sums and differences of independent mean squares (Ting et al. 1990), as GENOVA prints them."""
+"""Intervals in closed form from the independent mean squares of balanced data."""
 
 import numpy as np
 
@@ -7,7 +7,10 @@ from gtheory.models.draws import Sampling
 
 
 def ting_limits(sampling: Sampling, signs: Array, confidence: float) -> tuple[Array, Array]:
-    """`signs` says how each mean square (column) enters each component (row)."""
+    """Each component's limits (Ting et al. 1990), as GENOVA prints them.
+
+    `signs` says how each mean square (column) enters each component (row).
+    """
     from scipy.special import chdtri, fdtri
 
     tail = (1 - confidence) / 2
@@ -30,3 +33,21 @@ def ting_limits(sampling: Sampling, signs: Array, confidence: float) -> tuple[Ar
     plus, minus = parts * (signs > 0), -parts * (signs < 0)
     centre = parts.sum(axis=1)
     return centre - reach(plus, minus, (signs > 0).sum(axis=1)), centre + reach(minus, plus, (signs < 0).sum(axis=1))
+
+
+def icc_limits(sums: Array, df: Array, single: float, k: float, counts_coders: bool, confidence: float) -> Array:
+    """The limits of Shrout & Fleiss (1979) for `single`, the intraclass correlation of one of `k` coders.
+
+    The sums of squares are those of items, of coders if they are crossed, and of error. Where the coders' own
+    variance counts as error, its degrees of freedom are Satterthwaite's.
+    """
+    from scipy.special import fdtri
+
+    squares, upper = sums / df, (1 + confidence) / 2
+    between, error, error_df, coders = squares[0], squares[-1], float(df[-1]), 0.0
+    if counts_coders:
+        n = df[0] + 1
+        a, b = k * single * squares[1], (n * (1 + (k - 1) * single) - k * single) * error
+        error_df, coders = (a + b) ** 2 / max(a**2 / df[1] + b**2 / df[-1], 1e-300), k * (squares[1] - error) / n
+    scaled = between * np.array([1 / fdtri(df[0], error_df, upper), fdtri(error_df, df[0], upper)])
+    return (scaled - error) / (scaled + (k - 1) * error + coders)
