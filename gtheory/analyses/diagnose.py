@@ -106,7 +106,7 @@ def diagnose(
         raise GTheoryError("`n`, `fixed` and `within` describe the error of an `object`, and rates have none.")
     elif self._fit.by_category:
         raise GTheoryError(
-            f"The scores are {self._fit.scale} labels, not agreement rates. Name the `object` of measurement."
+            f"The scores are {self._fit.kind.scale} labels, not agreement rates. Name the `object` of measurement."
         )
     found = review(case.model if case else self._fit, self._observations, case, coefficient, threshold)
     notes = found.notes + (stratum_notes(case) + mix_notes(case) if case else [])
