@@ -2,45 +2,49 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 
 from gtheory import arguments, limits, options
 from gtheory.analyses.reproducibility import reproducibility
 from gtheory.analyses.result import Result, analysis, kept, origin
 from gtheory.decisions.icc import intraclass
-from gtheory.documents import charts
+from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
 from gtheory.documents.document import Chart, Section
 from gtheory.documents.methods import Method
 from gtheory.documents.refusals import worded
+from gtheory.documents.remarks.agreement import coefficient_notes, item_notes
 from gtheory.documents.remarks.models import ICC_REASONS
-from gtheory.documents.sections.agreement import agreement_section
+from gtheory.documents.sections.agreement import AgreementFacts, agreement_method, agreement_section, heat_maps
 from gtheory.errors import DataError, GTheoryError
 from gtheory.indices import tables
-from gtheory.indices.coding import Annotations, annotate
+from gtheory.indices.labels import ItemCoderLabels
 from gtheory.io.files import Data, load_table
-from gtheory.notes import Note
 from gtheory.options import Column, Columns, Conditions, Confidence, Duplicates, Empty, Merges, Seed, Values
+from gtheory.responses.coders import cells, read_labels, require_second_label
 from gtheory.responses.coding import Coding
-from gtheory.responses.response import Scores, Sets
-from gtheory.wording import count
+from gtheory.responses.observations import Observations
+from gtheory.responses.response import Scores
+from gtheory.wording import quoted
 
-_FEW_CODERS = 60  # with more, the table of pairs is made only when asked for by name
-_DEPENDENT_PAIRS = Note(
-    "pairs_not_independent",
-    "A test between contexts treats pairs of coders as independent. Pairs share coders, so its p-value is too small.",
-)
+_FEW_CODERS, _FEW_PAIRS = 60, 4_000_000  # with more, the table of pairs is made only when asked for by name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Agreement(Result):
     """Agreement coefficients, and where agreement breaks. Tables other than `coefficients` are made on request."""
 
-    _annotations: Annotations
+    _observations: Observations
+    _labels: ItemCoderLabels
+    _facts: AgreementFacts
     _coefficients: pd.DataFrame
-    _by: Sequence[str]
+    _unit: Sequence[str]  # the columns that name an item in its context
+    _coder: str
     _compare: Sequence[Any]
     _majority: float
     _confidence: float | None
@@ -50,23 +54,29 @@ class Agreement(Result):
 
     _KIND = "agreement"
     _TABLES = (
-        "coefficients",
-        "summary",
-        "icc",
-        "groups",
-        "comparison",
-        "self_agreement",
-        "coders",
-        "categories",
-        "merges",
-        "items",
-        "pairs",
-        "votes",
+        *("coefficients", "summary", "icc", "groups", "comparison", "self_agreement"),
+        *("coders", "categories", "merges", "items", "pairs", "votes"),
     )
 
     @property
+    def _coder_names(self) -> Array:
+        return self._observations.levels[self._coder].astype(str).astype(object)
+
+    @property
+    def _item_ids(self) -> dict[str, Array]:
+        columns = [*self._unit, *filter(None, [self._facts.occasion])]
+        return {name: self._observations.names(name, self._labels.items.member) for name in columns}
+
+    @cached_property
+    def _contexts(self) -> tuple[Partition, dict[str, Array]]:
+        """The context of each item, and each context's value in every column that makes it."""
+        rows = cells(self._observations, self._facts.contexts)
+        ids = {name: self._observations.names(name, rows.member) for name in self._facts.contexts}
+        return Partition(self._labels.items.within(rows), rows.size), ids
+
+    @property
     def scale(self) -> str:
-        return self._annotations.ratings.scale
+        return self._facts.scale
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -77,137 +87,136 @@ class Agreement(Result):
     @kept
     def pairs(self) -> pd.DataFrame:
         """Each two coders who met, on the items that they share."""
-        return tables.pairs(self._annotations)
+        return tables.pairs(self._labels, self._coder_names)
 
     @property
     @kept
     def coders(self) -> pd.DataFrame:
         """Each coder's agreement with the others, and alpha without them."""
-        return tables.coders(self._annotations, self._coefficients.at["alpha", "estimate"])
+        return tables.by_coder(self._labels, self._coder_names, self._coefficients.at["alpha", "estimate"])
 
     @property
     @kept
     def categories(self) -> pd.DataFrame:
         """Each label against the rest, and alpha with it dropped."""
-        return tables.categories(self._annotations.ratings)
+        return tables.categories(self._labels)
 
     @property
     @kept
     def merges(self) -> pd.DataFrame:
         """Alpha after merging two labels, best first."""
-        return tables.merges(self._annotations.ratings, self._coefficients.at["alpha", "estimate"])
+        return tables.merges(self._labels, self._coefficients.at["alpha", "estimate"])
 
     @property
     @kept
     def items(self) -> pd.DataFrame:
         """Each item's majority label, vote shares, whether it is beyond chance, and its rank for a second look."""
-        return tables.items(self._annotations)
+        return tables.items(self._labels, self._item_ids)
 
     @property
     @kept
     def votes(self) -> pd.DataFrame:
         """The vote shares as a long table, for any number of labels."""
-        return tables.votes(self._annotations)
+        return tables.votes(self._labels, self._item_ids)
 
     @property
     @kept
     def groups(self) -> pd.DataFrame:
         """Agreement within each context of `by`, as a long table that `gstudy` takes."""
-        return tables.groups(self._annotations, self._by, self._majority, self._confidence)
+        (strata, ids), by = self._contexts, self._facts.by
+        if len(by) == len(ids):
+            table = tables.by_stratum(self._labels, strata, self._majority, self._confidence)
+        else:  # `by` holds the label column too
+            table, stratum, category = tables.by_category(self._labels, strata)
+            ids = {name: ids[name][stratum] if name in ids else category for name in by}
+        if taken := [name for name in by if name in table]:
+            raise DataError(f"The column {quoted(taken)} in `by` has the name of an agreement index. Rename it.")
+        return pd.concat([pd.DataFrame(ids, index=table.index), table], axis=1)
 
     @property
     @kept
     def self_agreement(self) -> pd.DataFrame:
         """Each coder's agreement with themselves across occasions. Empty without `occasion`."""
-        return tables.self_agreement(self._annotations, self._majority, self._confidence)
+        if self._facts.occasion is None:
+            return pd.DataFrame(columns=["n_items", "pairwise", "cohen_kappa", "alpha"]).rename_axis("coder")
+        # Occasions take the part of coders, and each coder is a stratum.
+        items, coders = cells(self._observations, [*self._unit, self._coder]), self._labels.coders
+        repeats = replace(self._labels, items=items, coders=self._observations.ids[self._facts.occasion])
+        strata = Partition(items.within(coders), coders.size)
+        table = tables.by_stratum(repeats, strata, self._majority, self._confidence)
+        return table.set_axis(pd.Index(self._coder_names, name="coder"))[table["n_items"].to_numpy() > 0]
 
     @property
     @kept
     def icc(self) -> pd.DataFrame:
         """The six Shrout-Fleiss intraclass correlations. Empty where the labels have no order."""
-        ratings = self._annotations.ratings
-        if not isinstance(ratings.response, Scores):
+        if not isinstance(scores := self._labels.response, Scores):
             return pd.DataFrame(columns=["estimate", "low", "high", "coders", "reason"]).rename_axis("form")
-        table = intraclass(ratings.items, ratings.coders, ratings.response.values, self._confidence, self._seed)
+        table = intraclass(self._labels.items, self._labels.coders, scores.values, self._confidence, self._seed)
         return table.assign(reason=table["reason"].map(ICC_REASONS))
 
     @worded()
     def confusion(self, a: Any = None, b: Any = None) -> pd.DataFrame:
         """Counts of coder a's labels (rows) by coder b's. With neither, of all ordered pairs of labels on an item."""
-        return tables.confusion(self._annotations, a, b)
+        if (a is None) != (b is None):
+            raise DataError("Name two coders, or none for all pairs together.")
+        return tables.confusion(self._labels, self._coder_names, a, b)
 
     @worded()
     def compare(self, a: Any, b: Any) -> pd.Series:
         """A paired t test, over pairs of coders, of alpha in context a less alpha in context b."""
-        return pd.Series(tables.compare(self._annotations, a, b, self._confidence))
+        strata, ids = self._contexts
+        if not ids:
+            raise DataError("There are no contexts to compare. Name the column that gives them in `by`.")
+        return tables.compare(self._labels, strata, tables.joined(ids), (a, b), self._confidence)
 
     @property
     @kept
     def comparison(self) -> pd.DataFrame:
         """That test as one row, where `by` gives exactly two contexts and enough pairs; otherwise empty."""
-        contexts = self._compare or tables.context_names(self._annotations)
+        contexts = self._compare or tables.joined(self._contexts[1])
         with suppress(DataError):
             if len(contexts) == 2:
                 return pd.DataFrame([self.compare(*contexts)])
         return pd.DataFrame(columns=["context_a", "context_b", "n_pairs", "difference", "p_value"])
 
-    def _summary(self) -> dict[str, Any]:
-        ratings = self._annotations.ratings
-        return {
-            "scale": self.scale,
-            "n_labels": len(ratings.answers),
-            "n_items": ratings.items.size,
-            "n_coders": ratings.coders.size,
-        }
-
     def _table(self, name: str) -> pd.DataFrame:
-        return pd.DataFrame([self._summary()]) if name == "summary" else super()._table(name)
+        if name != "summary":
+            return super()._table(name)
+        return pd.DataFrame([vars(self._facts)], columns=["scale", "n_labels", "n_items", "n_coders"])
 
     def _results(self) -> dict[str, pd.DataFrame]:
-        ratings = self._annotations.ratings
-        is_small = ratings.coders.size <= _FEW_CODERS and ratings.panel.sum() <= 4_000_000
+        is_small = self._facts.n_coders <= _FEW_CODERS and self._labels.panel.sum() <= _FEW_PAIRS
         return {name: self._table(name) for name in self._TABLES[: -1 if is_small else -2]}
 
     def _maps(self) -> list[Chart]:
-        found, ratings = self._annotations, self._annotations.ratings
-        if (
-            not tables.has_categories(ratings)
-            or len(ratings.points) * max(ratings.coders.size, len(ratings.points)) > limits.CONFUSION_CATEGORIES**2
-        ):
+        labels, span = self._labels, len(self._labels.points)
+        if not labels.has_categories or span * max(labels.coders.size, span) > limits.CONFUSION_CATEGORIES**2:
             return []
-        use = charts.heat_map(tables.label_use(found), "use", "Each coder's use of the labels", "Coder", "Label")
-        if isinstance(self._annotations.ratings.response, Sets):
-            return [use]
-        return [
-            charts.heat_map(self.confusion(), "confusion", "Confusions", "One coder's label", "Another's label"),
-            use,
-        ]
+        use = tables.label_use(labels, self._coder_names)
+        return heat_maps(use, None if labels.is_sets else self.confusion())
 
     def _section(self) -> Section:
-        return agreement_section(
-            self._summary(), self._results(), self._by, self._majority, self._confidence, self._maps
-        )
+        found = self._results()
+        beyond_chance = int(found["items"]["beyond_chance"].sum())
+        return agreement_section(self._facts, found, self._majority, self._confidence, beyond_chance, self._maps())
 
     def _method(self) -> Method:
-        ratings = self._annotations.ratings
-        text = (
-            "Agreement was measured as the mean pairwise rate of identical labels (Bayerl & "
-            f"Paul, 2011), as alpha with the {self.scale} "
-            f"metric (Krippendorff, 2011), and with the kappa-type coefficients for raw ratings (Gwet, 2014)"
-        )
-        text += (
-            " under quadratic weights, and as intraclass correlations (Shrout & Fleiss, 1979)."
-            if ratings.is_ordered
-            else "."
-        )
-        facts = {
-            "annotators": str(ratings.coders.size),
-            "material": count(ratings.items.size, "item"),
-            "index": f"pairwise agreement and Krippendorff's alpha ({self.scale})",
-        }
-        if tables.has_categories(ratings):
-            facts["categories"] = str(len(ratings.response.categories) or len(ratings.points))
-        return Method(text, facts)
+        return agreement_method(self._facts)
+
+
+def _describe(labels: ItemCoderLabels, by: Sequence[str], contexts: list[str], occasion: str | None) -> AgreementFacts:
+    return AgreementFacts(
+        *(labels.response.scale, labels.is_ordered, labels.is_sets, labels.has_categories, labels.n_categories),
+        n_labels=len(labels.answers),
+        n_items=labels.items.size,
+        n_coders=labels.coders.size,
+        n_single=int((labels.items.counts == 1).sum()),
+        commonest=np.bincount(labels.answers).max() / len(labels.answers),
+        by=by,
+        contexts=contexts,
+        occasion=occasion,
+    )
 
 
 @analysis
@@ -260,15 +269,17 @@ def agreement(
         raise GTheoryError("`compare` takes two contexts, as in A,B.")
     table = load_table(data, where, exclude)
     contexts = [name for name in by if table.column(name).name != table.column(label).name]
-    found = annotate(table, item, str(coder), label, contexts, occasion, coding, duplicates)
-    coefficients = tables.coefficients(found.ratings, majority, confidence)
-    notes = (
-        *found.notes(),
-        *tables.coefficient_notes(found.ratings, coefficients),
-        *([_DEPENDENT_PAIRS] if contexts else []),
-    )
-    settings = (by, compare, majority, confidence, seed)
-    result = Agreement(notes, found, coefficients, *settings, **origin(table, **coding.as_inputs()))
+    if not item:
+        raise GTheoryError("`item` must name the column, or columns, that say what was labelled.")
+    unit = list(dict.fromkeys([*item, *contexts]))
+    found, occasion = read_labels(table, unit, coder, occasion, label, coding, duplicates)
+    items = cells(found, [*unit, occasion] if occasion else unit)
+    require_second_label(found, items, unit, coder)
+    labels = ItemCoderLabels(items, found.ids[coder], *found.response.coded(), found.response)
+    facts, coefficients = _describe(labels, by, contexts, occasion), tables.coefficients(labels, majority, confidence)
+    notes = (*found.notes, *item_notes(facts), *coefficient_notes(facts, coefficients))
+    settings = (unit, coder, compare, majority, confidence, seed)
+    result = Agreement(notes, found, labels, facts, coefficients, *settings, **origin(table, **coding.as_inputs()))
     if compare:
         result.compare(*compare)  # a test that was asked for and cannot be made is an error
     return result

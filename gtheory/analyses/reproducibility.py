@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
 import pandas as pd
+from numpy.random import default_rng
 
 from gtheory import arguments, limits, options
 from gtheory.analyses.result import Result, analysis
 from gtheory.documents.document import Section
 from gtheory.documents.methods import Method
-from gtheory.documents.sections.agreement import VOTE_ASSUMPTIONS, simulated_votes_section, votes_section
-from gtheory.errors import DataError, GTheoryError
-from gtheory.indices import tables, votes
+from gtheory.documents.remarks.agreement import item_notes
+from gtheory.documents.sections.agreement import VOTE_ASSUMPTIONS, simulated_votes_section, votes_method, votes_section
+from gtheory.errors import GTheoryError
+from gtheory.indices import votes
 from gtheory.options import Panels, Seed
-from gtheory.wording import count
 
 if TYPE_CHECKING:
     from gtheory.analyses.agreement import Agreement
@@ -81,14 +81,7 @@ class Reproducibility(Result):
         return votes_section(self._votes, self._confidence)
 
     def _method(self) -> Method:
-        ways = {
-            "resampled": "by drawing disjoint panels from each item's labels",
-            "model": "from a mixture model of items' label distributions",
-        }
-        return Method(
-            "The reproducibility of majority votes was estimated "
-            f"{' and '.join(ways[way] for way in self._votes['method'].unique())}."
-        )
+        return votes_method(self._votes)
 
 
 @analysis
@@ -98,15 +91,9 @@ def reproducibility(self: "Agreement", *, coders: Panels = (1, 3, 5, 7, 9)) -> R
     Args:
         coders: The sizes of the panels.
     """
-    sizes, ratings = _panels(coders), self._annotations.ratings
-    if not tables.has_categories(ratings) or ratings.items.counts.max() < 2:
-        raise DataError(
-            "Majority votes need a few distinct labels, and items with two coders. These data have "
-            f"{count(len(ratings.points), 'distinct label')}."
-        )
-    columns = votes.reproducibility(ratings, sizes, self._confidence, self._seed)
-    table = pd.DataFrame(columns, index=pd.Index(sizes, name="coders"))
-    notes = tuple(self._annotations.notes())
+    sizes = _panels(coders)
+    table = votes.reproducibility(self._labels, sizes, self._confidence, self._seed)
+    notes = (*self._observations.notes, *item_notes(self._facts))
     return Reproducibility(notes, table, self._confidence, _inputs={"coders": sizes})
 
 
@@ -132,16 +119,9 @@ def reproducibility_table(
     ]
     kappas = [arguments.number("`kappa`", value, 0, 1) for value in arguments.listed(kappa) or [None]]
     sizes, seed = _panels(coders), arguments.seed(seed)
-    limits.check(
-        len(counts) * len(kappas) * len(sizes),
-        limits.VOTE_TABLE_ROWS,
-        "rows in the table",
-        "Give fewer values.",
-        GTheoryError,
-    )
-    rows = [
-        (*key, *votes.simulated_change(*key, np.random.default_rng(seed))) for key in product(counts, kappas, sizes)
-    ]
+    length = len(counts) * len(kappas) * len(sizes)
+    limits.check(length, limits.VOTE_TABLE_ROWS, "rows in the table", "Give fewer values.", GTheoryError)
+    rows = [(*key, *votes.simulated_change(*key, default_rng(seed))) for key in product(counts, kappas, sizes)]
     table = pd.DataFrame(rows, columns=["categories", "kappa", "coders", "change", "change_if_alike"])
     table.attrs["assumptions"] = VOTE_ASSUMPTIONS
     return table

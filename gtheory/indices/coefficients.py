@@ -13,8 +13,14 @@ import numpy as np
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.indices.distances import Metric
-from gtheory.indices.ratings import Ratings
-from gtheory.responses.response import Labels, Scores
+from gtheory.indices.labels import ItemCoderLabels
+
+# An error's degrees of freedom are _DF_FACTOR (Σu²)² / Σu⁴ over the items' influences u. For normal influences 3 gives
+# Satterthwaite's value. Half of it is a convention, whose coverage benchmarks/coverage_alpha.py measures.
+_DF_FACTOR = 1.5
+# Below these, a value is zero but for rounding error. Disagreements are of order 1, and doubles hold 16 digits.
+_NO_CHANCE, _NO_DISAGREEMENT, _NO_ERROR = 1e-14, 1e-12, 1e-10
+_SHARE_SLACK = 1e-9  # so that a share which equals the threshold but for rounding error reaches it
 
 
 def divide(top: Array, bottom: Array) -> Array:
@@ -33,9 +39,9 @@ class Estimate:
 
 
 class Coefficients:
-    def __init__(self, ratings: Ratings, strata: Partition | None = None) -> None:
+    def __init__(self, labels: ItemCoderLabels, strata: Partition | None = None) -> None:
         """`strata` groups the items."""
-        self.ratings, self.items = ratings, ratings.items
+        self.labels, self.items = labels, labels.items
         self.strata = strata or Partition.whole(self.items.size)
         self.by_row = Partition(self.strata.codes[self.items.codes], self.strata.size)
         self.sizes = self.items.counts
@@ -51,15 +57,16 @@ class Coefficients:
 
     def _error(self, influence: Array) -> tuple[Array, Array]:
         squares, n = self.strata.sums(influence**2), self.n_pairable
-        df = np.fmin(divide(1.5 * squares**2, self.strata.sums((influence**2) ** 2)), n - 1)
+        df = np.fmin(divide(_DF_FACTOR * squares**2, self.strata.sums((influence**2) ** 2)), n - 1)
         return np.sqrt(squares * divide(n, n - 1)), np.where(n > 1, df, np.nan)
 
     def _corrected(self, observed: tuple[Array, Array], expected: tuple[Array, Array]) -> Estimate:
-        chance = np.where(expected[0] > 1e-14, expected[0], np.nan)
+        chance = np.where(expected[0] > _NO_CHANCE, expected[0], np.nan)
         ratio, at = observed[0] / chance, self.strata.codes
         error, df = self._error((observed[1] - ratio[at] * expected[1]) / chance[at])
         # Short of full agreement, an error of zero says only that the items cannot show one, as with a constant coder.
-        return Estimate(1 - ratio, np.where((error < 1e-10) & (ratio > 1e-12), np.nan, error), df, chance)
+        error[(error < _NO_ERROR) & (ratio > _NO_DISAGREEMENT)] = np.nan
+        return Estimate(1 - ratio, error, df, chance)
 
     def _rate(self, values: Array) -> Estimate:
         mean, influence = self._mean(values * self.pairable, self.pairable)
@@ -71,20 +78,20 @@ class Coefficients:
 
     @cached_property
     def differing(self) -> Array:
-        tallies = self.ratings.tallies.counts
-        same = np.add.reduceat(tallies**2, self.ratings.first_tally)
+        tallies = self.labels.tallies.counts
+        same = np.add.reduceat(tallies**2, self.labels.first_tally)
         return (self.sizes**2 - same) / np.maximum(self.sizes * (self.sizes - 1), 1)
 
     @cached_property
     def distance(self) -> Array:
-        return self._within(self.ratings.kappa_metric()) if self.ratings.is_ordered else self.differing
+        return self._within(self.labels.kappa_metric()) if self.labels.is_ordered else self.differing
 
     @cached_property
     def observed(self) -> tuple[Array, Array]:
         return self._mean(self.distance, self.pairable)
 
     def _pooled_chance(self, metric: Metric) -> tuple[Array, Array]:
-        pulls = metric.pull(self.by_row, 1 / self.ratings.panel) / self.strata.counts[self.by_row.codes]
+        pulls = metric.pull(self.by_row, 1 / self.labels.panel) / self.strata.counts[self.by_row.codes]
         mean, influence = self._mean(self.items.means(pulls), np.ones(self.items.size))
         return mean, 2 * influence
 
@@ -92,11 +99,11 @@ class Coefficients:
         return self._rate(1 - self.differing)
 
     def majority(self, threshold: float) -> Estimate:
-        shares = np.maximum.reduceat(self.ratings.tallies.counts, self.ratings.first_tally) / self.sizes
-        return self._rate(shares > 0.5 if threshold == 0.5 else shares >= threshold - 1e-9)
+        shares = np.maximum.reduceat(self.labels.tallies.counts, self.labels.first_tally) / self.sizes
+        return self._rate(shares > 0.5 if threshold == 0.5 else shares >= threshold - _SHARE_SLACK)
 
     def cohen(self) -> Estimate:
-        metric, coders = self.ratings.kappa_metric(), self.by_row.cross(self.ratings.coders)
+        metric, coders = self.labels.kappa_metric(), self.by_row.cross(self.labels.coders)
         weights = 1 / coders.counts[coders.codes]
         number = np.bincount(coders.within(self.by_row))
         pulls = (metric.pull(self.by_row, weights) - metric.pull(coders, weights)) * weights
@@ -105,31 +112,29 @@ class Coefficients:
         return self._corrected(self.observed, (self.by_row.sums(pulls), influence))
 
     def alpha(self) -> Estimate:
-        ratings = self.ratings
-        metric, labels = ratings.alpha_metric(self.by_row), self.sizes * self.pairable
-        within = self.distance if type(ratings.response) in (Labels, Scores) else self._within(metric)
+        own, counts = self.labels.own_metric(self.by_row), self.sizes * self.pairable
+        metric, within = (own, self._within(own)) if own else (self.labels.kappa_metric(), self.distance)
         pulls = self.items.sums(metric.pull(self.by_row, self.pairable[self.items.codes])) * self.pairable
-        chance, influence = self._mean(pulls / np.maximum(self.strata.sums(labels) - 1, 1)[self.strata.codes], labels)
-        return self._corrected(self._mean(within * labels, labels), (chance, 2 * influence))
+        chance, influence = self._mean(pulls / np.maximum(self.strata.sums(counts) - 1, 1)[self.strata.codes], counts)
+        return self._corrected(self._mean(within * counts, counts), (chance, 2 * influence))
 
     def all(self, threshold: float) -> dict[str, Estimate]:
-        ratings, categories = self.ratings, len(self.ratings.points)
-        uniform = 2 * float(ratings.positions().var()) if ratings.is_ordered else 1 - 1 / categories
-        spread = self._pooled_chance(ratings.exact_metric())
+        labels, categories = self.labels, len(self.labels.points)
+        uniform = 2 * float(labels.positions().var()) if labels.is_ordered else 1 - 1 / categories
+        spread = self._pooled_chance(labels.exact_metric())
+        pooled = self._pooled_chance(labels.kappa_metric()) if labels.is_ordered else spread
+        even = np.full(self.strata.size, uniform), np.zeros(self.items.size)
         factor = categories * (1 - uniform) / (categories - 1) if categories > 1 else np.nan
-        found = {"pairwise": self.pairwise(), "majority": self.majority(threshold), "consensus": self.majority(1.0)}
-        found |= {
+        return {
+            "pairwise": self.pairwise(),
+            "majority": self.majority(threshold),
+            "consensus": self.majority(1.0),
             "cohen_kappa": self.cohen(),
-            "fleiss_kappa": self._corrected(
-                self.observed, self._pooled_chance(ratings.kappa_metric()) if ratings.is_ordered else spread
-            ),
-            "brennan_prediger": self._corrected(
-                self.observed, (np.full(self.strata.size, uniform), np.zeros(self.items.size))
-            ),
+            "fleiss_kappa": self._corrected(self.observed, pooled),
+            "brennan_prediger": self._corrected(self.observed, even),
             "alpha": self.alpha(),
             "gwet_ac": self._corrected(self.observed, (1 - factor * spread[0], -factor * spread[1])),
-        }
-        return found | ({"weighted_pairwise": self._rate(1 - self.distance)} if ratings.is_ordered else {})
+        } | ({"weighted_pairwise": self._rate(1 - self.distance)} if labels.is_ordered else {})
 
     def limits(self, estimate: Estimate, confidence: float | None) -> tuple[Array, Array]:
         if confidence is None:

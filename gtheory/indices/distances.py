@@ -83,9 +83,8 @@ class SetDifference:
     def pull(self, groups: Partition, weights: Array) -> Array:
         rows, categories = self.response.entries
         sizes = np.bincount(rows, minlength=len(weights))
-        same = Partition.of(
-            groups.codes[rows] * len(self.response.categories) + categories, groups.size * len(self.response.categories)
-        )
+        span = len(self.response.categories)
+        same = Partition.of(groups.codes[rows] * span + categories, groups.size * span)
         shared = np.bincount(rows, same.sums(weights[rows])[same.codes], len(weights))
         return sizes * groups.sums(weights)[groups.codes] + groups.sums(weights * sizes)[groups.codes] - 2 * shared
 

@@ -4,15 +4,15 @@ import numpy as np
 
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
-from gtheory.indices.ratings import Ratings
+from gtheory.indices.labels import ItemCoderLabels
 
-CHANCE_LEVEL = 0.01
+_CHANCE_LEVEL = 0.01  # a convention, stricter than 5% since every item is tested
 
 
-def _tail(ratings: Ratings, winners: Array, votes: Array) -> Array:
+def _tail(labels: ItemCoderLabels, winners: Array, votes: Array) -> Array:
     """The chance that an item's coders, labelling at random by their own habits, give its winner so many votes."""
-    items, coders, span = ratings.items, ratings.coders, len(ratings.points)
-    keys, counts = np.unique(coders.codes * span + ratings.answers, return_counts=True)
+    items, coders, span = labels.items, labels.coders, len(labels.points)
+    keys, counts = np.unique(coders.codes * span + labels.answers, return_counts=True)
     wanted = coders.codes * span + winners[items.codes]
     place = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
     habits = (np.where(keys[place] == wanted, counts[place], 0) / coders.counts[coders.codes])[np.argsort(items.codes)]
@@ -27,16 +27,16 @@ def _tail(ratings: Ratings, winners: Array, votes: Array) -> Array:
     return tails
 
 
-def item_votes(ratings: Ratings) -> dict[str, Array]:
+def item_votes(labels: ItemCoderLabels) -> dict[str, Array]:
     from scipy.special import betainc
 
-    tallies, sizes = ratings.tallies, ratings.items.counts
-    owner, first = Partition(tallies.within(ratings.items), len(sizes)), ratings.first_tally
+    tallies, sizes = labels.tallies, labels.items.counts
+    owner, first = Partition(tallies.within(labels.items), len(sizes)), labels.first_tally
     ranked = np.lexsort((-tallies.counts, owner.codes))
-    votes, winners = tallies.counts[ranked[first]], ratings.answers[tallies.member[ranked[first]]]
+    votes, winners = tallies.counts[ranked[first]], labels.answers[tallies.member[ranked[first]]]
     second = np.where(owner.counts > 1, tallies.counts[ranked[np.minimum(first + 1, tallies.size - 1)]], 0.0)
     # Any label could have won, so the winner's tail is multiplied by the number of labels in use.
-    chance = np.minimum(_tail(ratings, winners, votes) * len(np.unique(ratings.answers)), 1.0)
+    chance = np.minimum(_tail(labels, winners, votes) * len(np.unique(labels.answers)), 1.0)
     uncertainty = np.round(betainc(votes + 1, second + 1, 0.5), 14)
     rank = np.empty(len(sizes), dtype=int)
     rank[np.lexsort((votes / sizes, -uncertainty))] = np.arange(1, len(sizes) + 1)
@@ -47,7 +47,7 @@ def item_votes(ratings: Ratings) -> dict[str, Array]:
         "votes": votes.astype(int),
         "share": votes / sizes,
         "p_chance": chance,
-        "beyond_chance": chance < CHANCE_LEVEL,
+        "beyond_chance": chance < _CHANCE_LEVEL,
         "uncertainty": uncertainty,
         "rank": rank,
     }

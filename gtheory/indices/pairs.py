@@ -5,26 +5,27 @@ import numpy as np
 from gtheory import limits
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
+from gtheory.errors import Refusal
 from gtheory.indices.coefficients import Coefficients
-from gtheory.indices.ratings import Ratings
+from gtheory.indices.labels import ItemCoderLabels
 
 _ROWS_AT_ONCE = 1_000_000
 
 
 def row_pairs(groups: Partition, order: Array) -> tuple[Array, Array]:
     """Every two rows of one group, the first being the earlier in `order`, which sorts rows by group."""
-    pairs = float((groups.counts * (groups.counts - 1)).sum() / 2)
-    limits.check(pairs, limits.LABEL_PAIRS, "pairs of labels for a table of pairs", "Use a sample of the items.")
+    if (pairs := float((groups.counts * (groups.counts - 1)).sum() / 2)) > limits.LABEL_PAIRS:
+        raise Refusal("too_many_label_pairs", pairs=pairs)
     later = np.cumsum(groups.counts).astype(np.intp)[groups.codes[order]] - np.arange(len(order)) - 1
     first = np.repeat(np.arange(len(order)), later)
     second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later)
     return order[first], order[second]
 
 
-def pair_agreement(ratings: Ratings) -> dict[str, Array]:
+def pair_agreement(labels: ItemCoderLabels) -> dict[str, Array]:
     """The codes of each pair that shares an item, and their agreement on the items that they share."""
-    coders = ratings.coders
-    first, second = row_pairs(ratings.items, np.lexsort((coders.codes, ratings.items.codes)))
+    coders = labels.coders
+    first, second = row_pairs(labels.items, np.lexsort((coders.codes, labels.items.codes)))
     keys = coders.codes[first] * coders.size + coders.codes[second]
     order = np.argsort(keys, kind="stable")
     keys, first, second = keys[order], first[order], second[order]
@@ -34,54 +35,38 @@ def pair_agreement(ratings: Ratings) -> dict[str, Array]:
         a, b, size = first[start:stop], second[start:stop], stop - start
         pairs = Partition.of(keys[start:stop], coders.size**2)
         meetings = Partition(np.tile(np.arange(size), 2), size)
-        found = Coefficients(
-            ratings.select(np.concatenate([a, b]), meetings, Partition(np.repeat([0, 1], size), 2)), pairs
-        )
-        parts.append(
-            {
-                "coder_a": coders.codes[a[pairs.member]],
-                "coder_b": coders.codes[b[pairs.member]],
-                "n_items": pairs.counts.astype(int),
-                "pairwise": found.pairwise().value,
-                "cohen_kappa": found.cohen().value,
-                "alpha": found.alpha().value,
-            }
-        )
+        sides = Partition(np.repeat([0, 1], size), 2)
+        found = Coefficients(labels.select(np.concatenate([a, b]), meetings, sides), pairs)
+        who = coders.codes[a[pairs.member]], coders.codes[b[pairs.member]]
+        parts.append((*who, pairs.counts.astype(int), found.pairwise().value, found.cohen().value, found.alpha().value))
     names = ("coder_a", "coder_b", "n_items", "pairwise", "cohen_kappa", "alpha")
-    return {name: np.concatenate([part[name] for part in parts] or [np.zeros(0, dtype=int)]) for name in names}
+    return {name: np.concatenate([part[k] for part in parts] or [np.zeros(0, int)]) for k, name in enumerate(names)}
 
 
-def confusion_counts(ratings: Ratings, a: int | None, b: int | None) -> Array:
+def confusion_counts(labels: ItemCoderLabels, a: int | None, b: int | None) -> Array:
     """Answers of coder a by answers of coder b or, with neither, all ordered pairs of labels on one item."""
     from scipy.sparse import csr_array
 
-    span = len(ratings.points)
-    limits.check(span, limits.CONFUSION_CATEGORIES, "distinct labels for a confusion matrix", "Join some with `merge`.")
+    if (span := len(labels.points)) > limits.CONFUSION_CATEGORIES:
+        raise Refusal("too_many_confusions", labels=span)
 
     def votes(coder: int | None) -> csr_array:
-        rows = np.arange(len(ratings.answers)) if coder is None else np.flatnonzero(ratings.coders.codes == coder)
-        return csr_array(
-            (np.ones(len(rows), dtype=np.int64), (ratings.items.codes[rows], ratings.answers[rows])),
-            shape=(ratings.items.size, span),
-        )
+        rows = np.arange(len(labels.answers)) if coder is None else np.flatnonzero(labels.coders.codes == coder)
+        places = labels.items.codes[rows], labels.answers[rows]
+        return csr_array((np.ones(len(rows), dtype=np.int64), places), shape=(labels.items.size, span))
 
     counts = (votes(a).T @ votes(b)).toarray()
-    return counts if a is not None else counts - np.diag(np.bincount(ratings.answers, minlength=span))
+    return counts if a is not None else counts - np.diag(np.bincount(labels.answers, minlength=span))
 
 
-def paired_test(differences: Array, confidence: float | None) -> dict[str, float]:
+def paired_test(a: Array, b: Array, confidence: float | None) -> dict[str, float]:
+    """A paired t test of the alphas that the same pairs of coders reach in two contexts."""
     from scipy.special import stdtr, stdtrit
 
-    n, mean = len(differences), float(differences.mean())
-    error = float(differences.std(ddof=1) / np.sqrt(n))
+    n, mean = len(a), float((a - b).mean())
+    error = float((a - b).std(ddof=1) / np.sqrt(n))
     t = mean / error if error > 1e-14 else np.nan
     reach = np.nan if confidence is None or np.isnan(t) else float(stdtrit(n - 1, (1 + confidence) / 2)) * error
-    return {
-        "n_pairs": n,
-        "difference": mean,
-        "low": mean - reach,
-        "high": mean + reach,
-        "t": t,
-        "df": n - 1,
-        "p_value": float(2 * stdtr(n - 1, -abs(t))),
-    }
+    found = {"alpha_a": float(a.mean()), "alpha_b": float(b.mean()), "n_pairs": n, "difference": mean}
+    test = {"t": t, "df": n - 1, "p_value": float(2 * stdtr(n - 1, -abs(t)))}
+    return found | {"low": mean - reach, "high": mean + reach} | test

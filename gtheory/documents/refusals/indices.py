@@ -4,7 +4,38 @@ from collections.abc import Sequence
 
 from gtheory import limits
 from gtheory.errors import DataError, GTheoryError
-from gtheory.wording import count, quote, quoted
+from gtheory.wording import count, quote, quoted, suggestion
+
+
+def unknown_coder_or_context(what: str, name: str, known: Sequence[str]) -> GTheoryError:
+    return DataError(f"There is no {what} {quote(name)}.{suggestion(name, known)} There are {quoted(known)}.")
+
+
+def coders_never_met(a: object, b: object) -> GTheoryError:
+    return DataError(f"{quote(a)} and {quote(b)} have no item in common.")
+
+
+def too_few_coder_pairs(pairs: int) -> GTheoryError:
+    return DataError(f"A paired test needs two pairs of coders with an alpha in both contexts, and there is {pairs}.")
+
+
+def too_many_label_pairs(pairs: float) -> GTheoryError:
+    return limits.error(pairs, limits.LABEL_PAIRS, "pairs of labels for a table of pairs", "Use a sample of the items.")
+
+
+def too_many_confusions(labels: int) -> GTheoryError:
+    what = "distinct labels for a confusion matrix"
+    return limits.error(labels, limits.CONFUSION_CATEGORIES, what, "Join some with `merge`.")
+
+
+def too_many_vote_labels(labels: int) -> GTheoryError:
+    advice = "Ask only for panels of at most half an item's labels, or join rare labels with `merge`."
+    return limits.error(labels, limits.VOTE_CATEGORIES, "labels for the model of larger panels", advice)
+
+
+def no_majority_votes(labels: int) -> GTheoryError:
+    needs = "Majority votes need a few distinct labels, and items with two coders."
+    return DataError(f"{needs} These data have {count(labels, 'distinct label')}.")
 
 
 def constant_moderator(name: str) -> GTheoryError:

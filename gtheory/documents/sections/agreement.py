@@ -1,16 +1,20 @@
 """The sections of agreement indices and of majority votes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gtheory.documents import charts
 from gtheory.documents.columns import cut_short, interval, marks, numbers, sizes, words
-from gtheory.documents.document import Block, Chart, Column, Exhibit, Paragraph, Section
+from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
+from gtheory.documents.methods import Method
 from gtheory.wording import count, join, with_interval
 
-_MOST_ROWS = 12
+_FEW_SHARED = 20  # a pair's alpha from fewer items is too rough to head the list; a convention
+_RATES = {"n_items": "Items", "pairwise": "Pairwise", "majority": "Majority", "consensus": "Consensus"}
+_RATES |= {"cohen_kappa": "Kappa", "alpha": "Alpha"}
 WORST_CODERS, HARDEST_ITEMS = "Coders, by how much alpha gains without them", "Items to look at first"
 VOTE_ASSUMPTIONS = (
     "Simulated, not measured. The labels are equally common, coders are interchangeable and independent, and ties are "
@@ -19,166 +23,133 @@ VOTE_ASSUMPTIONS = (
 )
 
 
-def _names(scale: str, coders: int, majority: float) -> dict[str, str]:
-    weighted = ", quadratic weights" if scale in ("ordinal", "interval", "ratio") else ""
+@dataclass(frozen=True)
+class AgreementFacts:
+    """What the report and the notes say of the labels, beside the tables."""
+
+    scale: str
+    is_ordered: bool
+    is_sets: bool
+    has_categories: bool
+    n_categories: int  # or distinct scores
+    n_labels: int
+    n_items: int
+    n_coders: int
+    n_single: int  # items with one label
+    commonest: float  # the share of the commonest answer
+    by: Sequence[str]
+    contexts: Sequence[str]  # `by` without the label column
+    occasion: str | None
+
+
+def _names(facts: AgreementFacts, majority: float) -> dict[str, str]:
+    weighted = ", quadratic weights" if facts.is_ordered else ""
     return {
         "pairwise": "Pairwise agreement" + (", exact" if weighted else ""),
         "majority": f"Majority agreement ({'over half' if majority == 0.5 else f'at least {majority:.0%}'})",
         "consensus": "Consensus agreement",
-        "cohen_kappa": ("Cohen's kappa" if coders == 2 else "Conger's (Cohen's) kappa") + weighted,
+        "cohen_kappa": ("Cohen's kappa" if facts.n_coders == 2 else "Conger's (Cohen's) kappa") + weighted,
         "fleiss_kappa": "Fleiss' kappa" + weighted,
         "brennan_prediger": "Brennan-Prediger" + weighted,
-        "alpha": f"Krippendorff's alpha, {'label sets' if scale == 'multilabel' else scale}",
+        "alpha": f"Krippendorff's alpha, {'label sets' if facts.is_sets else facts.scale}",
         "gwet_ac": "Gwet's AC2" + weighted if weighted else "Gwet's AC1",
         "weighted_pairwise": "Pairwise agreement" + weighted,
     }
 
 
-def _estimates(
-    caption: str, names: Sequence[str], table: pd.DataFrame, confidence: float | None, footnote: str = ""
-) -> Exhibit:
-    columns = [
-        words("Index", names),
-        numbers("Estimate", table["estimate"], ".3f"),
-        *interval(table["low"], table["high"], confidence),
-    ]
-    return Exhibit(caption, columns, None, footnote)
+def _estimates(caption: str, table: pd.DataFrame, confidence: float | None, footnote: str) -> Exhibit:
+    columns = [words("Index", table.index), numbers("Estimate", table["estimate"], ".3f")]
+    return Exhibit(caption, columns + interval(table["low"], table["high"], confidence), None, footnote)
 
 
-def _listing(
-    caption: str, name: str, table: pd.DataFrame, keys: Mapping[str, str], most: int = _MOST_ROWS
-) -> list[Block]:
+def _listing(caption: str, name: str, table: pd.DataFrame, keys: Mapping[str, str], most: int = 12) -> list[Block]:
     """The first rows of a table. `keys` maps its columns to their headers."""
     shown = table.head(most).reset_index(drop=table.index.name is None)
-    columns: list[Column] = []
-    for key, header in keys.items():
-        if key in shown:
-            kind = shown[key].dtype.kind
-            columns.append(
-                numbers(header, shown[key], ".3f")
-                if kind == "f"
-                else {"i": sizes, "b": marks}.get(kind, words)(header, shown[key])
-            )
+    kinds = {"i": sizes, "b": marks, "f": lambda header, values: numbers(header, values, ".3f")}
+    columns = [kinds.get(shown[key].dtype.kind, words)(keys[key], shown[key]) for key in keys if key in shown]
     return [Exhibit(caption, columns, None, cut_short(len(shown), len(table), name))] if len(shown) else []
 
 
-def agreement_section(
-    summary: Mapping[str, object],
-    tables: Mapping[str, pd.DataFrame],
-    by: Sequence[str],
-    majority: float,
-    confidence: float | None,
-    maps: Callable[[], list[Chart]],
-) -> Section:
-    coefficients, scale = tables["coefficients"], str(summary["scale"])
-    labels, items, coders = (int(str(summary[key])) for key in ("n_labels", "n_items", "n_coders"))
-    names = [_names(scale, coders, majority)[key] for key in coefficients.index]
-    alpha = coefficients.loc["alpha"]
-    lead = (
-        f"Krippendorff's alpha is {with_interval(alpha['estimate'], alpha['low'], alpha['high'], confidence)}. "
-        f"Two coders give an item the same label {coefficients.at['pairwise', 'estimate']:.1%} of the time."
-    )
-    rates = {
-        "n_items": "Items",
-        "pairwise": "Pairwise",
-        "majority": "Majority",
-        "consensus": "Consensus",
-        "cohen_kappa": "Kappa",
-        "alpha": "Alpha",
-    }
-    details: list[Block] = [
-        _estimates(
-            "Agreement",
-            names,
-            coefficients,
-            confidence,
-            "Intervals allow for other items with the same coders. A G-study also allows for other coders."
-            if confidence
-            else "",
-        ),
-        charts.intervals(
-            coefficients.set_axis(
-                [name.removesuffix(", quadratic weights") if "Pairwise" not in name else name for name in names]
-            ),
-            "coefficients",
-            "Agreement indices",
-            "Estimate",
-        ),
-    ]
-    if len(icc := tables["icc"]):
-        footnote = (
-            "1: each item has its own coders. 2: absolute agreement. 3: consistency. k: the mean of an item's coders."
-        )
-        for reason, forms in icc[icc["reason"] != ""].groupby("reason"):
-            footnote += f" {join(forms.index)}: {reason}."
-        details.append(_estimates("Intraclass correlations", list(icc.index), icc, confidence, footnote))
-    details += (
-        _listing("Agreement by group", "groups", tables["groups"], {name: name for name in by} | rates, 40)
-        if by
-        else []
-    )
+def _indices(tables: Mapping[str, pd.DataFrame], names: Mapping[str, str], confidence: float | None) -> Iterator[Block]:
+    table, icc = tables["coefficients"], tables["icc"]
+    footnote = "Intervals allow for other items with the same coders. A G-study also allows for other coders."
+    yield _estimates("Agreement", table.rename(index=names), confidence, footnote if confidence else "")
+    short = {key: names[key].removesuffix(", quadratic weights") for key in names if key != "weighted_pairwise"}
+    yield charts.intervals(table.rename(index={**names, **short}), "coefficients", "Agreement indices", "Estimate")
+    if len(icc):
+        key = "1: each item has its own coders. 2: absolute agreement. 3: consistency. k: the mean of an item's coders."
+        reasons = (f" {join(forms.index)}: {reason}." for reason, forms in icc.groupby("reason") if reason)
+        yield _estimates("Intraclass correlations", icc, confidence, key + "".join(reasons))
+
+
+def _breakdown(facts: AgreementFacts, tables: Mapping[str, pd.DataFrame]) -> Iterator[Block]:
+    if facts.by:
+        keys = {name: name for name in facts.by} | _RATES
+        yield from _listing("Agreement by group", "groups", tables["groups"], keys, 40)
     for row in tables["comparison"].itertuples():
         reach = f" ({row.low:.3f} to {row.high:.3f})" if np.isfinite(row.low) else ""
         test = f"; t({row.df}) = {row.t:.2f}, p = {row.p_value:.3g}" if np.isfinite(row.t) else ""
-        details.append(
-            Paragraph(
-                f"Over {count(row.n_pairs, 'pair')} of coders, alpha in {row.context_a} less alpha in "
-                f"{row.context_b} averages {row.difference:.3f}{reach}{test}."
-            )
-        )
-    details += _listing(
-        "Each coder with themselves, across occasions",
-        "self_agreement",
-        tables["self_agreement"].sort_values("pairwise"),
-        {"coder": "Coder"} | rates,
-    )
-    if coders > 2:
-        keys = {
-            "coder": "Coder",
-            "n_labels": "Labels",
-            "pairwise": "Agrees with others",
-            "alpha_without": "Alpha without",
-        }
-        details += _listing(
-            WORST_CODERS,
-            "coders",
-            tables["coders"].sort_values("alpha_without", ascending=False),
-            keys,
-        )
-        if "pairs" in tables:
-            pairs = tables["pairs"]
-            pairs = pairs.iloc[np.lexsort((pairs["alpha"], pairs["n_items"] < 20))]
-            details += _listing(
-                "Pairs of coders by alpha, those with under 20 items in common last",
-                "pairs",
-                pairs,
-                {"coder_a": "Coder", "coder_b": "Coder"} | rates,
-                6,
-            )
-    keys = {
-        "category": "Label",
-        "n_labels": "Uses",
-        "pairwise": "Matched",
-        "kappa": "Kappa",
-        "alpha_without": "Alpha without",
-    }
-    details += _listing("Each label against the rest", "categories", tables["categories"], keys)
+        what = f"Over {count(row.n_pairs, 'pair')} of coders, alpha in {row.context_a} less alpha in {row.context_b}"
+        yield Paragraph(f"{what} averages {row.difference:.3f}{reach}{test}.")
+    own, keys = tables["self_agreement"].sort_values("pairwise"), {"coder": "Coder"} | _RATES
+    yield from _listing("Each coder with themselves, across occasions", "self_agreement", own, keys)
+    without = {"alpha_without": "Alpha without"}
+    if facts.n_coders > 2:
+        keys = {"coder": "Coder", "n_labels": "Labels", "pairwise": "Agrees with others"} | without
+        coders = tables["coders"].sort_values("alpha_without", ascending=False)
+        yield from _listing(WORST_CODERS, "coders", coders, keys)
+        if (pairs := tables.get("pairs")) is not None:
+            pairs = pairs.iloc[np.lexsort((pairs["alpha"], pairs["n_items"] < _FEW_SHARED))]
+            caption = f"Pairs of coders by alpha, those with under {_FEW_SHARED} items in common last"
+            yield from _listing(caption, "pairs", pairs, {"coder_a": "Coder", "coder_b": "Coder"} | _RATES, 6)
+    keys = {"category": "Label", "n_labels": "Uses", "pairwise": "Matched", "kappa": "Kappa"} | without
+    yield from _listing("Each label against the rest", "categories", tables["categories"], keys)
     keys = {"label_a": "Merge", "label_b": "with", "alpha": "Alpha", "change": "Change"}
-    details += _listing("Merges that would raise alpha most", "merges", tables["merges"].query("change > 0"), keys, 3)
-    details += maps()
-    ranked = tables["items"].sort_values("rank")
-    keys = {ranked.index.name: "Item", "label": "Majority", "tie": "Tie", "votes": "Votes", "n_labels": "Of"}
-    details += _listing(HARDEST_ITEMS, "items", ranked, keys, 8)
-    details.append(
-        Paragraph(
-            f"On {ranked['beyond_chance'].sum():,} of {count(items, 'item')}, the majority is larger than "
-            "coders with the same habits would reach by chance (99%)."
-        )
+    yield from _listing("Merges that would raise alpha most", "merges", tables["merges"].query("change > 0"), keys, 3)
+
+
+def heat_maps(use: pd.DataFrame, confusion: pd.DataFrame | None) -> list[Chart]:
+    maps = [charts.heat_map(use, "use", "Each coder's use of the labels", "Coder", "Label")]
+    if confusion is not None:
+        maps.insert(0, charts.heat_map(confusion, "confusion", "Confusions", "One coder's label", "Another's label"))
+    return maps
+
+
+def agreement_section(
+    facts: AgreementFacts,
+    tables: Mapping[str, pd.DataFrame],
+    majority: float,
+    confidence: float | None,
+    beyond_chance: int,
+    maps: Sequence[Chart],
+) -> Section:
+    alpha, items = tables["coefficients"].loc["alpha"], count(facts.n_items, "item")
+    lead = (
+        f"Krippendorff's alpha is {with_interval(alpha['estimate'], alpha['low'], alpha['high'], confidence)}. "
+        f"Two coders give an item the same label {tables['coefficients'].at['pairwise', 'estimate']:.1%} of the time."
     )
-    context = f"{count(labels, 'label')} of {count(items, 'item')} by {count(coders, 'coder')}. Scale: {scale}."
-    if by or len(tables["self_agreement"]):
+    details = [*_indices(tables, _names(facts, majority), confidence), *_breakdown(facts, tables), *maps]
+    keys = {"item": "Item", "label": "Majority", "tie": "Tie", "votes": "Votes", "n_labels": "Of"}
+    details += _listing(HARDEST_ITEMS, "items", tables["items"].sort_values("rank"), keys, 8)
+    larger = "the majority is larger than coders with the same habits would reach by chance (99%)"
+    details.append(Paragraph(f"On {beyond_chance:,} of {items}, {larger}."))
+    context = f"{count(facts.n_labels, 'label')} of {items} by {count(facts.n_coders, 'coder')}. Scale: {facts.scale}."
+    if facts.by or len(tables["self_agreement"]):
         context += " Here an item counts once in each context and on each occasion."
     return Section("Agreement", [Paragraph(lead, is_lead=True)], details, [Paragraph(context)])
+
+
+def agreement_method(facts: AgreementFacts) -> Method:
+    ordered = " under quadratic weights, and as intraclass correlations (Shrout & Fleiss, 1979)" * facts.is_ordered
+    text = (
+        "Agreement was measured as the mean pairwise rate of identical labels (Bayerl & Paul, 2011), as alpha with the "
+        f"{facts.scale} metric (Krippendorff, 2011), and with the kappa-type coefficients for raw ratings (Gwet, 2014)"
+    )
+    reported = {"annotators": str(facts.n_coders), "material": count(facts.n_items, "item")}
+    reported["index"] = f"pairwise agreement and Krippendorff's alpha ({facts.scale})"
+    if facts.has_categories:
+        reported["categories"] = str(facts.n_categories)
+    return Method(f"{text}{ordered}.", reported)
 
 
 def votes_section(table: pd.DataFrame, confidence: float | None) -> Section:
@@ -194,16 +165,21 @@ def votes_section(table: pd.DataFrame, confidence: float | None) -> Section:
         words("From", table["method"]),
     ]
     footnote = (
-        "Resampled: two disjoint panels drawn from each item's own labels. Model: "
-        "too few labels for that, so panels are "
-        "simulated from a fitted mixture, and the interval includes an allowance for "
-        "the model. Ties are broken at random."
+        "Resampled: two disjoint panels drawn from each item's own labels. Model: too few labels for that, so panels "
+        "are simulated from a fitted mixture, and the interval includes an allowance for the model. Ties are broken "
+        "at random."
     )
-    return Section(
-        "Majority votes",
-        [Paragraph(lead + ".", is_lead=True)],
-        [Exhibit("The chance of a different vote", columns, None, footnote), charts.votes(table)],
-    )
+    exhibit = Exhibit("The chance of a different vote", columns, None, footnote)
+    return Section("Majority votes", [Paragraph(lead + ".", is_lead=True)], [exhibit, charts.votes(table)])
+
+
+def votes_method(table: pd.DataFrame) -> Method:
+    ways = {
+        "resampled": "by drawing disjoint panels from each item's labels",
+        "model": "from a mixture model of items' label distributions",
+    }
+    used = " and ".join(ways[way] for way in table["method"].unique())
+    return Method(f"The reproducibility of majority votes was estimated {used}.")
 
 
 def simulated_votes_section(table: pd.DataFrame) -> Section:
@@ -214,8 +190,5 @@ def simulated_votes_section(table: pd.DataFrame) -> Section:
         numbers("change", table["change"], ".3f"),
         numbers("change_if_alike", table["change_if_alike"], ".3f"),
     ]
-    details: list[Block] = [
-        Exhibit("The chance that another panel's majority label differs", columns),
-        charts.simulated_votes(table),
-    ]
-    return Section("Majority votes", [], details, [Paragraph(VOTE_ASSUMPTIONS)])
+    exhibit = Exhibit("The chance that another panel's majority label differs", columns)
+    return Section("Majority votes", [], [exhibit, charts.simulated_votes(table)], [Paragraph(VOTE_ASSUMPTIONS)])

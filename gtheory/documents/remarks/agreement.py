@@ -1,0 +1,47 @@
+"""The notes of an agreement analysis."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gtheory.documents.sections.agreement import AgreementFacts
+from gtheory.notes import Note
+from gtheory.wording import count, join
+
+_HIGH_RATE, _LOW_ALPHA, _DOMINANT = 0.7, 0.5, 0.7  # conventions for the paradox of Feinstein & Cicchetti (1990)
+
+
+def item_notes(facts: AgreementFacts) -> Iterator[Note]:
+    if facts.n_single:
+        found = f"{count(facts.n_single, 'item')} of {facts.n_items:,} with only one label cannot show agreement"
+        yield Note("single_labels", f"{found}; such labels count only towards the chance agreement of the kappas.")
+    if facts.occasion:
+        yield Note("occasions", f"Between coders, each {facts.occasion} of an item counts as an item of its own.")
+
+
+def coefficient_notes(facts: AgreementFacts, table: pd.DataFrame) -> Iterator[Note]:
+    estimates = table["estimate"]
+    if undefined := list(estimates.index[estimates.isna()]):
+        same = "the labels that can be compared are all the same, so chance alone would give full agreement"
+        reason = "no item has labels from two coders" if "pairwise" in undefined else same
+        yield Note("undefined_coefficient", f"Undefined: {join(undefined)}, since {reason}.", warning=True)
+    if flat := list(table.index[estimates.notna() & table["std_error"].isna()]):
+        same = "the value would be the same for any sample of these items, as when a coder always gives one label"
+        reason = "only one item has labels from two coders" if "pairwise" in flat else same
+        yield Note("no_interval", f"No standard error or interval for {join(flat)}, since {reason}.")
+    if estimates["pairwise"] >= _HIGH_RATE and estimates["alpha"] < _LOW_ALPHA and facts.commonest > _DOMINANT:
+        yield Note(
+            "prevalence",
+            f"Agreement is high ({estimates['pairwise']:.0%}) but kappa and alpha are low, because the items hardly "
+            f"differ: one label makes up {facts.commonest:.0%} of all, so chance alone gives high agreement. The "
+            "coders agree little on the rare labels.",
+        )
+    if facts.is_sets:
+        others = "the other indices count only identical sets as agreeing"
+        yield Note("label_sets", f"Alpha gives credit for partly matching sets; {others}.")
+    elif not facts.has_categories:
+        advice = "exact agreement, Brennan-Prediger and Gwet's AC mean little; read alpha and the ICCs"
+        yield Note("many_values", f"With {facts.n_categories:,} distinct scores, {advice}.")
+    if facts.contexts:
+        test = "A test between contexts treats pairs of coders as independent."
+        yield Note("pairs_not_independent", f"{test} Pairs share coders, so its p-value is too small.")
