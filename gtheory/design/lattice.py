@@ -40,6 +40,10 @@ class Lattice:
             raise DesignError(f"The name {quoted(taken)} is needed for the repeats within a cell. Rename that facet.")
         return Lattice({**self.parents, REPLICATE: self.top}, replicated=True)
 
+    def for_data(self, has_repeats: bool) -> "Lattice":
+        """With replicates where cells repeat, as they must in a design of one facet."""
+        return self.with_replicates() if has_repeats or len(self.facets) == 1 else self
+
     def closure(self, facets: Iterable[str]) -> Effect:
         """The smallest effect that holds these facets."""
         return frozenset().union(*(self.parents[facet] | {facet} for facet in facets))
@@ -100,10 +104,8 @@ class Lattice:
             return name
         if len(alike := [facet for facet in self.facets if facet.casefold() == str(name).casefold()]) == 1:
             return alike[0]
-        raise DesignError(
-            f"`{argument}` names {quote(name)}, which is not a facet of the design."
-            f"{suggestion(str(name), self.facets)} The facets are {quoted(self.facets, most=9)}."
-        )
+        found = f"`{argument}` names {quote(name)}, which is not a facet of the design."
+        raise DesignError(f"{found}{suggestion(str(name), self.facets)} The facets are {quoted(self.facets, most=9)}.")
 
     def mentioned(self, text: str, argument: str) -> list[str]:
         """The facets in a name, or in an effect's label in any order."""

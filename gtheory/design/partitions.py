@@ -48,9 +48,7 @@ class Partition:
         return rows
 
     def cross(self, other: "Partition") -> "Partition":
-        if self.size == 1:
-            return other
-        return Partition.of(self.codes * other.size + other.codes, self.size * other.size)
+        return other if self.size == 1 else self.split(other.codes, other.size)
 
     def split(self, codes: Array, span: int) -> "Partition":
         """The cells, split further by codes in [0, span) that need not all occur."""
@@ -73,9 +71,8 @@ class Partition:
         """Each row's place within its cell, in row order."""
         order = np.argsort(self.codes, kind="stable")
         places = np.empty_like(order)
-        places[order] = (
-            np.arange(len(order)) - (np.cumsum(self.counts) - self.counts).astype(np.intp)[self.codes[order]]
-        )
+        starts = (np.cumsum(self.counts) - self.counts).astype(np.intp)
+        places[order] = np.arange(len(order)) - starts[self.codes[order]]
         return places
 
 
@@ -125,9 +122,7 @@ class Layout:
     def per_parent(self, facet: str) -> Array:
         """How many levels of the facet each cell of its parents holds."""
         above = self.lattice.parents[facet]
-        if not above:
-            return np.array([self.of(facet).size])
-        return np.bincount(self.of(facet).within(self[above]))
+        return np.bincount(self.of(facet).within(self[above])) if above else np.array([self.of(facet).size])
 
     @cached_property
     def fill(self) -> float:

@@ -91,9 +91,7 @@ def read_delimited(text: str, scores: str | None = None) -> Table:
     for column in range(len(header), width):
         extra = body[(body[column].str.strip() != "") & ~body[0].str.startswith("# ")]
         if len(extra):
-            raise DataError(
-                f"Row {extra.index[0]} has more cells than the header's {len(header)}, from "
-                f"{quote(extra[column].iloc[0])}. {_ADVICE}"
-            )
+            found = f"Row {extra.index[0]} has more cells than the header's {len(header)}"
+            raise DataError(f"{found}, from {quote(extra[column].iloc[0])}. {_ADVICE}")
     table = from_grid(header, body.iloc[:, : len(header)]).noted(*titles_note(sample[:start]))
     return replace(table, decimal_comma=separator == ";")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -115,22 +115,16 @@ def _stems(paths: Sequence[Path]) -> list[str]:
 
 
 def _stack(tables: Sequence[Table], stems: Sequence[str], same_columns: bool) -> Table:
-    first, frames = tables[0], []
+    first, frames, notes = tables[0], [], []
     for table, stem in zip(tables, stems, strict=True):
         if table.find("file") is not None:
             raise DataError(f'{quote(stem)} has a column "file", which is needed for the file\'s name. Rename it.')
         frame = table.frame.rename(columns=lambda name: first.find(name) or name)
         if same_columns and len(set(frame.columns) & set(first.frame.columns)) < min(2, first.frame.shape[1]):
-            raise DataError(
-                f"{quote(stem)} has the columns {quoted(frame.columns)}, but {quote(stems[0])} has "
-                f"{quoted(first.frame.columns)}. Give the files the same headings."
-            )
+            found = f"{quote(stem)} has the columns {quoted(frame.columns)}, but {quote(stems[0])} has"
+            raise DataError(f"{found} {quoted(first.frame.columns)}. Give the files the same headings.")
         frames.append(frame.assign(file=stem))
-    notes = [
-        replace(note, message=f"{stem}: {note}")
-        for table, stem in zip(tables, stems, strict=True)
-        for note in table.notes
-    ]
+        notes += [replace(note, message=f"{stem}: {note}") for note in table.notes]
     stacked = pd.concat(frames, keys=stems, names=["file", "row"])
     return Table(stacked, tuple(notes), (), all(table.decimal_comma for table in tables), (*first.ids, "file"))
 
@@ -192,7 +186,7 @@ def load_table(data: Data, where: Conditions = None, exclude: Conditions = None,
     return select(data, where, exclude)
 
 
-def _paths(source: Any) -> list[Path]:
+def _paths(source: object) -> list[Path]:
     given = arguments.listed(source)
     if not given or isinstance(source, dict) or not all(isinstance(path, str | os.PathLike) for path in given):
         raise DataError(f"The data must be a DataFrame, a path or a list of paths, not {type(source).__name__}.")

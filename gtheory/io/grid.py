@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ TOTAL = re.compile(r"(grand |sub-?)?totals?:?|(sum|mean|average|avg|overall)[.:]
 _RULE = re.compile(r"[-=_*~ ]{3,}")
 
 
-def header_place(sample: Sequence[Sequence[Any]]) -> int:
+def header_place(sample: Sequence[Sequence[str]]) -> int:
     """The first row that is as wide as the rows below it. Narrower rows above it are titles."""
     filled = [(place, [j for j, cell in enumerate(row) if as_text(cell)]) for place, row in enumerate(sample)]
     filled = [(place, columns) for place, columns in filled if columns]
@@ -42,7 +41,7 @@ def _heads(above: Sequence[str], row: Sequence[str], below: Sequence[str] = ()) 
     return is_data and len(above) >= max(2, len(row) - 1) and not any(map(looks_numeric, above))
 
 
-def titles_note(sample: Sequence[Sequence[Any]]) -> list[Note]:
+def titles_note(sample: Sequence[Sequence[str]]) -> list[Note]:
     titles = [next(filter(None, map(as_text, row))) for row in sample if any(map(as_text, row))]
     titles = [title for title in titles if not title.startswith("# ")]  # a comment says that it is no data
     if not titles:
@@ -50,7 +49,7 @@ def titles_note(sample: Sequence[Sequence[Any]]) -> list[Note]:
     return [Note("title_rows", f"Skipped {count(len(titles), 'row')} above the header, from {quote(titles[0])}.")]
 
 
-def from_grid(header: Sequence[Any], body: pd.DataFrame) -> Table:
+def from_grid(header: Sequence[str], body: pd.DataFrame) -> Table:
     """Name the columns of `body`, whose cells are text, and drop the rows that are empty or only decoration."""
     names = [as_text(cell) for cell in header] + [""] * (body.shape[1] - len(header))
     used = [j for j, name in enumerate(names) if name or any(map(str.strip, body.iloc[:, j].to_numpy()))]
@@ -91,9 +90,7 @@ def without_totals(table: Table) -> Table:
             break
         if (table.frame.iloc[:, words[0]] == cells[words[0]]).sum() > 1:  # a level that happens to have this name
             break
-        message = (
-            f"Row {table.row(-1)} is headed {quote(cells[words[0]])}, so it was left out as a totals row. "
-            "If it is data, rename it."
-        )
+        found = f"Row {table.row(-1)} is headed {quote(cells[words[0]])}"
+        message = f"{found}, so it was left out as a totals row. If it is data, rename it."
         table = table.take(np.arange(len(table.frame) - 1)).noted(Note("totals_row", message, warning=True))
     return table

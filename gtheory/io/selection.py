@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from gtheory.io.table import Table, as_text, encode, likeness
 from gtheory.notes import Note
 from gtheory.wording import join, quote, quoted, suggestion
 
-Conditions = Mapping[str, Any] | None
+Conditions = Mapping[str, object] | None
 
 
 def _matches(table: Table, option: str, name: str, wanted: list[str]) -> tuple[Array, list[Note]]:
@@ -21,16 +20,12 @@ def _matches(table: Table, option: str, name: str, wanted: list[str]) -> tuple[A
     known = {str(level): code for code, level in enumerate(levels)} | ({"": -1} if codes.min() < 0 else {})
     for value in wanted:
         if value not in known:
-            raise DataError(
-                f"`{option}` asks for {quote(value)} in {quote(name)}, which no row holds."
-                f"{suggestion(value, known)} The values are {quoted(known)}."
-            )
+            found = f"`{option}` asks for {quote(value)} in {quote(name)}, which no row holds."
+            raise DataError(f"{found}{suggestion(value, known)} The values are {quoted(known)}.")
     alike = set(map(likeness, wanted)) - {""}
     near = sorted(value for value in known.keys() - wanted if likeness(value) in alike)
-    message = (
-        f"`{option}` {'left out' if option == 'where' else 'kept'} {quoted(near)} in {quote(name)}, "
-        "which differs only by case or punctuation."
-    )
+    verb = "left out" if option == "where" else "kept"
+    message = f"`{option}` {verb} {quoted(near)} in {quote(name)}, which differs only by case or punctuation."
     notes = [Note("similar_values", message, warning=True)] if near else []
     return np.isin(codes, [known[value] for value in wanted]), notes
 

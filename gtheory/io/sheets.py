@@ -22,10 +22,8 @@ def _choose(book: CalamineWorkbook, sheet: str | int | None) -> tuple[str, list[
         return str(sheet), []
     if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
         return names[int(sheet) - 1], []
-    raise DataError(
-        f"There is no sheet {quote(sheet)}.{suggestion(str(sheet), names)} The sheets are {quoted(names)}; "
-        "give a name, or a number counting from 1."
-    )
+    found = f"There is no sheet {quote(sheet)}.{suggestion(str(sheet), names)}"
+    raise DataError(f"{found} The sheets are {quoted(names)}; give a name, or a number counting from 1.")
 
 
 def read_sheet(path: Path, sheet: str | int | None) -> Table:

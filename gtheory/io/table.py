@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ class Table:
     where: Mapping[str, list[str]] = field(default_factory=dict)  # the conditions that chose the rows
     exclude: Mapping[str, list[str]] = field(default_factory=dict)
 
-    def as_inputs(self) -> dict[str, Any]:
+    def as_inputs(self) -> dict[str, object]:
         return {"data": [Path(path).name for path in self.paths], "where": self.where, "exclude": self.exclude}
 
     def origin(self, frame: pd.DataFrame) -> dict[str, Any]:
@@ -72,7 +72,10 @@ class Table:
         more = [f"{len(positions) - 3:,} more"] if len(positions) > 3 else []
         return f"{'row' if len(positions) == 1 else 'rows'} {join(shown + more)}"
 
-    def find(self, name: Any) -> Any:
+    def rows_where(self, is_chosen: Array) -> str:
+        return self.rows(np.flatnonzero(is_chosen))
+
+    def find(self, name: object) -> Hashable | None:
         """The column of this name or, failing that, the one that differs only by case and spacing."""
         columns = list(self.frame.columns)
         for key in (str, _fold):
@@ -83,17 +86,15 @@ class Table:
                 return matches[0]
         return None
 
-    def lacks(self, name: Any) -> str:
+    def lacks(self, name: object) -> str:
         known = [str(column) for column in self.frame.columns]
         hints = "".join(f" {note.message}" for note in self.notes if note.code in _LAYOUT_NOTES)
         if _fold(name) in map(_fold, self.frame.iloc[0]):
             hints += f" Row {self.row(0)} holds that name: if the header takes two rows, join them into one."
-        return (
-            f"There is no column {quote(name)}.{suggestion(str(name), known)} The "
-            f"columns are {quoted(known, most=12)}.{hints}"
-        )
+        found = f"There is no column {quote(name)}.{suggestion(str(name), known)}"
+        return f"{found} The columns are {quoted(known, most=12)}.{hints}"
 
-    def column(self, name: Any) -> pd.Series:
+    def column(self, name: object) -> pd.Series:
         if (found := self.find(name)) is None:
             raise DataError(self.lacks(name))
         return self.frame[found]
@@ -107,11 +108,11 @@ def _fingerprint(frame: pd.DataFrame) -> str:
         return _fingerprint(frame.map(as_text)) if frame.size else ""
 
 
-def _fold(name: Any) -> str:
+def _fold(name: object) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     """A cell as text: trimmed, blank where missing, 7.0 as '7', and a list as 'a|b'."""
     if isinstance(value, str):
         return unicodedata.normalize("NFC", value.strip())
@@ -166,11 +167,8 @@ def likeness(text: str) -> str:
     )
 
 
-def similar_values(name: str, levels: Iterable[Any]) -> list[Note]:
+def similar_values(name: str, texts: Sequence[str]) -> list[Note]:
     """A warning that names values which differ only by case or punctuation."""
-    texts = list(levels)
-    if not texts or not isinstance(texts[0], str):
-        return []
     is_many = len(texts) > 20_000  # then only case is compared
     if is_many and (joined := "".join(texts)) in (joined.lower(), joined.upper()):
         return []

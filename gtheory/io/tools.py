@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from os.path import commonprefix
-from typing import Any
 
 from gtheory.errors import DataError
 from gtheory.io.records import Record, from_records, parse_records
@@ -21,7 +20,7 @@ Entry = Record | str
 _SPANS = "span, region or free-text answers, which are not labels of a whole item"
 
 
-def _row(item: Any, coder: Any, question: str, label: Any) -> Entry:
+def _row(item: object, coder: object, question: str, label: object) -> Entry:
     if isinstance(label, dict) or (isinstance(label, list) and any(isinstance(part, dict | list) for part in label)):
         return _SPANS
     return {"item": item, "coder": coder, "question": question, "label": label}

@@ -16,9 +16,8 @@ from gtheory.notes import Note
 from gtheory.wording import quote, quoted
 
 REMARKS = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
-_ID_NAMES = re.compile(
-    r"(.*[ _])?(id|item|unit|subject|person|text|doc|key|name|sentence|case)|column 1", re.IGNORECASE
-)
+_ID_NAMES = re.compile(r"(?i)(.*[ _])?(id|item|unit|subject|person|text|doc|key|name|sentence|case)|column 1")
+_NOT_SCORES = "not scores. Name it in `keep`, or remove it."
 
 
 def _split(wide: str, headings: Sequence[str]) -> dict[str, list[str]]:
@@ -31,15 +30,12 @@ def _split(wide: str, headings: Sequence[str]) -> dict[str, list[str]]:
     levels: dict[str, list[str]] = {facet: [] for facet in facets}
     for heading in headings:
         short, long = (reading.fullmatch(heading) for reading in readings)
+        found = f"The heading {quote(heading)}"
         if not short or not long:
-            raise DataError(
-                f"The heading {quote(heading)} does not fit {quote(wide)}. If it holds ids, add it to `keep`."
-            )
+            raise DataError(f"{found} does not fit {quote(wide)}. If it holds ids, add it to `keep`.")
         if short.groups() != long.groups():
-            raise DataError(
-                f"The heading {quote(heading)} fits {quote(wide)} as {quoted(short.groups())} or as "
-                f"{quoted(long.groups())}. Rename it so that the separator appears only between facets."
-            )
+            found += f" fits {quote(wide)} as {quoted(short.groups())} or as {quoted(long.groups())}"
+            raise DataError(f"{found}. Rename it so that the separator appears only between facets.")
         for facet, level in zip(facets, short.groups(), strict=True):
             levels[facet].append(level.strip())
     return levels
@@ -52,7 +48,7 @@ def _check_no_ids(table: Table, columns: Sequence[str]) -> None:
         others = set(map(str, encode(table.frame[columns[-1]])[1]))
         counts_rows = own == set(map(str, range(1, len(table.frame) + 1))) and len(own) > 2 * len(others)
         if counts_rows or (_ID_NAMES.fullmatch(str(column)) and own != others):
-            raise DataError(f"The column {quote(column)} looks like ids, not scores. Name it in `keep`, or remove it.")
+            raise DataError(f"The column {quote(column)} looks like ids, {_NOT_SCORES}")
 
 
 def _check_no_remarks(table: Table, columns: Sequence[str]) -> None:
@@ -62,9 +58,7 @@ def _check_no_remarks(table: Table, columns: Sequence[str]) -> None:
     for column, cells in samples.items():
         has_words = any(not NO_VALUE.fullmatch(cell) for cell in cells) and column not in numeric
         if REMARKS.fullmatch(str(column)) or (has_words and 2 * len(numeric) > len(columns)):
-            raise DataError(
-                f"The column {quote(column)} looks like remarks, not scores. Name it in `keep`, or remove it."
-            )
+            raise DataError(f"The column {quote(column)} looks like remarks, {_NOT_SCORES}")
 
 
 def to_long(table: Table, wide: str, keep: Sequence[str]) -> Table:

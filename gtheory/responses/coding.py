@@ -2,25 +2,27 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 from gtheory import arguments
 from gtheory.errors import GTheoryError
 from gtheory.io.table import as_text
+from gtheory.responses.response import KINDS, Response
 from gtheory.wording import quote
 
 
 @dataclass(frozen=True)
 class Coding:
     scale: str | None
-    order: tuple[str, ...]
-    missing: frozenset[str]
-    merge: Mapping[str, str]
-    empty: str | None
+    order: tuple[str, ...] = ()
+    missing: frozenset[str] = frozenset()
+    merge: Mapping[str, str] = field(default_factory=dict)
+    empty: str | None = None
 
     @classmethod
-    def checked(cls, scales: Sequence[str], scale: Any, order: Any, missing: Any, merge: Any, empty: Any) -> "Coding":
+    def checked(
+        cls, scales: Sequence[str], scale: str | None, order: object, missing: object, merge: object, empty: str | None
+    ) -> "Coding":
         ranks = tuple(map(as_label, arguments.listed(order)))
         if scale is not None:
             arguments.choice("scale", scale, scales)
@@ -37,17 +39,22 @@ class Coding:
         return cls("ordinal" if ranks else scale, ranks, absent, classes, empty)
 
     @property
+    def kind(self) -> type[Response] | None:
+        """None where the values are left to show it."""
+        return KINDS[self.scale] if self.scale else None
+
+    @property
     def is_plain(self) -> bool:
         """Whether a number means just that number."""
-        return self.scale not in ("nominal", "multilabel") and not (self.order or self.missing or self.merge)
+        return not ((self.kind and self.kind.is_categorical) or self.order or self.missing or self.merge)
 
-    def is_missing(self, cell: Any) -> bool:
+    def is_missing(self, cell: object) -> bool:
         return as_label(cell) in self.missing
 
-    def as_inputs(self) -> dict[str, Any]:
+    def as_inputs(self) -> dict[str, object]:
         return {**vars(self), "missing": sorted(self.missing)}
 
 
-def as_label(value: Any) -> str:
+def as_label(value: object) -> str:
     text = as_text(value)
     return text.partition(".")[0] if text.endswith("0") and re.fullmatch(r"-?\d+\.0+", text) else text

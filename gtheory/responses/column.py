@@ -1,7 +1,7 @@
 """Reading the score column as one of the kinds of response."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,11 @@ from gtheory.responses.coding import Coding, as_label
 from gtheory.responses.response import Labels, Ordered, Ratios, Response, Scores, Sets
 from gtheory.wording import count, join, quote, quoted, suggestion
 
+_DECIMAL = re.compile(r"-?\d+(\.\d+)?")
+_SAMPLE = 2000  # cells, which show whether values repeat enough to parse each once; affects only speed
+_WIDEST_CODES = 30  # whole numbers within this range may be codes for classes, and get a note; a convention
+_Read = tuple[Response, Array]  # the response of every row, and which rows have one
+
 
 def _plain_numbers(table: Table, column: pd.Series) -> Array | None:
     """The column's values where no cell needs a closer look."""
@@ -26,138 +31,14 @@ def _plain_numbers(table: Table, column: pd.Series) -> Array | None:
         return None
     cells = column.to_numpy()
     try:
-        sample = set(cells[:2000])
-        has_few = len(sample) < 1000 and isinstance(cells[0], str)
+        sample = set(cells[:_SAMPLE])
+        has_few = 2 * len(sample) < _SAMPLE and isinstance(cells[0], str)
         codes, texts = pd.factorize(cells) if has_few else (np.arange(len(cells)), cells)
         if codes.min() < 0 or "_" in "".join(texts.tolist()):  # Python would read 1_2 as 12
             return None
         return (np.where(texts == "", "nan", texts) if "" in sample else texts).astype(float)[codes]
     except (TypeError, ValueError):
         return None
-
-
-class _Reader:
-    """Reads each distinct value once. `texts` holds them, ending with the blank that code -1 points to."""
-
-    def __init__(self, table: Table, name: str, coding: Coding) -> None:
-        self.table, self.name, self.coding = table, name, coding
-        self.codes, levels = encode(table.column(name))
-        self.texts = [*map(as_label, levels), ""]
-        self.notes: list[Note] = []
-
-    def rows_of(self, places: Sequence[int]) -> Array:
-        return np.flatnonzero(np.isin(self.codes % len(self.texts), places))
-
-    def recode(self, labels: Sequence[str]) -> list[str]:
-        merge, missing, known = self.coding.merge, self.coding.missing, set(labels)
-        if unused := [label for label in merge if label not in known]:
-            message = f"`merge` names {quoted(unused)}, which no row holds.{suggestion(unused[0], known)}"
-            self.notes.append(Note("unused_merge", message, warning=True))
-        return ["" if label in missing else merge.get(label, label) for label in labels]
-
-    def read(self) -> tuple[Response, Array]:
-        if self.coding.scale == "multilabel":
-            return self.sets()
-        self.texts = self.recode(self.texts)
-        scale = self.coding.scale
-        if self.coding.order:
-            return self.ordered()
-        if scale == "nominal":
-            return self.classes()
-        numeric = [place for place, text in enumerate(self.texts) if numbers.looks_numeric(text)]
-        others = set(range(len(self.texts))).difference(numeric)
-        words = sorted(p for p in others if self.texts[p] and not numbers.NO_VALUE.fullmatch(self.texts[p]))
-        if words:
-            rows = self.rows_of(words)
-            if scale is None and len(rows) > len(self.rows_of(numeric)):
-                return self.classes()
-            found = f"{quoted((self.texts[place] for place in words), most=5)} ({self.table.rows(rows)})"
-            if scale == "ordinal":
-                raise DataError(
-                    f"{quote(self.name)} holds words: {found}. List its labels from low to high in `order`."
-                )
-            raise DataError(
-                f"{quote(self.name)} should hold numbers, but it also holds {found}. Correct these, or name those "
-                'that mean no score in `missing`. If the values are class labels, give `scale="nominal"`.'
-            )
-        values = np.full(len(self.texts), np.nan)
-        values[numeric] = numbers.parse([self.texts[place] for place in numeric], self.name, self.table.decimal_comma)
-        if any("," in self.texts[place] for place in numeric) and not self.table.decimal_comma:
-            place = next(place for place in numeric if "," in self.texts[place])
-            self.notes.append(Note("decimal_comma", f"{quote(self.texts[place])} was read as {values[place]:g}."))
-        declared = [float(text) for text in self.coding.missing if re.fullmatch(r"-?\d+(\.\d+)?", text)]
-        values[np.isin(values, declared)] = np.nan
-        return _from_numbers(self.table, self.name, values[self.codes], scale, self.notes)
-
-    def categories(self, labels: Sequence[str]) -> dict[str, int]:
-        names = sorted(set(labels) - {""})
-        if all(re.fullmatch(r"-?\d+(\.\d+)?", name) for name in names):
-            names.sort(key=float)
-        advice = f"Is {quote(self.name)} the column of labels? If so, join rare labels with `merge`."
-        limits.check(len(names), limits.CATEGORIES, "categories", advice)
-        self.notes += similar_values(self.name, names)
-        if marks := [name for name in names if numbers.NO_VALUE.fullmatch(name) or name == "?"]:
-            message = (
-                f"{quoted(marks)} in {quote(self.name)} counts as a label. If it means no label, name it in `missing`."
-            )
-            self.notes.append(Note("placeholder_label", message, warning=True))
-        return {name: place for place, name in enumerate(names)}
-
-    def classes(self) -> tuple[Response, Array]:
-        if all(numbers.looks_numeric(text) or numbers.NO_VALUE.fullmatch(text) for text in self.texts if text):
-            self.texts = ["" if numbers.NO_VALUE.fullmatch(text) else text for text in self.texts]
-        places = self.categories(self.texts)
-        if self.coding.scale is None and (joined := [name for name in places if "|" in name]):
-            message = f'{quote(joined[0])} counts as one class. If it is a set of labels, give `scale="multilabel"`.'
-            self.notes.append(Note("looks_multilabel", message, warning=True))
-        numbered = [name for name in places if re.match(r"[(<>~+-]?\d", name)]
-        if self.coding.scale is None and 2 * len(numbered) > len(places):
-            message = (
-                f"Values such as {quoted(numbered, most=3)} were taken as unordered classes. If they are scores, leave "
-                "only the numbers; if they are ordered, list them in `order`."
-            )
-            self.notes.append(Note("numbers_as_labels", message, warning=True))
-        codes = np.array([places.get(text, -1) for text in self.texts])[self.codes]
-        return Labels(codes, tuple(places)), codes >= 0
-
-    def ordered(self) -> tuple[Response, Array]:
-        order = self.coding.order
-        places = {label: place for place, label in enumerate(order)}
-        unknown = [p for p, text in enumerate(self.texts) if text and text not in places]
-        if all(map(numbers.looks_numeric, order)):
-            unknown = [place for place in unknown if not numbers.NO_VALUE.fullmatch(self.texts[place])]
-        if unknown:
-            labels = [self.texts[place] for place in unknown]
-            raise DataError(
-                f"{quote(self.name)} holds {quoted(labels)} ({self.table.rows(self.rows_of(unknown))}), which `order` "
-                f"does not list.{suggestion(labels[0], order)} Add it to `order`, `merge` or `missing`."
-            )
-        codes = np.array([places.get(text, -1) for text in self.texts])[self.codes]
-        return _ordered(codes, order), codes >= 0
-
-    def sets(self) -> tuple[Response, Array]:
-        split = [[label for part in text.split("|") if (label := as_label(part))] for text in self.texts]
-        given = sorted({label for labels in split for label in labels})
-        recoded = dict(zip(given, self.recode(given), strict=True))
-        places = self.categories(list(recoded.values()))
-        if joined := [label for label in places if re.search("[,;]", label) and re.split("[,;]", label)[0] in places]:
-            message = f'{quote(joined[0])} counts as one label. Separate the labels of a set with "|".'
-            self.notes.append(Note("label_separator", message, warning=True))
-        blank = [place for place, labels in enumerate(split) if not labels]
-        if self.coding.empty is None and len(rows := self.rows_of(blank)):
-            raise DataError(
-                f"{quote(self.name)} is blank in {self.table.rows(rows)}. Say what that means: "
-                '`empty="none"` if no label applies, or `empty="missing"` if the question was not asked.'
-            )
-        members = [tuple(sorted({places[recoded[label]] for label in labels if recoded[label]})) for labels in split]
-        known = [
-            bool(m) or (not labels and self.coding.empty == "none") for m, labels in zip(members, split, strict=True)
-        ]
-        distinct = {group: code for code, group in enumerate(sorted(set(members)))}
-        codes = np.array([distinct[group] for group in members])[self.codes]
-        if not places:
-            raise DataError(f"No row has a label in {quote(self.name)}.")
-        return Sets(codes, tuple(places), tuple(distinct)), np.array(known)[self.codes]
 
 
 def _ordered(codes: Array, labels: tuple[str, ...]) -> Ordered:
@@ -167,71 +48,167 @@ def _ordered(codes: Array, labels: tuple[str, ...]) -> Ordered:
     return Ordered(codes + first, labels, first)
 
 
-def _from_numbers(
-    table: Table, name: str, values: Array, scale: str | None, notes: list[Note]
-) -> tuple[Response, Array]:
-    known = ~np.isnan(values)
-    if not known.any():
-        return Scores(values), known
-    low, high = np.nanmin(values), np.nanmax(values)
-    if max(-low, high) > limits.SCORE_SIZE:
-        rows = table.rows(np.flatnonzero(np.abs(values) > limits.SCORE_SIZE))
-        raise DataError(
-            f"{quote(name)} is infinite, or beyond the limit of {limits.SCORE_SIZE:g}, in {rows}. Correct the value, "
-            "or leave the cell blank."
-        )
-    if 0 < high - low < 1 / limits.SCORE_SIZE:
-        raise DataError(f"The scores in {quote(name)} differ by less than {1 / limits.SCORE_SIZE:g}. Rescale them.")
-    if scale == "ratio" and low < 0:
-        raise DataError(
-            f"A ratio scale starts at 0, but {quote(name)} is negative in {table.rows(np.flatnonzero(values < 0))}."
-        )
-    if scale == "ordinal":
-        points = np.unique(values[known])
-        labels = tuple(map(as_text, points))
-        if len(points) > 1 and not np.all(np.diff(points) == 1):
-            message = (
-                f"The ordered values {join(labels)} were scored 1, 2, 3, ... To count points of the scale that "
-                "nobody used, list them all in `order`."
+class _Reader:
+    """Reads each distinct value once. `texts` holds them, ending with the blank that code -1 points to."""
+
+    def __init__(self, table: Table, name: str, coding: Coding) -> None:
+        self.table, self.name, self.quoted, self.coding = table, name, quote(name), coding
+        self.notes: list[Note] = []
+
+    def note(self, code: str, *sentences: str, warning: bool = True) -> None:
+        self.notes.append(Note(code, " ".join(sentences), warning))
+
+    def holding(self, places: Sequence[int]) -> Array:
+        """Whether each row holds one of these texts."""
+        return np.isin(self.codes % len(self.texts), places)
+
+    def recode(self, labels: Sequence[str]) -> list[str]:
+        merge, missing, known = self.coding.merge, self.coding.missing, set(labels)
+        if unused := [label for label in merge if label not in known]:
+            hint = suggestion(unused[0], known)
+            self.note("unused_merge", f"`merge` names {quoted(unused)}, which no row holds.{hint}")
+        return ["" if label in missing else merge.get(label, label) for label in labels]
+
+    def read(self) -> _Read:
+        column, coding = self.table.column(self.name), self.coding
+        if coding.is_plain and (values := _plain_numbers(self.table, column)) is not None:
+            return self.scores(values)
+        self.codes, levels = encode(column)
+        self.texts = [*map(as_label, levels), ""]
+        if coding.kind is Sets:
+            return self.sets()
+        self.texts = self.recode(self.texts)
+        return self.ordered() if coding.order else self.classes() if coding.kind is Labels else self.typed_numbers()
+
+    def typed_numbers(self) -> _Read:
+        """Numbers as people type them or, where the scale was not given and most rows hold words, classes."""
+        texts, decimal_comma = self.texts, self.table.decimal_comma
+        numeric = [place for place, text in enumerate(texts) if numbers.looks_numeric(text)]
+        others = set(range(len(texts))).difference(numeric)
+        if words := sorted(place for place in others if texts[place] and not numbers.NO_VALUE.fullmatch(texts[place])):
+            rows = self.holding(words)
+            if self.coding.kind is None and rows.sum() > self.holding(numeric).sum():
+                return self.classes()
+            found = f"{quoted((texts[place] for place in words), most=5)} ({self.table.rows_where(rows)})"
+            if self.coding.kind is Ordered:
+                raise DataError(f"{self.quoted} holds words: {found}. List its labels from low to high in `order`.")
+            raise DataError(
+                f"{self.quoted} should hold numbers, but it also holds {found}. Correct these, or name those "
+                'that mean no score in `missing`. If the values are class labels, give `scale="nominal"`.'
             )
-            notes.append(Note("ordinal_ranks", message))
-        codes = np.searchsorted(points, values)
-        return _ordered(codes, labels), known
-    if scale is None and 1 < high - low <= 30 and np.all((values == np.rint(values)) | ~known):
-        message = (
-            f"{quote(name)} holds whole numbers from {low:g} to {high:g}, which were taken as an interval scale. "
-            'If they are codes for classes, give `scale="nominal"`.'
-        )
-        notes.append(Note("integers_as_interval", message))
-    return (Ratios if scale == "ratio" else Scores)(values), known
+        values = np.full(len(texts), np.nan)
+        values[numeric] = numbers.parse([texts[place] for place in numeric], self.name, decimal_comma)
+        if not decimal_comma and (commas := [place for place in numeric if "," in texts[place]]):
+            self.note("decimal_comma", f"{quote(texts[commas[0]])} was read as {values[commas[0]]:g}.", warning=False)
+        values[np.isin(values, [float(text) for text in self.coding.missing if _DECIMAL.fullmatch(text)])] = np.nan
+        return self.scores(values[self.codes])
+
+    def scores(self, values: Array) -> _Read:
+        kind, known, size = self.coding.kind, ~np.isnan(values), limits.SCORE_SIZE
+        if not known.any():
+            return Scores(values), known
+        low, high = np.nanmin(values), np.nanmax(values)
+        if max(-low, high) > size:
+            found = f"is infinite, or beyond the limit of {size:g}, in {self.table.rows_where(np.abs(values) > size)}"
+            raise DataError(f"{self.quoted} {found}. Correct the value, or leave the cell blank.")
+        if 0 < high - low < 1 / size:
+            raise DataError(f"The scores in {self.quoted} differ by less than {1 / size:g}. Rescale them.")
+        if kind is Ratios and low < 0:
+            rows = self.table.rows_where(values < 0)
+            raise DataError(f"A ratio scale starts at 0, but {self.quoted} is negative in {rows}.")
+        if kind is Ordered:
+            points = np.unique(values[known])
+            labels = tuple(map(as_text, points))
+            if np.any(np.diff(points) != 1):
+                found = f"The ordered values {join(labels)} were scored 1, 2, 3, ..."
+                advice = "To count points of the scale that nobody used, list them all in `order`."
+                self.note("ordinal_ranks", found, advice, warning=False)
+            return _ordered(np.searchsorted(points, values), labels), known
+        if kind is None and 1 < high - low <= _WIDEST_CODES and np.all((values == np.rint(values)) | ~known):
+            found = f"holds whole numbers from {low:g} to {high:g}, which were taken as an interval scale."
+            advice = 'If they are codes for classes, give `scale="nominal"`.'
+            self.note("integers_as_interval", self.quoted, found, advice, warning=False)
+        return Ratios(values) if kind is Ratios else Scores(values), known
+
+    def categories(self, labels: Iterable[str]) -> dict[str, int]:
+        names = sorted(set(labels) - {""})
+        if all(map(_DECIMAL.fullmatch, names)):
+            names.sort(key=float)
+        advice = f"Is {self.quoted} the column of labels? If so, join rare labels with `merge`."
+        limits.check(len(names), limits.CATEGORIES, "categories", advice)
+        self.notes += similar_values(self.name, names)
+        if marks := [name for name in names if numbers.NO_VALUE.fullmatch(name) or name == "?"]:
+            found = f"{quoted(marks)} in {self.quoted} counts as a label."
+            self.note("placeholder_label", found, "If it means no label, name it in `missing`.")
+        return {name: place for place, name in enumerate(names)}
+
+    def classes(self) -> _Read:
+        if all(numbers.looks_numeric(text) or numbers.NO_VALUE.fullmatch(text) for text in self.texts if text):
+            self.texts = ["" if numbers.NO_VALUE.fullmatch(text) else text for text in self.texts]
+        places, is_guess = self.categories(self.texts), self.coding.kind is None
+        if is_guess and (joined := [name for name in places if "|" in name]):
+            found = f"{quote(joined[0])} counts as one class."
+            self.note("looks_multilabel", found, 'If it is a set of labels, give `scale="multilabel"`.')
+        numbered = [name for name in places if re.match(r"[(<>~+-]?\d", name)]
+        if is_guess and 2 * len(numbered) > len(places):
+            found = f"Values such as {quoted(numbered, most=3)} were taken as unordered classes."
+            advice = "If they are scores, leave only the numbers; if they are ordered, list them in `order`."
+            self.note("numbers_as_labels", found, advice)
+        codes = np.array([places.get(text, -1) for text in self.texts])[self.codes]
+        return Labels(codes, tuple(places)), codes >= 0
+
+    def ordered(self) -> _Read:
+        order = self.coding.order
+        places = {label: place for place, label in enumerate(order)}
+        unknown = [place for place, text in enumerate(self.texts) if text and text not in places]
+        if all(map(numbers.looks_numeric, order)):
+            unknown = [place for place in unknown if not numbers.NO_VALUE.fullmatch(self.texts[place])]
+        if labels := [self.texts[place] for place in unknown]:
+            raise DataError(
+                f"{self.quoted} holds {quoted(labels)} ({self.table.rows_where(self.holding(unknown))}), which `order` "
+                f"does not list.{suggestion(labels[0], order)} Add it to `order`, `merge` or `missing`."
+            )
+        codes = np.array([places.get(text, -1) for text in self.texts])[self.codes]
+        return _ordered(codes, order), codes >= 0
+
+    def sets(self) -> _Read:
+        split = [[label for part in text.split("|") if (label := as_label(part))] for text in self.texts]
+        given = sorted({label for labels in split for label in labels})
+        recoded = dict(zip(given, self.recode(given), strict=True))
+        places = self.categories(recoded.values())
+        if joined := [label for label in places if re.search("[,;]", label) and re.split("[,;]", label)[0] in places]:
+            advice = 'Separate the labels of a set with "|".'
+            self.note("label_separator", f"{quote(joined[0])} counts as one label.", advice)
+        blank = np.array([not labels for labels in split])
+        if self.coding.empty is None and (rows := blank[self.codes]).any():
+            raise DataError(
+                f"{self.quoted} is blank in {self.table.rows_where(rows)}. Say what that means: "
+                '`empty="none"` if no label applies, or `empty="missing"` if the question was not asked.'
+            )
+        if not places:
+            raise DataError(f"No row has a label in {self.quoted}.")
+        members = [tuple(sorted({places[recoded[label]] for label in labels if recoded[label]})) for labels in split]
+        known = np.array(list(map(bool, members))) | (blank & (self.coding.empty == "none"))
+        distinct = {group: code for code, group in enumerate(sorted(set(members)))}
+        codes = np.array([distinct[group] for group in members])[self.codes]
+        return Sets(codes, tuple(places), tuple(distinct)), known[self.codes]
 
 
 def read_response(table: Table, name: str, coding: Coding) -> tuple[Response, Array, list[Note]]:
     """The response of every row, which rows have one, and notes."""
-    kind = table.column(name).dtype
-    if coding.scale == "ordinal" and not (coding.order or coding.merge) and getattr(kind, "ordered", False):
-        coding = replace(
-            coding, order=tuple(label for label in map(as_label, kind.categories) if label not in coding.missing)
-        )
-    values = _plain_numbers(table, table.column(name)) if coding.is_plain else None
-    notes: list[Note] = []
-    if values is not None:
-        response, known = _from_numbers(table, name, values, coding.scale, notes)
-    else:
-        reader = _Reader(table, name, coding)
-        (response, known), notes = reader.read(), reader.notes
+    dtype = table.column(name).dtype
+    if coding.kind is Ordered and not (coding.order or coding.merge) and getattr(dtype, "ordered", False):
+        coding = replace(coding, order=tuple(s for s in map(as_label, dtype.categories) if s not in coding.missing))
+    reader = _Reader(table, name, coding)
+    response, known = reader.read()
     if not known.any():
         raise DataError(f"No row has a value in {quote(name)}.")
     if not known.all():
-        rows = np.flatnonzero(~known)
-        message = (
-            f"Dropped {count(len(rows), 'row')} of {len(known):,} with no value in {quote(name)}: {table.rows(rows)}."
-        )
-        notes.append(Note("rows_dropped", message))
-    return response, known, notes
+        found = f"Dropped {count(int((~known).sum()), 'row')} of {len(known):,} with no value in {quote(name)}:"
+        reader.note("rows_dropped", found, f"{table.rows_where(~known)}.", warning=False)
+    return response, known, reader.notes
 
 
 def read_numbers(table: Table, name: str) -> Array:
     """A column of numbers, with NaN where a row has none."""
-    response, known, _ = read_response(table, name, Coding("interval", (), frozenset(), {}, None))
-    return np.where(known, response.column(0), np.nan)
+    return read_response(table, name, Coding(Scores.scale))[0].column(0)

@@ -19,6 +19,8 @@ from gtheory.responses.column import read_response
 from gtheory.responses.response import Response, Scores
 from gtheory.wording import count, join, quote, quoted
 
+_MOST_COLUMNS = 50  # searched for one that tells repeats apart; a convention, for speed
+
 
 @dataclass(frozen=True)
 class Observations:
@@ -75,8 +77,7 @@ def _id_notes(name: str, levels: Array) -> list[Note]:
     if levels.dtype != object:
         return []
     notes = similar_values(name, levels.tolist())
-    totals = [level for level in levels.tolist() if "total" in level.lower() and TOTAL.fullmatch(level)]
-    if totals:
+    if totals := [level for level in levels.tolist() if "total" in level.lower() and TOTAL.fullmatch(level)]:
         message = f"{quote(name)} has a level {quoted(totals)}, which was analysed as data. Remove rows of totals."
         notes.append(Note("totals_row", message, warning=True))
     return notes
@@ -90,7 +91,7 @@ def _repeat_error(table: Table, rows: Observations, cells: Partition, used: Sequ
     found = f"Rows {table.row(pair[0])} and {table.row(pair[1])} both hold {cell}"
     found += f", and {count(others, 'more cell')} {'repeats' if others == 1 else 'repeat'}." if others else "."
     telling = []
-    for place, column in enumerate(table.frame.columns[:50]):
+    for place, column in enumerate(table.frame.columns[:_MOST_COLUMNS]):
         if column not in used:
             codes, levels = encode(table.frame.iloc[:, place])
             left = len(codes) - cells.split(codes + 1, len(levels) + 1).size
@@ -130,7 +131,7 @@ def read_ids(table: Table, names: Sequence[str]) -> tuple[dict[str, Partition], 
         codes, levels[name] = encode(table.column(name))
         if codes.min() < 0:
             raise DataError(
-                f"{quote(name)} is blank in {table.rows(np.flatnonzero(codes < 0))}. Fill it in (merged cells leave "
+                f"{quote(name)} is blank in {table.rows_where(codes < 0)}. Fill it in (merged cells leave "
                 "such blanks), or remove the row if it is a total or a remark."
             )
         parts[name] = Partition(codes, len(levels[name]))
@@ -170,6 +171,4 @@ def observe(table: Table, design: Design, score: str, coding: Coding, duplicates
     if len(lattice.facets) == 1 and duplicates == "error":
         duplicates = "replicates"
     rows = read_observations(table, lattice.facets, score, coding, duplicates, "add it to the design")
-    if rows.has_repeats or len(lattice.facets) == 1:
-        lattice = lattice.with_replicates()
-    return replace(rows, lattice=lattice)
+    return replace(rows, lattice=lattice.for_data(rows.has_repeats))

@@ -6,14 +6,14 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from gtheory.design.lattice import Array, Effect, Lattice
+from gtheory.design.lattice import Array, Lattice
 from gtheory.design.partitions import Layout, Partition
 from gtheory.design.roles import role
 from gtheory.errors import MismatchError
 from gtheory.notes import Note
 from gtheory.wording import count, plural, quote
 
-_MOST_POSITIONS = 12
+_MOST_POSITIONS = 12  # more labels than this for one item are unlikely to be numbered slots; a convention
 _POSITION_STEMS = ("s", "slot", "pos", "position")
 
 
@@ -29,10 +29,8 @@ def check_design(layout: Layout) -> None:
         above = lattice.parents[facet]
         if layout.size(effect) == layout.size(above):
             where = f" in each {lattice.label(above)}" if above else ""
-            raise MismatchError(
-                f"{quote(facet)} has only one level{where}, so its variance cannot be estimated. "
-                f"Leave it out and {_instead(lattice.without(facet))}."
-            )
+            found = f"{quote(facet)} has only one level{where}, so its variance cannot be estimated."
+            raise MismatchError(f"{found} Leave it out and {_instead(lattice.without(facet))}.")
     for a, b in combinations(lattice.named, 2):
         if layout.size(own[a]) == layout.size(own[b]) == layout.size(own[a] | own[b]):
             never_twice = f" No {a} was rated twice." if layout.size(own[a]) == layout.rows else ""
@@ -42,16 +40,12 @@ def check_design(layout: Layout) -> None:
             )
     for facet, effect in own.items():
         if effect != lattice.top and layout.size(effect) == layout.rows:
-            raise MismatchError(
-                f"No {facet} was rated twice, so {facet} variance and error cannot be told apart. "
-                f"At least some {plural(facet)} need a second score."
-            )
+            found = f"No {facet} was rated twice, so {facet} variance and error cannot be told apart."
+            raise MismatchError(f"{found} At least some {plural(facet)} need a second score.")
     for a, b in permutations(lattice.named, 2):
         if b not in own[a] and a not in own[b] and layout.size(own[a] | own[b]) == layout.size(own[a]):
-            raise MismatchError(
-                f"The design crosses {quote(a)} with {quote(b)}, but in the data each {a} has only one {b}: "
-                f"{a} is nested in {b}. To say so, {_instead(lattice.nested(a, [b]))}."
-            )
+            found = f"The design crosses {quote(a)} with {quote(b)}, but in the data each {a} has only one {b}"
+            raise MismatchError(f"{found}: {a} is nested in {b}. To say so, {_instead(lattice.nested(a, [b]))}.")
     for effect in lattice.effects:
         for facet in lattice.primaries(effect):
             if (lower := effect - {facet}) and layout.size(lower) == layout.size(effect):
@@ -75,9 +69,7 @@ def infer(facets: Mapping[str, Partition]) -> tuple[Lattice, list[Note]]:
             message = f"{quote(a)} and {quote(b)} are aliased: they split the rows alike, so {quote(b)} was left out."
             notes.append(Note("aliased", message, warning=True))
             del kept[b]
-    parents: dict[str, Effect] = {
-        a: frozenset(b for b in kept if b != a and joint[frozenset((a, b))] == kept[a].size) for a in kept
-    }
+    parents = {a: frozenset(b for b in kept if b != a and joint[frozenset((a, b))] == kept[a].size) for a in kept}
     return Lattice(parents), notes
 
 
@@ -109,12 +101,10 @@ def position_notes(ids: Mapping[str, Partition], levels: Mapping[str, Array], la
         if np.all(part.codes < units.counts[units.codes]):
             nested = lattice.nested(name, lattice.top - lattice.inside(name)).text()
             is_person = role(name) == "coder" or any(word in name.lower() for word in ("slot", "position"))
-            message = f"{quote(name)} runs from 1 to {part.size} on every item, so it may be a position" + (
-                f" and not a person. If different people hide behind one number, nest it: {nested}."
-                if is_person
-                else f". If one number does not mean the same {name} throughout, nest it: {nested}."
-            )
-            notes.append(Note("positions", message, warning=is_person))
+            found = f"{quote(name)} runs from 1 to {part.size} on every item, so it may be a position"
+            person = " and not a person. If different people hide behind one number"
+            doubt = person if is_person else f". If one number does not mean the same {name} throughout"
+            notes.append(Note("positions", f"{found}{doubt}, nest it: {nested}.", warning=is_person))
     return notes
 
 

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from gtheory import limits
-from gtheory.design.lattice import Lattice
+from gtheory.design.lattice import Array, Lattice
 from gtheory.design.partitions import Layout, Partition
 from gtheory.design.roles import role
 from gtheory.errors import GTheoryError
@@ -21,22 +21,20 @@ from gtheory.responses.observations import read_ids
 from gtheory.responses.structure import check_design, describe_groups, infer, linked_groups, position_notes
 from gtheory.wording import plural
 
-_SCORE = re.compile(
-    r"(.*[ _])?(score|label|rating|value|response|answer|grade|result|class|tag|agreement)s?", re.IGNORECASE
-)
+_SCORE = re.compile(r"(?i)(.*[ _])?(score|label|rating|value|response|answer|grade|result|class|tag|agreement)s?")
 _REPEAT = re.compile(r"rep|repeat|replicate|repetition", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Survey:
     columns: pd.DataFrame
-    facets: pd.DataFrame
-    lattice: Lattice | None  # None where the table looks wide, or shows no facet
     score: str
-    summary: dict[str, float | None]
-    has_repeats: bool
-    keep: list[str] | None  # the id columns, where the table looks wide
+    summary: dict[str, float]
     notes: list[Note]
+    facets: pd.DataFrame = field(default_factory=pd.DataFrame)
+    lattice: Lattice | None = None  # None where the table looks wide, or shows no facet
+    has_repeats: bool = False
+    keep: list[str] | None = None  # the id columns, where the table looks wide
 
 
 def _describe(table: Table) -> tuple[pd.DataFrame, dict[str, Partition], dict[str, set[str]]]:
@@ -62,11 +60,8 @@ def _wide_ids(columns: pd.DataFrame, values: dict[str, set[str]], total: int) ->
     def is_like_last(name: str) -> bool:
         is_id = columns.at[name, "distinct"] == total and name == names[0]
         is_numeric = columns.at[name, "holds"] == columns.at[names[-1], "holds"] == "numbers"
-        return (
-            role(name) in (None, "coder")
-            and not is_id
-            and (is_numeric or 2 * len(values[name] & values[names[-1]]) >= len(values[name]))
-        )
+        shares_values = 2 * len(values[name] & values[names[-1]]) >= len(values[name])
+        return role(name) in (None, "coder") and not is_id and (is_numeric or shares_values)
 
     ids = [name for name in names if not is_like_last(name)]
     is_keyed = not ids or np.prod(columns.loc[ids, "distinct"].astype(float)) >= total
@@ -77,85 +72,67 @@ def _likely(columns: pd.DataFrame, parts: dict[str, Partition], score: str | Non
     """Columns are taken as facets, those with telling names first, until they tell all rows apart."""
     names = list(columns.index)
     score = score or next((name for name in reversed(names) if _SCORE.fullmatch(name)), None)
-    usable = [
-        name for name in names if name != score and 1 < parts[name].size < total and not columns.at[name, "blank"]
-    ]
+    usable = [n for n in names if n != score and 1 < parts[n].size < total and not columns.at[n, "blank"]]
     chosen: list[str] = []
     cells = Partition.whole(total)
     for name in sorted((name for name in usable if score or name != names[-1]), key=lambda name: role(name) is None):
         if len(chosen) < limits.FACETS and (finer := cells.cross(parts[name])).size > cells.size:
             chosen.append(name)
             cells = finer
-    parents = [
-        n
-        for n in usable
-        if n not in chosen and any(parts[f].cross(parts[n]).size == parts[f].size > parts[n].size for f in chosen)
-    ]
+    rest = [name for name in usable if name not in chosen]
+    parents = [n for n in rest if any(parts[f].cross(parts[n]).size == parts[f].size > parts[n].size for f in chosen)]
     chosen += parents[: limits.FACETS - len(chosen)]
     score = score or next((name for name in names if name not in chosen and name in usable), names[-1])
     return [name for name in names if name in chosen and name != score and not _REPEAT.fullmatch(name)], score
 
 
+def _spread(counts: Array) -> dict[str, float]:
+    return {"fewest": int(counts.min()), "median": float(np.median(counts)), "most": int(counts.max())}
+
+
+def _coverage(layout: Layout, lattice: Lattice) -> tuple[dict[str, float], list[Note]]:
+    """How many labels a unit has, and whether the likely coders are linked by the units that they share."""
+    named = [facet for facet in lattice.facets if role(facet) == "coder"]
+    crossed = [f for f in lattice.facets if not lattice.parents[f] and len(lattice.inside(f)) == 1]
+    coder = named[0] if named else min(crossed, key=lambda facet: layout.facets[facet].size, default=None)
+    if not coder or not (unit := lattice.top - lattice.inside(coder)):
+        return {}, []
+    summary = {f"{key}_labels": value for key, value in _spread(layout[unit].counts).items()}
+    if lattice.parents[coder]:
+        return summary, []
+    groups = linked_groups(layout.facets[coder], layout[unit])
+    return summary | {f"groups_of_{plural(coder)}": int(groups.max()) + 1}, describe_groups(coder, groups)
+
+
 def survey(table: Table, facets: Sequence[str], score: str | None) -> Survey:
     columns, parts, values = _describe(table)
     total, notes = len(table.frame), list(table.notes)
-    summary: dict[str, float | None] = {"rows": total}
     keep = None if facets or score else _wide_ids(columns, values, total)
     likely, score = _likely(columns, parts, score and str(table.column(score).name), total)
     facets = [str(table.column(name).name) for name in facets] or likely
     limits.check(len(facets), limits.FACETS, "facets", "Leave some out.")
     if keep is not None or not facets:
-        return Survey(columns.assign(likely=""), pd.DataFrame(), None, score, summary, False, keep, notes)
+        return Survey(columns.assign(likely=""), score, {"rows": total}, notes, keep=keep)
     if 0 < columns.at[score, "blank"] < total and columns.at[score, "holds"] != "label sets":
         table = table.take(np.flatnonzero(parts[score].codes > 0))
     ids, levels, found = read_ids(table, facets)
     lattice, left_out = infer(ids)
     notes += found + left_out + position_notes(ids, levels, lattice)
-    columns["likely"] = [
-        "score" if name == score else "facet" if name in lattice.facets else "" for name in columns.index
-    ]
+    columns["likely"] = ["score" if name == score else "facet" if name in lattice.top else "" for name in columns.index]
     if not lattice.facets:
-        return Survey(columns, pd.DataFrame(), None, score, summary, False, None, notes)
+        return Survey(columns, score, {"rows": total}, notes)
     has_repeats = reduce(Partition.cross, (ids[f] for f in lattice.facets)).size < len(table.frame)
-    layout = Layout(lattice.with_replicates() if has_repeats or len(lattice.facets) == 1 else lattice, ids)
+    layout = Layout(lattice.for_data(has_repeats), ids)
     try:
         check_design(layout)
     except GTheoryError as error:
         notes.append(Note("design_problem", str(error), warning=True))
     rows = {
-        facet: {
-            "levels": len(counts),
-            "nested_in": ", ".join(lattice.ordered(lattice.parents[facet])),
-            "fewest": int(counts.min()),
-            "median": float(np.median(counts)),
-            "most": int(counts.max()),
-        }
-        for facet in lattice.facets
-        for counts in [layout.of(facet).counts]
+        facet: {"levels": layout.of(facet).size, "nested_in": ", ".join(lattice.ordered(above))}
+        | _spread(layout.of(facet).counts)
+        for facet, above in lattice.parents.items()
     }
-    summary |= {"fill": layout.fill, "balanced": bool(layout.balanced)}
-    crossed = [facet for facet in lattice.facets if not lattice.parents[facet] and len(lattice.inside(facet)) == 1]
-    coder = next(
-        (f for f in lattice.facets if role(f) == "coder"), min(crossed, key=lambda f: ids[f].size, default=None)
-    )
-    if coder and (unit := lattice.top - lattice.inside(coder)):
-        counts = layout[unit].counts
-        summary |= {
-            "fewest_labels": int(counts.min()),
-            "median_labels": float(np.median(counts)),
-            "most_labels": int(counts.max()),
-        }
-        if not lattice.parents[coder]:
-            groups = linked_groups(ids[coder], layout[unit])
-            summary[f"groups_of_{plural(coder)}"] = int(groups.max()) + 1
-            notes += describe_groups(coder, groups)
-    return Survey(
-        columns,
-        pd.DataFrame.from_dict(rows, orient="index").rename_axis("facet"),
-        lattice,
-        score,
-        summary,
-        has_repeats,
-        None,
-        notes,
-    )
+    coverage, unlinked = _coverage(layout, lattice)
+    summary = {"rows": total, "fill": layout.fill, "balanced": bool(layout.balanced), **coverage}
+    sizes = pd.DataFrame.from_dict(rows, orient="index").rename_axis("facet")
+    return Survey(columns, score, summary, notes + unlinked, sizes, lattice, has_repeats)
