@@ -8,11 +8,10 @@ import pandas as pd
 from gtheory import arguments, options
 from gtheory.analyses.dstudy import coefficient_method
 from gtheory.analyses.fitted import Fitted
+from gtheory.analyses.request import cases, make_scenario
 from gtheory.analyses.result import Result, analysis
-from gtheory.analyses.scenario import facts_of
+from gtheory.analyses.scenario import facts_of, scenario_notes
 from gtheory.decisions.diagnosis.review import Review, review
-from gtheory.decisions.doubts import mix_notes, stratum_notes
-from gtheory.decisions.projection import cases
 from gtheory.documents.document import Section
 from gtheory.documents.findings import Finding, write_findings
 from gtheory.documents.methods import Method
@@ -99,7 +98,7 @@ def diagnose(
     """
     case = None
     if object is not None:
-        case, *others = cases(self._setting(object, None, fixed, None, None, within), n)
+        case, *others = cases(make_scenario(self._fit, self._observations, object, fixed, within), n)
         if others:
             raise GTheoryError("A diagnosis is of one design: give one size for each facet in `n`.")
     elif n is not None or arguments.names(fixed) or arguments.names(within):
@@ -109,7 +108,7 @@ def diagnose(
             f"The scores are {self._fit.kind.scale} labels, not agreement rates. Name the `object` of measurement."
         )
     found = review(case.model if case else self._fit, self._observations, case, coefficient, threshold)
-    notes = found.notes + (stratum_notes(case) + mix_notes(case) if case else [])
+    notes = found.notes + (scenario_notes(case, self._fit) if case else [])
     return Diagnosis(
         (*self.notes, *notes),
         write_findings(found, facts_of(case) if case else None),

@@ -6,31 +6,28 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gtheory.analyses.fitted import Fitted, Renesting
+from gtheory.analyses.request import cases, make_scenario
 from gtheory.analyses.result import Result, analysis, kept
-from gtheory.analyses.scenario import facts_of
-from gtheory.decisions.doubts import cut_notes, mix_notes, projection_notes, stratum_notes
-from gtheory.decisions.projection import cases, contributions, project
+from gtheory.analyses.scenario import facts_of, scenario_notes
+from gtheory.decisions.projection import contributions, curve, project, score_range
 from gtheory.decisions.weights import Scenario
 from gtheory.documents.document import Section
 from gtheory.documents.methods import Method
+from gtheory.documents.remarks import decisions as remarks
 from gtheory.documents.scenario import purpose
 from gtheory.documents.sections import projection
-from gtheory.options import (
-    Counts,
-    Facets,
-    Grid,
-    Number,
-)
+from gtheory.errors import DesignError
+from gtheory.options import Counts, Facets, Grid, Number
 from gtheory.wording import join
 
 
 def coefficient_method(case: Scenario) -> Method:
-    setting = facts_of(case)
-    fixed = join(setting.lattice.ordered(setting.fixed))
+    facts = facts_of(case)
+    fixed = join(facts.lattice.ordered(facts.fixed))
     text = (
-        f"With {setting.lattice.label(setting.measured)} as the object of measurement and "
+        f"With {facts.lattice.label(facts.measured)} as the object of measurement and "
         f"{f'{fixed} fixed' if fixed else 'all facets random'}, we computed generalizability (for "
-        f"{purpose(setting, 'generalizability')}) and dependability (for {purpose(setting, 'dependability')})."
+        f"{purpose(facts, 'generalizability')}) and dependability (for {purpose(facts, 'dependability')})."
     )
     return Method(text, {"index": "generalizability and dependability coefficients"})
 
@@ -58,7 +55,8 @@ class DStudy(Result):
         return contributions(self._cases)
 
     def _section(self) -> Section:
-        return projection.dstudy_section(self._cases, [*map(facts_of, self._cases)], self._projections, self._cut)
+        charted = curve(self._cases[0]) if len(self._cases) == 1 else self._projections
+        return projection.dstudy_section([*map(facts_of, self._cases)], self._projections, charted, self._cut)
 
     def _method(self) -> Method:
         return coefficient_method(self._cases[0])
@@ -89,8 +87,16 @@ def dstudy(
         cut: A cut score, on the scale of the mean score, for Phi(lambda).
         within: Facets of the object inside whose levels objects are compared.
     """
-    setting = self._setting(object, design, fixed, universe, pool, within)
-    designs = cases(setting, n)
+    designs = cases(make_scenario(self._fit, self._observations, object, fixed, within, design, pool, universe), n)
+    model, facts = designs[-1].model, facts_of(designs[-1])
+    if cut is not None and model.by_category:
+        raise DesignError(f"A `cut` score needs ordered scores, and the scale is {model.kind.scale}.")
+    if cut is not None and (model.mean is None or model.sizes is None):
+        raise DesignError(
+            "A `cut` score needs the G-study's `mean` and its sizes in `n`. Give them with the components."
+        )
     table = project(designs, cut)
-    notes = [*projection_notes(setting, table), *stratum_notes(designs[-1]), *mix_notes(designs[-1])]
-    return DStudy((*self.notes, *notes, *cut_notes(designs[-1], cut)), designs, table, cut)
+    notes = [*remarks.of_projections(facts, table, model.kind.is_one_class), *scenario_notes(designs[-1], self._fit)]
+    if cut is not None:
+        notes += remarks.of_cut(facts, cut, *score_range(model), model.span is not None)
+    return DStudy((*self.notes, *notes), designs, table, cut)

@@ -2,26 +2,25 @@
 
 from collections.abc import Mapping
 from math import prod
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gtheory import arguments, limits
+from gtheory.analyses.request import facet_map
 from gtheory.decisions.assignment import lay_out, level_names, random_panels
-from gtheory.decisions.request import facet_map
 from gtheory.design.design import Design
 from gtheory.design.lattice import REPLICATE, RESIDUAL, Array, Effect, Lattice
 from gtheory.errors import DesignError
 from gtheory.wording import count, quote, quoted
 
 
-def by_effect(design: Design, name: str, given: Any, n: Any, default: float | None = None) -> tuple[Lattice, Array]:
+def by_effect(
+    design: Design, name: str, given: object, n: object, default: float | None = None
+) -> tuple[Lattice, Array]:
     """A value for each effect. "residual" is the highest effect, unless that is given too or `n` has replicates."""
-    lattice, values = (
-        design._lattice,
-        arguments.mapping(name, given, '{"item": 1.0, "coder": 0.2, "item x coder": 0.5}'),
-    )
+    lattice = design._lattice
+    values = arguments.mapping(name, given, '{"item": 1.0, "coder": 0.2, "item x coder": 0.5}')
     has_residual = RESIDUAL in values and RESIDUAL not in lattice.facets
     has_top = any(lattice.effect(key, name) == lattice.top for key in values if key != RESIDUAL)
     counts_replicates = REPLICATE in arguments.mapping("n", n, '{"item": 50}') and REPLICATE not in lattice.facets
@@ -39,7 +38,7 @@ def by_effect(design: Design, name: str, given: Any, n: Any, default: float | No
     return lattice, np.array([found.get(effect, default) for effect in lattice.effects], dtype=float)
 
 
-def given_sizes(lattice: Lattice, n: Any, fewest: int) -> dict[str, int]:
+def given_sizes(lattice: Lattice, n: object, fewest: int) -> dict[str, int]:
     sizes = facet_map(lattice, "n", n)
     if absent := [facet for facet in lattice.facets if facet not in sizes]:
         raise DesignError(
@@ -71,9 +70,8 @@ def simulate(
     """
     lattice, values = by_effect(Design(design), "variances", variances, n, default=0.0)
     if values.min() < 0:
-        raise DesignError(
-            f"The variance of {quote(lattice.labels[int(values.argmin())])} is negative, so it cannot be simulated."
-        )
+        lowest = quote(lattice.labels[int(values.argmin())])
+        raise DesignError(f"The variance of {lowest} is negative, so it cannot be simulated.")
     if "score" in lattice.facets:
         raise DesignError('A facet cannot be called "score", which is the column of the simulated scores.')
     sizes, rng = given_sizes(lattice, n, fewest=1), np.random.default_rng(arguments.seed(seed))
@@ -84,24 +82,13 @@ def simulate(
     }
     drawing = lattice.top.difference(*map(lattice.inside, pools))
     if not drawing:
-        raise DesignError(
-            "A `pool` needs another facet whose levels draw from it, and this design has "
-            f"{count(len(lattice.named), 'facet')}."
-        )
+        facets = count(len(lattice.named), "facet")
+        raise DesignError(f"A `pool` needs another facet whose levels draw from it, and this design has {facets}.")
     objects = prod(sizes[facet] for facet in drawing)
-    codes = lay_out(
-        lattice,
-        sizes,
-        drawing,
-        {facet: random_panels(objects, sizes[facet], size, rng) for facet, size in pools.items()},
-    )
+    panels = {facet: random_panels(objects, sizes[facet], size, rng) for facet, size in pools.items()}
+    codes = pd.DataFrame(lay_out(lattice, sizes, drawing, panels))
     scores = np.full(prod(sizes.values()), arguments.number("`mean`", mean))
     for effect, variance in zip(lattice.effects, values, strict=True):
-        cells = (
-            pd.DataFrame({facet: codes[facet] for facet in lattice.primaries(effect)})
-            .groupby(lattice.primaries(effect))
-            .ngroup()
-            .to_numpy()
-        )
+        cells = codes.groupby(lattice.primaries(effect)).ngroup().to_numpy()
         scores += np.sqrt(variance) * rng.standard_normal(cells.max() + 1)[cells]
-    return pd.DataFrame({facet: level_names(facet, codes[facet]) for facet in lattice.named} | {"score": scores})
+    return pd.DataFrame({f: level_names(f, codes[f].to_numpy()) for f in lattice.named} | {"score": scores})

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gtheory import limits
 from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.design.partitions import Partition
-from gtheory.errors import DesignError
 from gtheory.responses.structure import linked_groups
+
+# Conventions that bound the search for even meetings. Even workloads and connection do not depend on them.
+_SWAPS, _CANDIDATES, _LARGEST_PANEL = 3_000, 100, 30
+_UPHILL = 0.02  # the chance of taking a swap for the worse, which leaves a local minimum
 
 
 def _deal(objects: int, size: int, pool: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -40,12 +42,13 @@ def _even_out(panels: Array, met: Array, rng: np.random.Generator) -> Array:
     base, extra = divmod(objects * size * (size - 1), pool * (pool - 1))
     excess = int((met.astype(np.int64) ** 2).sum()) - (pool * (pool - 1) * base**2 + extra * (2 * base + 1))
     best, least = panels.copy(), excess
-    for _ in range(3_000):
+    for _ in range(_SWAPS):
         if least == 0:
             break
         one, seat = rng.integers(objects), rng.integers(size)
         leaver, stay = panels[one, seat], np.delete(panels[one], seat)
-        others = rng.permutation(objects)[:100] if objects <= 1_000 else rng.integers(objects, size=100)
+        is_few = objects <= 10 * _CANDIDATES  # or repeats are too rare to be worth a shuffle
+        others = rng.permutation(objects)[:_CANDIDATES] if is_few else rng.integers(objects, size=_CANDIDATES)
         others = others[~(panels[others] == leaver).any(axis=1)]
         members = panels[others]
         is_open = ~(members[:, :, None] == stay).any(axis=2)  # not in both panels
@@ -57,7 +60,7 @@ def _even_out(panels: Array, met: Array, rng: np.random.Generator) -> Array:
         there = (pairs * (is_open[:, None, :] & ~np.eye(size, dtype=bool))).sum(axis=2)
         changes = np.where(is_open, 4 * (here + there), np.inf)
         row, place = np.unravel_index((changes + rng.random(changes.shape)).argmin(), changes.shape)
-        if changes[row, place] > 0 and rng.random() > 0.02:  # an occasional step uphill leaves a local minimum
+        if changes[row, place] > 0 and rng.random() > _UPHILL:
             continue
         comer, remain = members[row, place], np.delete(members[row], place)
         for member, mates, change in ((leaver, stay, -1), (comer, stay, 1), (comer, remain, -1), (leaver, remain, 1)):
@@ -78,9 +81,8 @@ def groups_of(panels: Array) -> int:
 
 def draw_panels(objects: int, size: int, pool: int, rng: np.random.Generator) -> Array:
     """Objects by `size` members of the pool: even workloads, pairs meeting evenly, and connected where that can be."""
-    limits.check(pool, limits.POOL, "levels in a pool to assign", "Split the project.", DesignError)
     dealt, met = _deal(objects, size, pool, rng)
-    if size in (1, pool) or size > 30:
+    if size in (1, pool) or size > _LARGEST_PANEL:
         return np.sort(dealt, axis=1)
     evened = _even_out(dealt, met, rng)
     return np.sort(evened if groups_of(evened) <= groups_of(dealt) else dealt, axis=1)

@@ -1,225 +1,148 @@
-"""The best design, the frontier around it, the other ways to assign the work, and what limits them."""
+"""The frontier around the best design, the other ways to assign the work, and what limits them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
-from math import prod
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gtheory import limits
 from gtheory.decisions.problem import Problem
 from gtheory.decisions.projection import project
-from gtheory.errors import GTheoryError
-from gtheory.notes import Note
-from gtheory.wording import count, join, money, plural
 
+# These four are conventions. They decide what is shown beside the best design, and never that design.
+SURE = 0.9  # the probability that counts as sure, where no assurance was asked for
+_FAR_DEARER = 3  # times the best design's cost: where the frontier ends, and being sure costs too much
+_NEAR_CEILING = 0.95  # the part of the ceiling that a frontier aims at, where no design meets the goal
 _FRONTIER_POINTS = 30
-_SURE = 0.9
-_ENDLESS = 1e30
+_ENDLESS = 1e30  # a size whose reciprocal is lost in rounding
 
 
-@dataclass(frozen=True)
-class Planned:
-    sizes: dict[str, int] | None
-    best: pd.DataFrame  # one row, or none
-    frontier: pd.DataFrame
-    alternatives: pd.DataFrame
-    ceiling: float
-    ceiling_source: str | None
-    notes: list[Note]
+class Rule(NamedTuple):
+    """A way to assign the work: the same levels throughout, fresh ones for each `scope`, or draws from a `pool`."""
+
+    kind: Literal["same", "fresh", "pool", "studied", "asked"]
+    facets: tuple[str, ...] = ()
+    scope: str = ""
+    pool: int = 0
 
 
-def _smallest(problem: Problem) -> dict[str, int]:
-    return {facet: int(sizes[0]) for facet, sizes in problem.options.items()}
+class SmallPilot(NamedTuple):
+    facet: str  # the one that it most needs more of
+    levels: float
+    sure: float
+    chance: float | None  # that a target which seems out of reach is not
 
 
-def _table(problem: Problem, designs: Sequence[Mapping[str, int]]) -> pd.DataFrame:
-    if not designs:
-        return _table(problem, [_smallest(problem)]).iloc[:0]
-    table = project([problem.case({**problem.objects, **n}) for n in designs])
-    table["cost"] = [float(problem.cost(n)[0]) for n in designs]
-    is_known = problem.target is not None and problem.setting.model.confidence is not None
-    table["probability"] = [np.mean(problem.drawn(n) >= problem.target) if is_known else np.nan for n in designs]
-    return table
+def table(problem: Problem, designs: Sequence[Mapping[str, int] | None]) -> pd.DataFrame:
+    """A row for each design that is not None."""
+    if not (found := [n for n in designs if n]):
+        return table(problem, [problem.smallest]).iloc[:0]
+    rows = project([problem.scenario.at({**problem.objects, **n}) for n in found])
+    rows["cost"] = [problem.price(n) for n in found]
+    rows["probability"] = [problem.chance(n) for n in found]
+    return rows
 
 
-def _ceiling(problem: Problem) -> tuple[float, str | None]:
+def ceiling(problem: Problem) -> tuple[float, str | None]:
     """The limit as the free facets grow without end, and the largest error left there."""
-    setting = problem.setting
-    tops = {
-        facet: sizes
-        if facet in setting.fixed
-        else [_ENDLESS if facet in problem.free - setting.pool.keys() else sizes[-1]]
-        for facet, sizes in problem.allowed().items()
-    }
+    scenario, caps = problem.scenario, problem.caps
+    tops = {f: sizes if f in scenario.fixed else [caps.get(f, _ENDLESS)] for f, sizes in problem.allowed.items()}
     n = dict(zip(tops, np.array(list(product(*tops.values())), dtype=float).T, strict=True))
     values = problem.estimate(n)
     place = int(np.nan_to_num(values).argmax())
-    errors = setting.by_group(setting.model.estimates, setting.weights_at(n).error(problem.coefficient)[place])
-    if not 0 < values[place] < 1:
-        return float(values[place]), None
-    return float(values[place]), setting.lattice.label(setting.moved[setting.groups[int(errors.argmax())][0]])
+    errors = scenario.by_group(scenario.model.estimates, scenario.weights_at(n).error(problem.coefficient)[place])
+    return float(values[place]), scenario.labels[int(errors.argmax())] if 0 < values[place] < 1 else None
 
 
-def caps(problem: Problem) -> str:
-    """'at most 2 annotators', for the random facets that `n` or `pool` keeps from growing."""
-    free = problem.free - problem.setting.pool.keys() | problem.setting.fixed
-    tops = [count(sizes[-1], facet) for facet, sizes in problem.allowed().items() if facet not in free]
-    return f"at most {join(tops)}" if tops else ""
-
-
-def _frontier(problem: Problem, sizes: Mapping[str, int] | None, ceiling: float) -> list[dict[str, int]]:
-    """The most reliable design at each of a ladder of budgets."""
+def frontier(problem: Problem, sizes: Mapping[str, int] | None, top: float) -> list[dict[str, int]]:
+    """The most reliable design at each of a ladder of budgets. `top` is the ceiling."""
     plain = replace(problem, target=None, assurance=None)
-    anchor = sizes
-    if anchor is None and ceiling > 0:
-        anchor = replace(plain, target=min(problem.target or 1, 0.95 * ceiling), budget=None).best()
-    cheapest = float(problem.cost(_smallest(problem))[0])
-    own = float(problem.cost(anchor)[0]) if anchor else cheapest
-    budgets = [*np.geomspace(cheapest, 3 * own, _FRONTIER_POINTS), own]
-    found = {tuple(n.values()): n for n in plain.solve(budgets) if n}
-    return sorted(found.values(), key=lambda n: float(problem.cost(n)[0]))
+    if sizes is None and top > 0:
+        sizes = replace(plain, target=min(problem.target or 1, _NEAR_CEILING * top), budget=None).best()
+    cheapest, own = problem.price(problem.smallest), problem.price(sizes or problem.smallest)
+    budgets = [*np.geomspace(cheapest, _FAR_DEARER * own, _FRONTIER_POINTS), own]
+    return sorted({tuple(n.values()): n for n in plain.solve(budgets) if n}.values(), key=problem.price)
 
 
-def _rules(problem: Problem, sizes: Mapping[str, int] | None) -> Iterator[tuple[str, Problem]]:
-    """The assignment asked for, then the others that the G-study can inform."""
-    setting, source = problem.setting, problem.setting.model.lattice
-    random = [facet for facet in source.named if facet not in setting.measured | setting.fixed]
+def _rules(problem: Problem, sizes: Mapping[str, int]) -> Iterator[tuple[Rule, Problem]]:
+    """The ways to assign the work that the G-study can inform."""
+    scenario, source, seen = problem.scenario, problem.scenario.model.lattice, problem.scenario.model.sizes
+    settled = scenario.measured | scenario.fixed
+    random = [facet for facet in source.named if facet not in settled]
     # A facet with more levels than there are objects is their material, such as the documents that systems work on.
-    shape = setting.model.sizes
-    few = [facet for facet in random if shape and shape.levels(facet) <= shape.count(source.closure(setting.measured))]
-    coders = list(setting.pool) or few or random
-    asked = (setting.lattice.parents, setting.pool)
-    rules = [(f"same {join(map(plural, coders)) or 'design'} throughout", problem.under(lattice=source, pool={}))]
+    few = [facet for facet in random if seen and seen.levels(facet) <= seen.count(source.closure(scenario.measured))]
+    coders = tuple(scenario.pool or few or random)
+    is_nested = any(source.parents[coder] for coder in coders)
+    yield Rule("studied" if is_nested else "same", coders), problem.under(source, {})
     for coder in coders:
         others = [f for f in source.named if f not in source.inside(coder) | source.parents[coder]]
-        if source.parents[coder]:
-            rules[0] = ("as in the G-study", rules[0][1])
-        scopes = [source.closure([f]) for f in others] + [setting.measured, source.closure(others)]
+        scopes = [source.closure([f]) for f in others] + [scenario.measured, source.closure(others)]
         for scope in dict.fromkeys(scopes) if others else ():
             lattice = source.nested(coder, scope)
-            if not scope <= source.parents[coder] and not lattice.inside(coder) & (setting.measured | setting.fixed):
-                rules.append(
-                    (f"fresh {plural(coder)} for each {source.label(scope)}", problem.under(lattice=lattice, pool={}))
-                )
-        if not source.parents[coder] & setting.measured:
-            needed = (sizes or _smallest(problem))[coder]
-            seen = int(setting.model.sizes.size(coder)) if setting.model.sizes else 0
-            size = setting.pool.get(coder, seen if seen > needed else 2 * needed)
-            rules.append((f"pool of {count(size, coder)}", problem.under(lattice=source, pool={coder: size})))
-    own = next((name for name, rule in rules if (rule.setting.lattice.parents, rule.setting.pool) == asked), "as asked")
-    yield own, problem
-    yield from ((name, rule) for name, rule in rules if name != own)
+            if not scope <= source.parents[coder] and not lattice.inside(coder) & settled:
+                yield Rule("fresh", (coder,), source.label(scope)), problem.under(lattice, {})
+        if not source.parents[coder] & scenario.measured:
+            # The pilot's coders, if they are more than an object needs; else, by convention, twice that need.
+            had = int(seen.size(coder)) if seen else 0
+            size = scenario.pool.get(coder, had if had > sizes[coder] else 2 * sizes[coder])
+            yield Rule("pool", (coder,), pool=size), problem.under(source, {coder: size})
 
 
-def _total(problem: Problem, sizes: Mapping[str, int], facet: str) -> float:
-    """How many different levels of a facet a design takes."""
-    n = {**problem.objects, **sizes, **problem.setting.pool}
-    return round(prod(n[other] for other in problem.setting.lattice.closure([facet])))
+def alternatives(problem: Problem, sizes: dict[str, int] | None) -> tuple[list[Rule], pd.DataFrame]:
+    """The rule asked for and then the others, with a row for the best design under each."""
+    rules, rows = dict(_rules(problem, sizes or problem.smallest)), {}
+    asked = problem.scenario.lattice.parents, problem.scenario.pool
+    own = next((rule for rule, p in rules.items() if (p.scenario.lattice.parents, p.scenario.pool) == asked), None)
+    rules = {own or Rule("asked"): problem} | {rule: other for rule, other in rules.items() if rule != own}
+    for place, other in enumerate(rules.values()):
+        found = sizes if other is problem else other.best()
+        totals = {f"total_{f}": other.total(found, f) if found else np.nan for f in other.scenario.outside}
+        row = table(other, [found]).reindex([0])
+        rows[place] = row.assign(design=other.scenario.lattice.text(), ceiling=ceiling(other)[0], **totals).iloc[0]
+    return list(rules), pd.DataFrame.from_dict(rows, orient="index").infer_objects()
 
 
-def _alternatives(problem: Problem, sizes: dict[str, int] | None) -> pd.DataFrame:
-    rows = {}
-    for name, rule in _rules(problem, sizes):
-        found = sizes if rule is problem else rule.best()
-        table = _table(rule, [found] if found else []).reset_index(drop=True).reindex([0])
-        totals = {f"total_{facet}": _total(rule, found, facet) if found else np.nan for facet in rule.setting.outside}
-        rows[name] = table.assign(design=rule.setting.lattice.text(), ceiling=_ceiling(rule)[0], **totals).iloc[0]
-    return pd.DataFrame.from_dict(rows, orient="index").infer_objects().rename_axis("rule")
+def _weakest_facet(problem: Problem, n: Mapping[str, int]) -> tuple[str, float]:
+    """The facet with the fewest levels in the effect whose uncertainty moves the coefficient most, and that number."""
+    scenario, model, weights = problem.scenario, problem.scenario.model, problem.scenario.weights_at(n)
+    assert model.sizes is not None
+    effect = model.most_uncertain(lambda x: scenario.coefficient(x, weights, problem.coefficient), SURE, scenario.fixed)
+    facet = min(model.lattice.ordered(effect - scenario.fixed or effect), key=model.sizes.levels)
+    return facet, model.sizes.levels(facet)
 
 
-def _weakest_facet(problem: Problem, n: Mapping[str, int]) -> str:
-    """The facet with the fewest levels in the effect whose uncertainty moves the coefficient most."""
-    setting, fit = problem.setting, problem.setting.model
-    assert fit.sizes is not None
-    shape, weights = fit.sizes, setting.weights_at(n)
-    effect = fit.most_uncertain(
-        lambda rows: setting.coefficient(rows, weights, problem.coefficient), _SURE, setting.fixed
-    )
-    facet = min(fit.lattice.ordered(effect - setting.fixed or effect), key=shape.levels)
-    return f"more {plural(facet)} (it has {shape.levels(facet):,.0f})"
-
-
-def _pilot_notes(problem: Problem, sizes: Mapping[str, int] | None, frontier: pd.DataFrame) -> list[Note]:
-    if problem.target is None or problem.setting.model.confidence is None:
-        return []
-    sure = problem.assurance or _SURE
-    hopeful = sizes if problem.assurance is None else replace(problem, assurance=None).best()
+def small_pilot(problem: Problem, sizes: Mapping[str, int] | None, chances: pd.Series) -> SmallPilot | None:
+    """Whether the pilot leaves the plan open. `chances` are those of the frontier's designs to reach the target."""
+    if problem.target is None or problem.scenario.model.confidence is None:
+        return None
+    hopeful, chance = sizes if problem.assurance is None else replace(problem, assurance=None).best(), None
     if hopeful is None:
-        largest = {facet: int(options[-1]) for facet, options in problem.allowed().items()}
-        chance = float(np.mean(problem.drawn(largest) >= problem.target))
-        if sizes or chance < 1 - _SURE or problem.estimate(largest)[0] >= problem.target:
-            return []
-        found, hopeful = f"the target may yet be within reach (probability {chance:.0%})", largest
+        hopeful = {facet: int(options[-1]) for facet, options in problem.allowed.items()}
+        chance = problem.chance(hopeful)
+        is_decided = bool(sizes) or chance < 1 - SURE or problem.estimate(hopeful)[0] >= problem.target
+    elif problem.assurance is None:
+        is_decided = (chances >= SURE).any()
     else:
-        limit = 3 * float(problem.cost(hopeful)[0])
-        if (sizes and problem.assurance and problem.cost(sizes)[0] <= limit) or (
-            not problem.assurance and (frontier["probability"] >= sure).any()
-        ):
-            return []
-        if problem.assurance and problem.budget is not None and problem.budget < limit:
-            return []
-        found = (
-            f"a design that is {sure:.0%} sure to reach the target costs far more than the cheapest, if there is one"
-        )
-    message = f"The pilot is too small to decide: {found}. It most needs {_weakest_facet(problem, hopeful)}."
-    return [Note("pilot_too_small", message, warning=True)]
+        limit = _FAR_DEARER * problem.price(hopeful)
+        is_budget_to_blame = problem.budget is not None and problem.budget < limit
+        is_decided = is_budget_to_blame or (sizes is not None and problem.price(sizes) <= limit)
+    return None if is_decided else SmallPilot(*_weakest_facet(problem, hopeful), problem.assurance or SURE, chance)
 
 
-def _limit_notes(problem: Problem, sizes: Mapping[str, int] | None, ceiling: float, source: str | None) -> list[Note]:
-    if sizes is not None:
-        at_bound = [
-            count(sizes[facet], facet)
-            for facet, options in problem.allowed().items()
-            if len(options) > 1 and (sizes[facet] == options[-1] or sizes[facet] == options[0] > 1)
-        ]
-        message = (
-            f"The best design is at a bound of the search, with {join(at_bound)}. A wider range in `n` may do better, "
-            "and a facet with no price always runs to its bound."
-        )
-        return [Note("search_bound", message)] if at_bound else []
-    if problem.target is not None and not ceiling >= problem.target:
-        cause = f"the {source} component sets a ceiling of {ceiling:.3f}" if source else "the objects do not differ"
-        designs = f"No design with {caps(problem)}" if source and caps(problem) else "No design"
-        return [Note("target_out_of_reach", f"{designs} reaches {problem.coefficient} {problem.target:g}: {cause}.")]
-    if problem.budget is not None and (
-        unlimited := replace(problem, budget=None).best() if problem.target else _smallest(problem)
-    ):
-        needed = (
-            f"the cheapest {'that reaches the target' if problem.target else 'design'} "
-            f"costs {money(problem.cost(unlimited)[0])}"
-        )
-        return [Note("over_budget", f"No design fits the budget of {money(problem.budget)}: {needed}.")]
-    if problem.assurance is not None and replace(problem, assurance=None, budget=None).best():
-        return [
-            Note("not_assured", f"No design within the search is {problem.assurance:.0%} sure to reach the target.")
-        ]
-    message = (
-        f"The target needs more than the search's bound of {limits.PLAN_SEARCH:,} levels "
-        "of a facet. Give a wider range in `n`."
-    )
-    return [Note("search_bound", message)]
+def at_bounds(problem: Problem, sizes: Mapping[str, int]) -> dict[str, int]:
+    """The sizes that lie at an end of their range, where a wider one might do better."""
+    ranges = {facet: options for facet, options in problem.allowed.items() if len(options) > 1}
+    return {f: sizes[f] for f, options in ranges.items() if sizes[f] == options[-1] or sizes[f] == options[0] > 1}
 
 
-def make_plan(problem: Problem) -> Planned:
-    sizes = problem.best()
-    ceiling, source = _ceiling(problem)
-    notes = _limit_notes(problem, sizes, ceiling, source)
-    try:
-        designs = _frontier(problem, sizes, ceiling)
-    except GTheoryError as error:
-        designs = [sizes] if sizes else []
-        notes.append(Note("no_frontier", f"The frontier was not searched. {error}"))
-    frontier = _table(problem, designs)
-    notes += _pilot_notes(problem, sizes, frontier)
-    return Planned(
-        sizes,
-        _table(problem, [sizes] if sizes else []),
-        frontier,
-        _alternatives(problem, sizes),
-        ceiling,
-        source,
-        notes,
-    )
+def obstacle(problem: Problem, top: float) -> tuple[str, float]:
+    """Why no design meets the goal and, if it is the budget, the least that would do. `top` is the ceiling."""
+    if problem.target is not None and not top >= problem.target:
+        return "target_out_of_reach", np.nan
+    unlimited = replace(problem, budget=None)
+    if problem.budget is not None and (cheapest := unlimited.best() if problem.target else problem.smallest):
+        return "over_budget", problem.price(cheapest)
+    is_hopeful = problem.assurance is not None and replace(unlimited, assurance=None).best()
+    return "not_assured" if is_hopeful else "search_bound", np.nan

@@ -5,17 +5,17 @@ at most as reliable as its highest. Boxes that cannot beat the best design so fa
 All boxes of all goals are handled together, as arrays.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from itertools import product
 
 import numpy as np
 
 from gtheory import limits
 from gtheory.design.lattice import Array
-from gtheory.errors import GTheoryError
+from gtheory.errors import Refusal
 
 Measure = Callable[[Mapping[str, Array]], Array]
-_TIE = 1e-12
+_TIE = 1e-12  # costs or coefficients this close differ only by rounding
 
 
 def search(
@@ -25,7 +25,7 @@ def search(
     *,
     target: float | None,
     budgets: Sequence[float],
-    unordered: Sequence[str] = (),
+    unordered: Container[str] = (),
 ) -> list[dict[str, int] | None]:
     """For each budget, the cheapest design that reaches the target or, with no target, the most reliable one.
 
@@ -59,8 +59,8 @@ def search(
         best[goal[winners]], best_keys[:, goal[winners]] = places[winners], keys[:, winners]
 
     while len(goal):
-        advice = "Fix some sizes in `n`, or give them ranges."
-        limits.check(len(goal), limits.PLAN_REGIONS, "regions of designs left to search", advice, GTheoryError)
+        if len(goal) > limits.PLAN_REGIONS:
+            raise Refusal("too_many_regions", found=len(goal))
         least, most = sizes(low), sizes(high)
         floor, ceiling = cost(least), value(most)
         offer(high, cost(most), ceiling)

@@ -11,18 +11,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.models.model import Model
 
+Designs = Mapping[str, Any]  # each facet's size, or an array with its size in each of several designs
 _ROUNDING = 1e-12  # two weights this close, relatively, are one
 
 
-@dataclass(frozen=True)
-class Weights:
+class Weights(NamedTuple):
     """Designs by effects."""
 
     universe: Array
@@ -75,6 +75,11 @@ class Scenario:
             by_random_part.setdefault(effect - self.fixed, []).append(place)
         return list(by_random_part.values())
 
+    @property
+    def labels(self) -> list[str]:
+        """The name of each group in the planned design."""
+        return [self.lattice.label(self.moved[group[0]]) for group in self.groups]
+
     @cached_property
     def strata(self) -> list[Effect]:
         """The effects inside whose cells objects are compared: only the empty one, if all are compared with all."""
@@ -83,7 +88,7 @@ class Scenario:
     def tells_objects_apart(self, effect: Effect) -> bool:
         return not any(effect & self.measured <= stratum for stratum in self.strata)
 
-    def _population(self, facets: Effect, n: Mapping[str, Any]) -> Any:
+    def _population(self, facets: Effect, n: Designs) -> Any:
         return prod(
             (n[facet] if facet in self.fixed else self.universe.get(facet, np.inf) for facet in facets), start=1.0
         )
@@ -101,7 +106,7 @@ class Scenario:
             weights.absolute[:, place] = sampled if effect & self.measured else error
             weights.relative[:, place] = np.where(error > 0, uncancelled, 0.0)
 
-    def weights_at(self, n: Mapping[str, Any]) -> Weights:
+    def weights_at(self, n: Designs) -> Weights:
         """For complete designs of these sizes, which may be arrays of equal length."""
         length = max(np.size(n[facet]) for facet in self.outside)
         weights = Weights(*np.zeros((3, length, len(self.moved))))
@@ -120,31 +125,31 @@ class Scenario:
         return own / self._population(effect - measured - known, {})
 
     def _observed_weights(self) -> Weights:
-        shape = self.model.sizes
-        assert shape is not None
+        seen = self.model.sizes
+        assert seen is not None
         weights = Weights(*np.zeros((3, 1, len(self.moved))))
         for place, effect in enumerate(self.moved):
-            uncancelled = min(shape.uncancelled(self.measured, effect, stratum) for stratum in self.strata)
-            sampled = shape.pattern(self.measured, effect)[0]
+            uncancelled = min(seen.uncancelled(self.measured, effect, stratum) for stratum in self.strata)
+            sampled = seen.pattern(self.measured, effect)[0]
             self._place(weights, place, sampled, self._whole(self.measured, effect), uncancelled)
         return weights
 
     def observed_sizes(self) -> dict[str, float]:
         """The sizes of a complete design in which each facet is averaged as well as in the observed pattern."""
-        shape, sizes = self.model.sizes, dict[str, float]()
-        assert shape is not None
+        seen, sizes = self.model.sizes, dict[str, float]()
+        assert seen is not None
         for facet in sorted(self.outside, key=lambda facet: len(self.lattice.parents[facet])):
-            cells = 1 / shape.pattern(self.measured, self.lattice.closure([facet]))[0]
+            cells = 1 / seen.pattern(self.measured, self.lattice.closure([facet]))[0]
             size = round(cells / prod(sizes.get(parent, 1) for parent in self.lattice.parents[facet]), 9)
-            size = shape.size(facet, self.measured) if facet in self.fixed else size
+            size = seen.size(facet, self.measured) if facet in self.fixed else size
             sizes[facet] = int(size) if size % 1 == 0 else size
         return {facet: sizes[facet] for facet in self.outside}
 
     def mean_variance(self) -> float:
         """The sampling variance of the G-study's mean."""
-        shape, everything = self.model.sizes, frozenset[str]()
-        assert shape is not None
-        weights = [shape.pattern(everything, e)[0] - self._whole(everything, e) for e in self.model.lattice.effects]
+        seen, everything = self.model.sizes, frozenset[str]()
+        assert seen is not None
+        weights = [seen.pattern(everything, e)[0] - self._whole(everything, e) for e in self.model.lattice.effects]
         return float(self.total(self.model.estimates, np.maximum([weights], 0.0))[0])
 
     def by_group(self, estimates: Array, weights: Array) -> Array:

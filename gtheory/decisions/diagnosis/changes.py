@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gtheory.decisions.projection import cases
 from gtheory.decisions.weights import Scenario, reliability
 from gtheory.design.lattice import Array, Effect
 from gtheory.errors import GTheoryError
@@ -98,4 +97,4 @@ def if_fixed(case: Scenario, coefficient: str) -> Iterator[tuple[str, float]]:
         can_be_fixed = facet in random and lattice.parents[facet] <= setting.fixed
         if can_be_fixed and shape and shape.size(facet) == case.n[facet] <= FEW_LEVELS:
             fixed = replace(setting, fixed=setting.fixed | {facet})
-            yield facet, cases(fixed, None if case.is_observed else case.n)[0].value(coefficient)
+            yield facet, fixed.value(coefficient)

@@ -1,6 +1,7 @@
 """Why a projection, plan or diagnosis cannot be made."""
 
-from gtheory.errors import EstimationError
+from gtheory import limits
+from gtheory.errors import EstimationError, GTheoryError
 from gtheory.wording import plural
 
 
@@ -9,3 +10,8 @@ def thin_overlap(facet: str, levels: int, steps: int) -> EstimationError:
         f"The {levels:,} {plural(facet)} overlap too thinly to be compared with each other: "
         f"their biases did not settle in {steps:,} steps. Diagnose a part of the data at a time."
     )
+
+
+def too_many_regions(found: int) -> GTheoryError:
+    advice = "Fix some sizes in `n`, or give them ranges."
+    return limits.error(found, limits.PLAN_REGIONS, "regions of designs left to search", advice, GTheoryError)
