@@ -57,7 +57,13 @@ def test_the_reference_names_every_export_attribute_and_argument():
 
 
 def test_the_reference_names_every_flag_and_key():
-    flags = {flag for command in main.commands.values() for p in command.params for flag in p.opts if "--" in flag}
+    flags = {
+        flag
+        for command in (main.get_command(None, name) for name in main.list_commands(None))
+        for p in command.params
+        for flag in p.opts
+        if "--" in flag
+    }
     assert flags - set(re.findall(r"--[\w-]+", page("commands"))) == set()
     keys = {*studyfile.TOP, *(key for section in studyfile.SECTIONS.values() for key in section)}
     assert keys - set(re.findall(r"`(\w+)`", page("study-files"))) == set()

@@ -48,11 +48,11 @@ class _Run:
         for key, function in (("variances", from_components), ("mean_squares", from_mean_squares)):
             if key in self.study:
                 return function(**self.top(*options_of(function)))
-        keys = options_of(gstudy).keys()
+        keys = set(options_of(gstudy))
         if self.study.get("method") == "reml" and self.study.get("negative") != "zero":
             keys -= {"negative"}
         if self.study.get("groups"):
-            own = self.top(*set(keys).difference(SHARED), "duplicates", "confidence", "seed")
+            own = self.top(*keys.difference(SHARED), "duplicates", "confidence", "seed")
             return gstudy(self.done["agreement"].groups, scale="interval", **own)
         return gstudy(self.data, **self.top(*keys))
 
@@ -115,6 +115,6 @@ def run_study(
         raise DataError(f"{path}: {error}") from error
     notes = (*run.idle_keys(), *dict.fromkeys(note for part in parts for note in part.result.notes))
     data = run.data.source if {"data", "example"} & study.keys() else ()
-    paths = (str(path), *map(str, data), *(used for part in parts for used in part.result._paths))
+    paths = (str(path), *map(str, arguments.listed(data)), *(used for part in parts for used in part.result._paths))
     texts = (study.get("description", ""), study.get("report", {}))
     return Report(notes, study.get("title", path.stem), parts, *texts, _inputs=study, _paths=paths)

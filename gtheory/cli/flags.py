@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from gtheory.arguments import FORMATS
+from gtheory import arguments
 from gtheory.errors import GTheoryError
 from gtheory.options import Option, options_of
 
 
 def output_flags() -> list[click.Option]:
-    formats, path = click.Choice(FORMATS, case_sensitive=False), click.Path(path_type=Path)
+    formats, path = click.Choice(arguments.FORMATS, case_sensitive=False), click.Path(path_type=Path)
     return [
         click.Option(
             ["--format"], type=formats, help="The format; by default text, or that of the output's extension."
@@ -41,8 +41,14 @@ def flag(option: Option, required: bool) -> click.Option:
         except (GTheoryError, csv.Error) as error:
             raise click.BadParameter(str(error)) from error
 
-    default = ",".join(map(str, default)) if isinstance(default, tuple) else default
-    shown = {} if default in (None, "", inspect.Parameter.empty) else {"default": default, "show_default": True}
+    default = (
+        ",".join(map(str, arguments.listed(default)))
+        if isinstance(default, tuple) or name == "--confidence"
+        else default
+    )
+    shown: dict[str, Any] = (
+        {} if default in (None, "", inspect.Parameter.empty) else {"default": default, "show_default": True}
+    )
     return click.Option(
         [name],
         type=click.Choice(kind.choices, case_sensitive=False) if kind.choices else str,

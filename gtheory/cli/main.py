@@ -72,9 +72,8 @@ def _command(
 
 def _analysis(name: str) -> click.Command:
     entry = ANALYSES[name]
-    functions = [entry.find(), *([ANALYSES[entry.after].find()] if entry.after else []), gt.read]
-    functions += [gt.Reproducibility.simulated] if name == "reproducibility" else []
-    functions += [gt.for_each] if name == "gstudy" else []
+    more: dict[str, Any] = {"reproducibility": gt.Reproducibility.simulated, "gstudy": gt.for_each}
+    functions = [*(ANALYSES[step].find() for step in (name, entry.after) if step), gt.read, more.get(name, gt.read)]
     flags: dict[str | None, click.Parameter] = {}
     if name == "diagnose":
         flags["rates"] = click.Option(["--rates"], is_flag=True, help="The scores are agreement rates, with no object.")
