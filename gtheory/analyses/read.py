@@ -106,7 +106,11 @@ def example_path(name: str) -> Path:
 
 
 def load_example(name: str) -> pd.DataFrame:
-    """A bundled table. `attrs["description"]` gives its source, or says that it is synthetic."""
+    """A bundled table. `attrs["description"]` gives its source, or says that it is synthetic.
+
+    Args:
+        name: shriberg_lof, pilot, batches or reidsma.
+    """
     path = example_path(name)
     frame = read(path)
     with path.open(encoding="utf-8") as stream:
