@@ -14,7 +14,6 @@ from gtheory.wording import quote, quoted, suggestion
 
 Names = str | Sequence[str]
 SCALES = ("interval", "ordinal", "nominal", "multilabel")
-EMPTY = ("none", "missing")
 METHODS = ("anova", "reml")
 NEGATIVE = ("zero", "sequential", "keep")
 COEFFICIENTS = ("dependability", "generalizability")

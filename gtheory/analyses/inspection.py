@@ -16,6 +16,7 @@ from gtheory.documents.document import Block, Command, Exhibit, Paragraph, Secti
 from gtheory.io.files import Data, Source, load_table
 from gtheory.io.table import Table
 from gtheory.options import Column, Columns, Conditions
+from gtheory.responses.response import Sets
 from gtheory.responses.survey import Survey, survey
 from gtheory.wording import count
 
@@ -47,9 +48,7 @@ class Inspection(Result):
         is_sparse = (found.summary["fill"] or 0) < (0.1 if len(found.lattice.facets) < 3 else 0.5)
         command += ["--method", "reml"] if is_sparse else []
         command += ["--duplicates", "replicates"] if found.has_repeats and len(found.lattice.facets) > 1 else []
-        return shlex.join(
-            command + (["--scale", "multilabel"] if found.columns.at[found.score, "holds"] == "label sets" else [])
-        )
+        return shlex.join(command + (["--scale", Sets.scale] if found.holds_sets else []))
 
     def _table(self, name: str) -> pd.DataFrame:
         found = self._survey

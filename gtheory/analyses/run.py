@@ -20,6 +20,7 @@ from gtheory.errors import DataError, GTheoryError
 from gtheory.io.files import Source
 from gtheory.notes import Note
 from gtheory.options import options_of
+from gtheory.responses.response import Scores
 from gtheory.targets import check_apart
 from gtheory.wording import join, quote
 
@@ -53,7 +54,7 @@ class _Run:
             keys -= {"negative"}
         if self.study.get("groups"):
             own = self.top(*keys.difference(SHARED), "duplicates", "confidence", "seed")
-            return gstudy(self.done["agreement"].groups, scale="interval", **own)
+            return gstudy(self.done["agreement"].groups, scale=Scores.scale, **own)
         return gstudy(self.data, **self.top(*keys))
 
     def section(self, name: str, given: dict[str, Any]) -> Result:

@@ -12,7 +12,7 @@ from gtheory.io.table import Table, as_text
 from gtheory.notes import Note
 from gtheory.wording import count, quote
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200  # from which a table's layout is judged; a convention
 TOTAL = re.compile(r"(grand |sub-?)?totals?:?|(sum|mean|average|avg|overall)[.:]?|gesamt|summe|Σ", re.IGNORECASE)
 _RULE = re.compile(r"[-=_*~ ]{3,}")
 

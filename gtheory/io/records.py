@@ -15,7 +15,7 @@ Record = dict[str, Any]
 _BETWEEN = re.compile(r"[\s,]*")
 
 
-def _values(text: str) -> Iterator[object]:
+def _values(text: str) -> Iterator[Any]:
     decoder = json.JSONDecoder(parse_float=str, parse_int=str)  # ids stay as written
     place = 0
     while (gap := _BETWEEN.match(text, place)) and gap.end() < len(text):

@@ -17,6 +17,7 @@ from gtheory.notes import Note
 from gtheory.wording import count, join, quote, quoted, suggestion
 
 _LAYOUT_NOTES = ("other_sheets", "title_rows")
+_MANY_VALUES = 20_000  # beyond this only case is compared, for speed; a convention
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,7 @@ def likeness(text: str) -> str:
 
 def similar_values(name: str, texts: Sequence[str]) -> list[Note]:
     """A warning that names values which differ only by case or punctuation."""
-    is_many = len(texts) > 20_000  # then only case is compared
+    is_many = len(texts) > _MANY_VALUES
     if is_many and (joined := "".join(texts)) in (joined.lower(), joined.upper()):
         return []
     keys = list(map(str.casefold if is_many else likeness, texts))

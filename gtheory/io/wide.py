@@ -9,7 +9,7 @@ import pandas as pd
 
 from gtheory import limits
 from gtheory.errors import DataError, GTheoryError
-from gtheory.io.grid import TOTAL
+from gtheory.io.grid import SAMPLE_ROWS, TOTAL
 from gtheory.io.numbers import NO_VALUE, looks_numeric
 from gtheory.io.table import Table, as_text, encode
 from gtheory.notes import Note
@@ -53,7 +53,7 @@ def _check_no_ids(table: Table, columns: Sequence[str]) -> None:
 
 def _check_no_remarks(table: Table, columns: Sequence[str]) -> None:
     """Refuse a column of comments, or of words alone among columns of numbers."""
-    samples = {column: set(map(as_text, table.frame[column].iloc[:200])) - {""} for column in columns}
+    samples = {column: set(map(as_text, table.frame[column].iloc[:SAMPLE_ROWS])) - {""} for column in columns}
     numeric = {column for column, cells in samples.items() if any(map(looks_numeric, cells))}
     for column, cells in samples.items():
         has_words = any(not NO_VALUE.fullmatch(cell) for cell in cells) and column not in numeric

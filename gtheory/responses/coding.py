@@ -30,10 +30,8 @@ class Coding:
             raise GTheoryError(f'`order` is for `scale="ordinal"`, and the scale is {quote(scale)}.')
         if len(set(ranks)) < len(ranks):
             raise GTheoryError(f"`order` lists {quote(max(ranks, key=ranks.count))} twice.")
-        if empty is not None:
-            arguments.choice("empty", empty, arguments.EMPTY)
-            if empty == "none" and scale != "multilabel":
-                raise GTheoryError('`empty="none"` is the empty set of labels, so it needs `scale="multilabel"`.')
+        if empty == "none" and scale != "multilabel":
+            raise GTheoryError('`empty="none"` is the empty set of labels, so it needs `scale="multilabel"`.')
         classes = {as_label(k): as_label(v) for k, v in arguments.mapping("merge", merge, '{"A": "single"}').items()}
         absent = frozenset(map(as_label, arguments.listed(missing)))
         return cls("ordinal" if ranks else scale, ranks, absent, classes, empty)

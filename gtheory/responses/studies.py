@@ -111,7 +111,7 @@ def read_studies(
     used = {table.find(name) for name in (n, rate or events, *moderators)}
     table, agreed, sizes = table.take(np.flatnonzero(known)), agreed[known], sizes[known]
     correction = _CONTINUITY * ((agreed == 0) | (agreed == sizes))
-    if extreme := np.count_nonzero(correction):
+    if extreme := int(np.count_nonzero(correction)):
         message = f"In {count(extreme, 'study')} at 0% or 100%, {_CONTINUITY} was added to both counts."
         notes.append(Note("continuity_correction", message))
     yes, no = agreed + correction, sizes - agreed + correction

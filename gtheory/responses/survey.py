@@ -23,6 +23,8 @@ from gtheory.wording import plural
 
 _SCORE = re.compile(r"(?i)(.*[ _])?(score|label|rating|value|response|answer|grade|result|class|tag|agreement)s?")
 _REPEAT = re.compile(r"rep|repeat|replicate|repetition", re.IGNORECASE)
+_SAMPLE = 1000  # distinct values, from which a column's kind is guessed; a convention
+_SETS = "label sets"
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,18 @@ class Survey:
     has_repeats: bool = False
     keep: list[str] | None = None  # the id columns, where the table looks wide
 
+    @property
+    def holds_sets(self) -> bool:
+        return self.columns.at[self.score, "holds"] == _SETS
+
 
 def _describe(table: Table) -> tuple[pd.DataFrame, dict[str, Partition], dict[str, set[str]]]:
     rows, parts, values = {}, {}, {}
     for label in table.frame.columns:
         name, (codes, levels) = str(label), encode(table.column(label))
-        sample = [str(level) for level in levels[:1000]]
+        sample = [str(level) for level in levels[:_SAMPLE]]
         is_numeric = bool(sample) and all(looks_numeric(text) or NO_VALUE.fullmatch(text) for text in sample)
-        kind = "numbers" if is_numeric else "label sets" if any("|" in text for text in sample) else "text"
+        kind = "numbers" if is_numeric else _SETS if any("|" in text for text in sample) else "text"
         examples = ", ".join(text if len(text) < 18 else text[:15] + "..." for text in sample[:3])
         rows[name] = {"holds": kind, "distinct": len(levels), "blank": int((codes < 0).sum()), "examples": examples}
         parts[name], values[name] = Partition.of(codes + 1, len(levels) + 1), set(sample)
@@ -113,7 +119,7 @@ def survey(table: Table, facets: Sequence[str], score: str | None) -> Survey:
     limits.check(len(facets), limits.FACETS, "facets", "Leave some out.")
     if keep is not None or not facets:
         return Survey(columns.assign(likely=""), score, {"rows": total}, notes, keep=keep)
-    if 0 < columns.at[score, "blank"] < total and columns.at[score, "holds"] != "label sets":
+    if 0 < columns.at[score, "blank"] < total and columns.at[score, "holds"] != _SETS:
         table = table.take(np.flatnonzero(parts[score].codes > 0))
     ids, levels, found = read_ids(table, facets)
     lattice, left_out = infer(ids)
