@@ -19,7 +19,7 @@ def facts_of(case: Scenario) -> ScenarioFacts:
 
 def scenario_notes(case: Scenario, fit: Fit) -> list[Note]:
     """On an object's parents that count as signal, and on fixed levels that the objects' means weight differently."""
-    lattice, facts, notes = case.lattice, facts_of(case), []
+    lattice, facts, notes = case.lattice, facts_of(case), list[Note]()
     parents = lattice.primaries(frozenset().union(*(lattice.parents[facet] for facet in case.measured)))
     if parents and not case.within:
         compared = replace(case, within=frozenset(parents)).value("dependability")
