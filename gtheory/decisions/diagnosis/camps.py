@@ -23,7 +23,10 @@ SEPARATION = 4.0  # the gap over the spread within camps; halving an even spread
 VAGUE = 2.0  # a bias with over this many times the median standard error cannot be placed in a camp
 SAME_READING = 0.9  # camps whose error-free scores correlate above this are taken to read the units alike
 FEWEST_UNITS = 8  # for a mean over units to be taken as normal
-_DRAWS, _STEPS, _MOST_VALUES = 2_000, 40, 600_000
+FEWEST_LEVELS = 4  # two in each camp
+# Conventions that bound the time.
+_DRAWS, _LARGEST_DRAW = 2_000, 500  # normal samples behind the test for two clusters, and their size
+_STEPS, _MOST_VALUES = 40, 600_000  # power iterations for the principal component, and the values that it is taken from
 
 
 @dataclass(frozen=True)
@@ -64,10 +67,10 @@ def camps_by_bias(comparison: Comparison, bias: Biases, eligible: Array) -> Camp
     """The clearest split that is beyond sampling error (by Scheffé's bound, as the cut is chosen) and two-humped."""
     found, eligible = [], _candidates(comparison, eligible)
     for column, values, errors, smallest in zip(bias.columns, bias.values, bias.errors, bias.smallest, strict=True):
-        if (known := eligible & np.isfinite(values + errors)).sum() < 4:
+        if (known := eligible & np.isfinite(values + errors)).sum() < FEWEST_LEVELS:
             continue
         codes = np.flatnonzero(known & (errors <= VAGUE * np.median(errors[known])))
-        if len(codes) < 4:
+        if len(codes) < FEWEST_LEVELS:
             continue
         values, variances = values[codes], errors[codes] ** 2 + (smallest / 1e6) ** 2 + 1e-300
         minor, share = _split(values)
@@ -81,7 +84,7 @@ def camps_by_bias(comparison: Comparison, bias: Biases, eligible: Array) -> Camp
         if abs(gap) < SEPARATION * (values - centres).std():
             continue
         is_uniform = chdtrc(len(codes) - 2, ((values - centres) ** 2 / variances).sum()) > SPLIT_LEVEL
-        chance = np.mean(_normal_splits(min(len(codes), 500)) >= share)
+        chance = np.mean(_normal_splits(min(len(codes), _LARGEST_DRAW)) >= share)
         if chance < (SPLIT_LEVEL_IF_UNIFORM if is_uniform else SPLIT_LEVEL):
             found.append(Camps("bias", codes[minor], gap, int(column)))
     return max(found, key=lambda camps: abs(camps.size) + 1e-9 * camps.size, default=None)
@@ -99,7 +102,7 @@ def _leaning(units: Array, levels: Array, values: Array, size: int) -> Array:
     for _ in range(_STEPS):
         loadings = turned @ (matrix @ loadings)
         loadings /= max(np.abs(loadings).max(), 1e-300)
-    if (present := norms > 0).sum() >= 4:
+    if (present := norms > 0).sum() >= FEWEST_LEVELS:
         minor[present] = _split(loadings[present])[0]
     return minor
 
@@ -133,13 +136,11 @@ def camps_by_reading(comparison: Comparison, values: Array, eligible: Array) -> 
     """The split is found on one half of the units and tested on the other, both ways, since the data choose it."""
     eligible, size = _candidates(comparison, eligible), comparison.levels.size
     units, levels = comparison.units.codes, comparison.levels.codes
-    if eligible.sum() < 4:
+    if eligible.sum() < FEWEST_LEVELS:
         return None
     # Units are dealt in the order of their values, so that their names play no part. Large studies use a sample.
-    rank = np.argsort(np.argsort(comparison.units.sums(np.einsum("ij,ij->j", values, values)).round(9), kind="stable"))[
-        units
-    ]
-    step = -(-values.size // _MOST_VALUES)
+    sizes = comparison.units.sums(np.einsum("ij,ij->j", values, values)).round(9)
+    rank, step = np.argsort(np.argsort(sizes, kind="stable"))[units], -(-values.size // _MOST_VALUES)
     used = eligible[levels] & (comparison.panel > 2) & (rank % step == 0)
     halves = [used & (rank // step % 2 == half) for half in (0, 1)]
     if not all(half.any() for half in halves):

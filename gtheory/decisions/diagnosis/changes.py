@@ -13,20 +13,16 @@ from gtheory.models.omission import estimates_without
 from gtheory.responses.observations import Observations
 from gtheory.responses.response import Labels, Scores
 
-FEW_LEVELS = 3  # so few may well be all that matter, and not a sample
-_REFIT_WORK = 40_000_000
-_REML_COST = 20  # times ANOVA's, for each category
+FEW_LEVELS = 3  # a convention: so few may well be all that matter, and not a sample
+# Conventions that bound the time of refits under REML.
+_REFIT_WORK = 2_000_000  # rows times effects times categories times refits
+_OVERHEAD = 5_000  # a fit's fixed cost, in rows
 
 
 @dataclass(frozen=True)
 class SourceChange:
     removed: float
     doubled: dict[str, float]  # with twice the levels of each of its random facets
-
-
-def affordable_refits(observations: Observations, fit: Fit) -> int:
-    cost = (observations.layout.rows + 5_000) * len(fit.lattice.effects)
-    return _REFIT_WORK // (cost * (_REML_COST * max(len(fit.by_category), 1) if fit.method == "reml" else 1))
 
 
 def _refitted(observations: Observations, method: str, case: Scenario, coefficient: str) -> float:
@@ -44,12 +40,12 @@ def without_levels(
 
     Under REML it moves by ANOVA's change, and flagged levels are refitted where that is quick.
     """
-    values = case.coefficient(estimates_without(observations.levelled(case.fixed), facet), case.weights, coefficient)[
-        :, 0
-    ]
+    estimates = estimates_without(observations.levelled(case.fixed), facet)
+    values = case.coefficient(estimates, case.weights, coefficient)[:, 0]
     if fit.method == "reml":
         values = np.clip(values + case.value(coefficient) - _refitted(observations, "anova", case, coefficient), 0, 1)
-        for code in np.flatnonzero(flagged) if flagged.sum() <= affordable_refits(observations, fit) else ():
+        cost = (observations.layout.rows + _OVERHEAD) * len(fit.lattice.effects) * max(len(fit.by_category), 1)
+        for code in np.flatnonzero(flagged) if flagged.sum() * cost <= _REFIT_WORK else ():
             rest = observations.take(np.flatnonzero(observations.layout.of(facet).codes != code))
             values[code] = _refitted(rest, "reml", case, coefficient)
     return values

@@ -26,7 +26,7 @@ GROSS_NOISE = 2.0  # it takes two such scores to match one typical one, so the s
 MANY_LEVELS = 8  # with fewer, two outliers would decide the median deviation
 SPREAD_MARGIN = 3.0  # over root n; a squared median deviation has a relative standard error of 2.3 over root n
 MEDIAN_VARIANCE = np.pi / 2  # of a median of normal values, against their mean's
-LEAST_TYPICAL = 0.25  # of the pooled noise: where most levels agree exactly, one slip is not infinitely noisy
+LEAST_TYPICAL = 0.25  # of the pooled noise, by convention: where most levels agree exactly, one slip is not infinite
 _ROUNDING = 1e-9
 
 

@@ -1,8 +1,11 @@
 """The levels of a facet (coders, say), each compared with the others on the units that they share.
 
-1. Levels that do not follow the others are named: constant, reversed or guessing (slopes.py).
-2. A minority that differs from the rest as a group is a second camp (camps.py). It is not flagged.
-3. Both would distort the picture of the rest, so the rest are tested for bias and noise without them (departures.py).
+The steps are those of docs/methods.md, under "Diagnosis":
+
+1. Bias and noise: each level's distance from the median level, and its own scatter (departures.py).
+2. Slope: levels that do not follow the others are named constant, reversed or guessing (slopes.py).
+3. Camps: a minority that differs from the rest as a group is named, and not flagged (camps.py).
+4. Testing again: those of steps 2 and 3 would distort the picture of the rest, so step 1 is repeated without them.
 
 Each test is Bonferroni-corrected over the facet's levels. benchmarks/decisions.py measures all of them together.
 """
@@ -15,12 +18,14 @@ import pandas as pd
 from gtheory.decisions.diagnosis.camps import Camps, camps_by_bias, camps_by_reading
 from gtheory.decisions.diagnosis.comparison import Comparison
 from gtheory.decisions.diagnosis.departures import Biases, biases, noises
-from gtheory.decisions.diagnosis.slopes import follow, habits
+from gtheory.decisions.diagnosis.slopes import follow
 from gtheory.design.lattice import Array
 from gtheory.models.fit import Fit
 from gtheory.responses.observations import Observations
 
-_LABEL_WORK = 40_000_000  # rows times categories; beyond it, only the commonest categories are examined
+# Conventions that bound the time. Beyond them, only the commonest categories are examined.
+_LABEL_WORK = 40_000_000  # rows times categories
+_OVERHEAD, _ITERATIVE_COST = 20_000, 4  # a category's fixed cost in rows, and how much dearer it is among many levels
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Levels:
     label_cells: pd.DataFrame  # for labels: a level's flagged over- or underuse of a category
     camps: Camps | None
     typical_noise: float
-    groups: Array
+    groups: Array  # levels of different groups share no unit, even through others
     examined: int  # categories
 
 
@@ -39,28 +44,6 @@ def _comparison(observations: Observations, facet: str) -> Comparison | None:
         return None
     comparison = Comparison(observations.layout, facet)
     return comparison if comparison.compared.any() else None
-
-
-def _among_the_rest(
-    observations: Observations,
-    fit: Fit,
-    facet: str,
-    fixed: frozenset[str],
-    aside: Array,
-    bias: Biases,
-    noise: pd.DataFrame,
-    is_panel: bool,
-) -> tuple[Biases, pd.DataFrame]:
-    """Bias and noise again, without the levels set aside. Those keep their figures, and are not tested."""
-    codes = observations.layout.of(facet).codes
-    rows = np.flatnonzero(~aside[codes])
-    bias, noise = bias.untested(), noise.assign(noisy=False)
-    if not len(rows) or (comparison := _comparison(rest := observations.take(rows), facet)) is None:
-        return bias, noise
-    places = codes[rows[rest.layout.of(facet).member]]
-    again, _, squares = biases(rest, fit, comparison, fixed, bias.columns)
-    noise.loc[places] = noises(comparison, squares, fit, is_panel).set_axis(places)
-    return bias.updated(places, again), noise
 
 
 def _label_cells(facet: str, table: pd.DataFrame, categories: Array, bias: Biases) -> pd.DataFrame:
@@ -88,31 +71,41 @@ def examine(
     """
     if (comparison := _comparison(observations, facet)) is None:
         return None
-    layout, response = observations.layout, observations.response
-    levels, is_label = layout.of(facet), response.is_categorical
-    most = max(1, _LABEL_WORK // ((layout.rows + 20_000) * (1 if comparison.is_direct else 4)))
-    columns = response.commonest(most)
+    response, levels = observations.response, observations.layout.of(facet)
+    cost = (observations.layout.rows + _OVERHEAD) * (1 if comparison.is_direct else _ITERATIVE_COST)
+    columns = response.commonest(max(1, _LABEL_WORK // cost))
+
+    def without(aside: Array, bias: Biases, noise: pd.DataFrame) -> tuple[Biases, pd.DataFrame]:
+        """Step 1 among the rest. The levels set aside keep their figures, and are not tested."""
+        rows, bias, noise = np.flatnonzero(~aside[levels.codes]), bias.untested(), noise.assign(noisy=False)
+        if not len(rows) or (among := _comparison(rest := observations.take(rows), facet)) is None:
+            return bias, noise
+        places = levels.codes[rows[rest.layout.of(facet).member]]
+        again, _, squares = biases(rest, fit, among, fixed, columns)
+        noise.loc[places] = noises(among, squares, fit, is_panel).set_axis(places)
+        return bias.updated(places, again), noise
+
+    # 1. Bias and noise
     bias, adjusted, squares = biases(observations, fit, comparison, fixed, columns)
-    noise, habit = noises(comparison, squares, fit, is_panel), habits(observations, comparison)
-    slope, pattern = follow(comparison, adjusted, habit)
+    noise = noises(comparison, squares, fit, is_panel)
+    # 2. Slope
+    slope, pattern = follow(observations, comparison, adjusted)
     if is_rate:
         pattern[:] = ""
-
-    camps, in_camp = None, np.zeros(levels.size, dtype=bool)
-    if is_panel:  # coders who seem to guess may be following each other
-        camps = camps_by_reading(comparison, adjusted, np.isin(pattern, ("", "guessing")))
-        camps = camps or (None if facet in fixed else camps_by_bias(comparison, bias, pattern == ""))
+    # 3. Camps. Coders who seem to guess may be following each other.
+    camps = camps_by_reading(comparison, adjusted, np.isin(pattern, ("", "guessing"))) if is_panel else None
+    if is_panel and not camps and facet not in fixed:
+        camps = camps_by_bias(comparison, bias, pattern == "")
     if camps:
-        in_camp[camps.minority] = True
-        pattern[in_camp] = ""
-    if (aside := pattern != "").any():
-        bias, noise = _among_the_rest(observations, fit, facet, fixed, aside, bias, noise, is_panel)
+        pattern[camps.minority] = "camp"
+    # 4. Testing again
+    if (strays := ~np.isin(pattern, ("", "camp"))).any():
+        bias, noise = without(strays, bias, noise)
     if camps:  # neither camp is the standard, so biases stay measured from the median of both
-        within, noise = _among_the_rest(
-            observations, fit, facet, fixed, aside := aside | in_camp, bias, noise, is_panel
-        )
+        within, noise = without(pattern != "", bias, noise)
         bias = replace(bias, stands_out=within.stands_out & (within.values * bias.values > 0))
 
+    is_label = response.is_categorical
     categories = np.array(response.categories, dtype=object)[columns] if is_label else np.array([None])
     shown, biased = bias.strongest(), bias.stands_out.any(axis=0) & (facet not in fixed)  # a fixed bias is no error
     table = pd.DataFrame(
@@ -127,12 +120,11 @@ def examine(
             "high": (bias.values + bias.reach)[shown],
             **{name: noise[name] for name in noise},
             "biased": biased,
-            "flagged": biased | noise["noisy"] | (pattern != ""),
+            "flagged": biased | noise["noisy"] | strays,
             "slope": slope,
-            "pattern": np.where(in_camp, "camp", pattern),
+            "pattern": pattern,
         }
     )
-    typical = float(noise["noise"][~aside].dropna().median())
-    return Levels(
-        table, _label_cells(facet, table, categories, bias), camps, typical, comparison.groups.codes, len(columns)
-    )
+    typical = float(noise["noise"][pattern == ""].dropna().median())
+    cells = _label_cells(facet, table, categories, bias)
+    return Levels(table, cells, camps, typical, comparison.groups.codes, len(columns))

@@ -15,6 +15,7 @@ from scipy.special import stdtr
 from gtheory.decisions.diagnosis.comparison import Comparison
 from gtheory.decisions.diagnosis.departures import natural_spread
 from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
 from gtheory.responses.observations import Observations
 from gtheory.responses.response import Labels
 
@@ -22,13 +23,9 @@ SLOPE_LEVEL = 0.005  # this test's share of the 5% of clean studies that may hav
 CONSTANT_LEVEL = 0.05  # can be lax, since few clean studies have a constant level to test
 NEARLY_ALWAYS = 0.9  # a level that does not follow, and gives one answer this often, is constant and not guessing
 NEAR_ZERO = 0.25  # nearer to 0 than to a half; a level that follows half the time is left to bias and noise
-CLEAR = 3.0  # standard errors from zero
-
-
-@dataclass(frozen=True)
-class Habits:
-    share: Array  # of each level's rows that hold its commonest answer
-    is_constant: Array  # it gives no other, which is beyond chance given how often the others give it
+CLEAR = 3.0  # standard errors from zero, a convention
+FEWEST_UNITS = CLEAR**2  # to call a level constant: root n standard errors is the most that n units can show
+_LEAST_CORRELATION = 1e-9  # rounding
 
 
 @dataclass(frozen=True)
@@ -40,19 +37,23 @@ class _Regression:
     has_signal: bool  # the reference levels clearly follow each other
 
 
-def habits(observations: Observations, comparison: Comparison) -> Habits:
-    response, layout = observations.response, observations.layout
-    levels, units = layout[comparison.own], layout[comparison.unit_effect]
-    answers, distinct = pd.factorize(response.codes if isinstance(response, Labels) else response.column(0))
-    given, share = levels.split(answers, len(distinct)), np.zeros(levels.size)
-    np.maximum.at(share, given.within(levels), given.counts)
-    share /= levels.counts
-    if not (share == 1).any():
-        return Habits(share, share == 1)
-    alike, own = units.split(answers, len(distinct)), comparison.cells.counts[comparison.cells.codes]
+def _constant(observations: Observations, comparison: Comparison, answers: Array) -> Array:
+    """The levels that give one answer only, where that is beyond chance given how often the others give it."""
+    levels, units = observations.layout[comparison.own], observations.layout[comparison.unit_effect]
+    if not (is_constant := levels.sums(answers != answers[levels.member][levels.codes]) == 0).any():
+        return is_constant
+    codes, distinct = pd.factorize(answers)
+    alike, own = units.split(codes, len(distinct)), comparison.cells.counts[comparison.cells.codes]
     matches, others = (levels.sums(part.counts[part.codes] - own) for part in (alike, units))
     chance = (matches / np.maximum(others, 1)) ** comparison.compared
-    return Habits(share, (share == 1) & (comparison.compared >= CLEAR**2) & (chance < CONSTANT_LEVEL / levels.size))
+    return is_constant & (comparison.compared >= FEWEST_UNITS) & (chance < CONSTANT_LEVEL / levels.size)
+
+
+def _usual_share(levels: Partition, answers: Array, chosen: Array) -> Array:
+    """The share of each chosen level's rows that hold its commonest answer."""
+    rows = chosen[levels.codes]
+    counts = pd.DataFrame({"level": levels.codes[rows], "answer": answers[rows]}).value_counts()
+    return counts.groupby("level").max().reindex(range(levels.size), fill_value=0).to_numpy() / levels.counts
 
 
 def _ratio(top: Array, bottom: Array) -> Array:
@@ -65,26 +66,28 @@ def _regress(comparison: Comparison, values: Array, reference: Array) -> _Regres
     counts = reference[levels.codes].astype(float)
     others = units.sums(counts)[units.codes] - counts
     shared, n = others > 0, levels.sums(others > 0)
-
-    def others_mean(y: Array) -> Array:
-        return (units.sums(y * counts)[units.codes] - y * counts) / np.maximum(others, 1)
+    is_counted, per_other = shared.astype(float), shared / np.maximum(others, 1)
 
     def centred(y: Array) -> Array:
-        return (y - (levels.sums(y * shared) / np.maximum(n, 1))[levels.codes]) * shared
+        """Less the level's mean, for values that are 0 on the units that are not shared."""
+        return y - (levels.sums(y) / np.maximum(n, 1))[levels.codes]
 
-    products, squares = np.zeros((2, len(others)))
-    for y in values:
-        own = centred(y)
-        products += own * others_mean(y) * counts
+    products, squares, cross, spread = np.zeros((4, len(others)))
+    totals = [units.sums(y * counts) for y in values]
+    for y, total in zip(values, totals, strict=True):
+        own = centred(y * is_counted)
+        products += own * (total[units.codes] - y)
         squares += own**2
+    products, squares = products * per_other * counts, squares * is_counted
     # The correlation of two reference levels. Without one there is nothing to shrink by, and no slope.
     rho = min(products.sum() / max((squares * counts).sum(), 1e-300), 1.0)
-    shrink = others * rho / (1 + np.maximum(others - 1, 0) * rho) if rho > 1e-9 else 1.0
-    cross, spread = np.zeros((2, len(others)))
-    for y in values:
-        predicted = centred(shrink * others_mean(y))
-        cross += centred(y) * predicted
+    has_slope = rho > _LEAST_CORRELATION
+    weight = per_other * (others * rho / (1 + np.maximum(others - 1, 0) * rho) if has_slope else 1.0)
+    for y, total in zip(values, totals, strict=True):
+        predicted = centred(weight * (total[units.codes] - y * counts))
+        cross += centred(y * is_counted) * predicted
         spread += predicted**2
+    cross, spread = cross * is_counted, spread * is_counted
     information = levels.sums(spread)
     slope = _ratio(levels.sums(cross), information)
     # The sandwich variance, but no less than the reference levels' pooled one.
@@ -93,7 +96,7 @@ def _regress(comparison: Comparison, values: Array, reference: Array) -> _Regres
     variance = _ratio(_ratio(np.maximum(levels.sums(scores), pooled * information), information), information)
     by_unit = units.sums(products)
     return _Regression(
-        slope if rho > 1e-9 else np.full(levels.size, np.nan),
+        slope if has_slope else np.full(levels.size, np.nan),
         variance + 1e-18,
         n,
         np.nan_to_num(_ratio(levels.sums(cross), np.sqrt(information * levels.sums(squares)))),
@@ -101,33 +104,36 @@ def _regress(comparison: Comparison, values: Array, reference: Array) -> _Regres
     )
 
 
-def _patterns(found: _Regression, habit: Habits) -> Array:
+def _patterns(found: _Regression, is_constant: Array, levels: Partition, answers: Array) -> Array:
     """A level is named if its slope is near or under 0, and under 1 beyond chance and the levels' ordinary spread."""
     slope, clear = found.slope, CLEAR * np.sqrt(found.variance)
     t = (slope - 1) / np.sqrt(found.variance + natural_spread(slope - 1, found.variance))
     strays = found.has_signal & (stdtr(np.maximum(found.n - 2, 1), t) < SLOPE_LEVEL / len(slope))
     is_flat = strays & (slope < NEAR_ZERO)
     rules = {
-        "constant": habit.is_constant | (is_flat & (habit.share >= NEARLY_ALWAYS)),
+        "constant": is_constant | (_usual_share(levels, answers, is_flat) >= NEARLY_ALWAYS if is_flat.any() else False),
         "reversed": strays & (slope < -np.maximum(clear, NEAR_ZERO)),
         "guessing": is_flat,
     }
     return np.select(list(rules.values()), list(rules), "")
 
 
-def follow(comparison: Comparison, values: Array, habit: Habits) -> tuple[Array, Array]:
+def follow(observations: Observations, comparison: Comparison, values: Array) -> tuple[Array, Array]:
     """Each level's slope, and its pattern: constant, reversed, guessing or none.
 
     One reversed level of three cancels the others' agreement. So levels are judged against those that correlate at
     least half as well as the median one, and the slopes reported are against all that have no pattern.
     """
-    reference = varied = ~habit.is_constant
+    response = observations.response
+    answers = response.codes if isinstance(response, Labels) else response.column(0)
+    is_constant = _constant(observations, comparison, answers)
+    reference = varied = ~is_constant
     found = _regress(comparison, values, reference)
     if (judged := varied & (found.n > 2)).any():
         median = np.median(found.correlation[judged])
         if (doubted := judged & (found.correlation < min(median, median / 2) - 1e-9)).any():
             found = _regress(comparison, values, reference := varied & ~doubted)
-    pattern = _patterns(found, habit)
+    pattern = _patterns(found, is_constant, observations.layout[comparison.own], answers)
     if (reference != (pattern == "")).any():
         found = _regress(comparison, values, pattern == "")
-    return np.where(habit.is_constant, 0.0, found.slope), pattern
+    return np.where(is_constant, 0.0, found.slope), pattern
