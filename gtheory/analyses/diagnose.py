@@ -1,8 +1,10 @@
 """Diagnoses: what drives the error, who or what within it, and what to do."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Annotated
 
+import numpy as np
 import pandas as pd
 
 from gtheory import arguments, options
@@ -11,17 +13,31 @@ from gtheory.analyses.fitted import Fitted
 from gtheory.analyses.request import cases, make_scenario
 from gtheory.analyses.result import Result, analysis
 from gtheory.analyses.scenario import facts_of, scenario_notes
-from gtheory.decisions.diagnosis.review import Review, review
+from gtheory.decisions.diagnosis import changes
+from gtheory.decisions.diagnosis.cells import category_table
+from gtheory.decisions.diagnosis.levels import Levels
+from gtheory.decisions.diagnosis.parts import parts_of
+from gtheory.decisions.diagnosis.review import review
+from gtheory.decisions.diagnosis.sources import rank_sources
+from gtheory.decisions.projection import project
+from gtheory.decisions.weights import Scenario
 from gtheory.documents.document import Section
 from gtheory.documents.findings import Finding, write_findings
 from gtheory.documents.methods import Method
+from gtheory.documents.remarks.diagnosis import NO_RAW_DATA, review_notes
+from gtheory.documents.review import CampFacts, FacetFacts, ReviewFacts
 from gtheory.documents.sections import diagnosis
 from gtheory.errors import GTheoryError
+from gtheory.models.fit import Fit
+from gtheory.models.shares import percentages, shares
+from gtheory.notes import Note
 from gtheory.options import (
     Coefficient,
     Facets,
     Grid,
 )
+from gtheory.responses.observations import Observations
+from gtheory.responses.structure import describe_groups
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +45,7 @@ class Diagnosis(Result):
     """What drives the error, who or what within it, and what to do."""
 
     findings: tuple[Finding, ...]
-    _review: Review
+    _review: ReviewFacts
 
     _KIND = "diagnosis"
     _TABLES = ("sources", "levels", "cells", "categories", "items", "findings")
@@ -37,7 +53,7 @@ class Diagnosis(Result):
     @property
     def sources(self) -> pd.DataFrame:
         """Effects by their share of the error (or, for rates, of all variance), largest first."""
-        return self._review.sources.table.copy()
+        return self._review.sources.copy()
 
     @property
     def levels(self) -> pd.DataFrame:
@@ -66,13 +82,66 @@ class Diagnosis(Result):
         return diagnosis.section(self._review, self.findings)
 
     def _method(self) -> Method:
-        case = self._review.case
-        if case is None:
-            return Method(
-                "The scores are agreement rates, and components under "
-                f"{self._review.threshold:g}% of the total were considered small."
-            )
-        return coefficient_method(case)
+        if self._review.scenario:
+            return coefficient_method(self._review.scenario)
+        small = f"components under {self._review.threshold:g}% of the total were considered small"
+        return Method(f"The scores are agreement rates, and {small}.")
+
+    def _replaces(self, coder: str) -> set[str]:
+        """The names of the agreement's tables that this ranks too."""
+        ranked = {"coders": coder in self._review.facets, "items": len(self._review.items) > 0}
+        return {name for name in ranked if ranked[name] and self._review.scenario}
+
+
+def _camps(fit: Fit, levels: Levels) -> CampFacts | None:
+    if (camps := levels.camps) is None:
+        return None
+    label = list(fit.by_category)[camps.column] if fit.by_category else None
+    return CampFacts(list(levels.table["level"][camps.minority]), camps.size if camps.kind == "bias" else None, label)
+
+
+def _reviewed(
+    fit: Fit, observations: Observations | None, case: Scenario | None, coefficient: str, threshold: float
+) -> tuple[ReviewFacts, list[Note]]:
+    sources, lattice = rank_sources(fit, case, coefficient, threshold), fit.lattice
+    parts = parts_of(fit, case.measured, case.fixed) if case else parts_of(fit, frozenset())
+    weights = case.weights.error(coefficient)[0] if case else np.ones(len(lattice.effects))
+    found, tables = review(fit, observations, case, coefficient, parts, sources)
+    facets = {}
+    for facet, levels in found.items():
+        codes, turned = np.flatnonzero(levels.table["pattern"] == "reversed"), np.nan
+        if case and observations and len(codes):
+            turned = changes.turned(observations, fit, case, coefficient, facet, codes)
+        facets[facet] = FacetFacts(levels.typical_noise, _camps(fit, levels), levels.examined, turned)
+    row = project([case]).iloc[0] if case else {}
+    value, low, high = (float(row.get(coefficient + end, np.nan)) for end in ("", "_low", "_high"))
+    facts = ReviewFacts(
+        lattice=lattice,
+        scenario=facts_of(case) if case else None,
+        coefficient=coefficient,
+        threshold=threshold,
+        confidence=fit.confidence,
+        mean=fit.mean,
+        is_label=fit.kind.is_categorical,
+        is_one_class=fit.kind.is_one_class,
+        is_constant=not fit.raw.any(),
+        is_doubtful=fit.is_doubtful,
+        sources=sources.table,
+        **tables,
+        categories=category_table(fit, observations, weights, parts.unit),
+        shares=partial(shares, fit),
+        effects=sources.effects,
+        is_close=sources.is_close,
+        signal=[lattice.labels[place] for place in np.flatnonzero(case.weights.universe[0] == 1)] if case else [],
+        repeats=parts.repeats,
+        facets=facets,
+        overall=(value, low, high),
+        residual_percent=float(percentages(np.maximum(fit.raw, 0.0))[-1]),
+        without_source={e: changes.without_source(case, coefficient, e) for e in sources.effects} if case else {},
+        if_fixed=dict(changes.if_fixed(case, coefficient)) if case else {},
+    )
+    unlinked = {facet: describe_groups(facet, found[facet].groups) for facet in found if not lattice.parents[facet]}
+    return facts, list(review_notes(facts, unlinked, fit.method == "reml")) if observations else [NO_RAW_DATA]
 
 
 @analysis
@@ -107,10 +176,6 @@ def diagnose(
         raise GTheoryError(
             f"The scores are {self._fit.kind.scale} labels, not agreement rates. Name the `object` of measurement."
         )
-    found = review(case.model if case else self._fit, self._observations, case, coefficient, threshold)
-    notes = found.notes + (scenario_notes(case, self._fit) if case else [])
-    return Diagnosis(
-        (*self.notes, *notes),
-        write_findings(found, facts_of(case) if case else None),
-        found,
-    )
+    found, notes = _reviewed(case.model if case else self._fit, self._observations, case, coefficient, threshold)
+    notes += scenario_notes(case, self._fit) if case else []
+    return Diagnosis((*self.notes, *notes), write_findings(found), found)

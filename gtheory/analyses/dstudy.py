@@ -14,15 +14,14 @@ from gtheory.decisions.weights import Scenario
 from gtheory.documents.document import Section
 from gtheory.documents.methods import Method
 from gtheory.documents.remarks import decisions as remarks
-from gtheory.documents.scenario import purpose
+from gtheory.documents.scenario import ScenarioFacts, purpose
 from gtheory.documents.sections import projection
 from gtheory.errors import DesignError
 from gtheory.options import Counts, Facets, Grid, Number
 from gtheory.wording import join
 
 
-def coefficient_method(case: Scenario) -> Method:
-    facts = facts_of(case)
+def coefficient_method(facts: ScenarioFacts) -> Method:
     fixed = join(facts.lattice.ordered(facts.fixed))
     text = (
         f"With {facts.lattice.label(facts.measured)} as the object of measurement and "
@@ -59,7 +58,7 @@ class DStudy(Result):
         return projection.dstudy_section([*map(facts_of, self._cases)], self._projections, charted, self._cut)
 
     def _method(self) -> Method:
-        return coefficient_method(self._cases[0])
+        return coefficient_method(facts_of(self._cases[0]))
 
 
 @analysis

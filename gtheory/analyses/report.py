@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from gtheory.analyses.agreement import Agreement
 from gtheory.analyses.collection import Collection
 from gtheory.analyses.diagnose import Diagnosis
 from gtheory.analyses.result import Result
 from gtheory.documents import methods
 from gtheory.documents.document import Block, Bullets, Chart, Document, Exhibit, Heading, Paragraph
-from gtheory.documents.sections.agreement import HARDEST_ITEMS, WORST_CODERS
 from gtheory.wording import count
 
 _ANSWER_ORDER = ("agreement", "dstudy", "diagnosis", "plan", "reproducibility", "meta_analysis", "gstudy")
@@ -53,12 +53,10 @@ class Report(Collection):
 
     def _ranked_by_diagnosis(self, agreement: Result) -> set[str]:
         """The agreement's lists that a diagnosis of the same scores replaces, so that a report has one of each."""
-        captions = set()
-        for found in (part.result._review for part in self._parts if isinstance(part.result, Diagnosis)):
-            if found.case is not None:
-                captions |= {WORST_CODERS} if agreement._inputs.get("coder") in found.by_facet else set()
-                captions |= {HARDEST_ITEMS} if len(found.items) else set()
-        return captions
+        if not isinstance(agreement, Agreement):
+            return set()
+        diagnoses = (part.result for part in self._parts if isinstance(part.result, Diagnosis))
+        return {name for diagnosis in diagnoses for name in diagnosis._replaces(agreement._coder)}
 
     def _whole_document(self) -> Document:
         sections = [(part, part.result._section()) for part in self._parts]
@@ -74,10 +72,8 @@ class Report(Collection):
         blocks += [Heading("The study"), *(block for _, section in sections for block in section.context)]
         for part, section in sections:
             answer = section.answer if part.result._KIND in later else ()
-            repeated = self._ranked_by_diagnosis(part.result) if part.result._KIND == "agreement" else set()
-            details = [
-                block for block in section.details if not (isinstance(block, Exhibit) and block.caption in repeated)
-            ]
+            repeated = self._ranked_by_diagnosis(part.result)
+            details = [b for b in section.details if not (isinstance(b, Exhibit) and b.name in repeated)]
             blocks += [Heading(part.heading(section.title)), *answer, *details]
         shares = [block for block in blocks if isinstance(block, Chart) and block.name == "shares"]
         if len(shares) > 1:  # the diagnosis's chart sets signal apart, and takes the place of the plain one

@@ -43,6 +43,7 @@ class Exhibit:
     columns: Sequence[Column]
     shares: Sequence[float] | None = None  # percentages, drawn as bars
     footnote: str = ""
+    name: str = ""  # of the table that it shows, where a report may choose by it
 
     @property
     def rows(self) -> list[tuple[str, ...]]:

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gtheory.decisions.diagnosis.review import Review
-from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Effect
 from gtheory.documents.remedies import level_remedy, meaning, pattern_claim, remedy
+from gtheory.documents.review import ReviewFacts
 from gtheory.documents.scenario import ScenarioFacts, describe, purpose
 from gtheory.wording import count, figure, join, level, plural, with_interval
 
 GOOD, TENTATIVE = 0.8, 0.667  # Krippendorff's conventions
-LARGE_RESIDUAL = 30  # percent of all variance
-HEAVY_CATEGORY = 1.5  # its share of the error over its share of use
+LARGE_RESIDUAL = 30  # percent of all variance, a convention
+HEAVY_CATEGORY = 1.5  # its share of the error over its share of use, a convention
 NO_GAIN = 1e-9  # rounding
 _MOST_LEVELS = 5
 
@@ -44,66 +43,52 @@ def named(facet: str, name: str) -> str:
     return name if name.casefold().startswith(facet.casefold()) else f"{facet} {name}"
 
 
-def _share(review: Review, label: str) -> str:
-    row, confidence = review.sources.table.loc[label], review.fit.confidence
-    interval = (
-        f" ({level(confidence)} interval {row['low']:.0f}% to {row['high']:.0f}%)"
-        if confidence and np.isfinite(row["low"])
-        else ""
-    )
-    return f"{row['percent']:.0f}% of the {'error' if review.case else 'variance'}{interval}"
+def _share(review: ReviewFacts, label: str) -> str:
+    row, confidence = review.sources.loc[label], review.confidence
+    limits = f"{row['low']:.0f}% to {row['high']:.0f}%"
+    interval = f" ({level(confidence)} interval {limits})" if confidence and np.isfinite(row["low"]) else ""
+    return f"{row['percent']:.0f}% of the {'error' if review.scenario else 'variance'}{interval}"
 
 
-def _is_doubtful(review: Review) -> bool:
-    return review.fit.is_doubtful
-
-
-def _overall(review: Review, facts: ScenarioFacts) -> Finding:
+def _overall(review: ReviewFacts, facts: ScenarioFacts) -> Finding:
     name, (value, low, high) = review.coefficient, review.overall
     message = (
-        f"{name.capitalize()} is {with_interval(value, low, high, review.fit.confidence)} with {describe(facts)}, "
+        f"{name.capitalize()} is {with_interval(value, low, high, review.confidence)} with {describe(facts)}, "
         f"for {purpose(facts, name)}."
     )
     evidence = f"By the usual marks of {TENTATIVE} and {GOOD}, that is {verdict(value)}"
     evidence += ", but the interval leaves it open." if np.isfinite(low) and verdict(low) != verdict(high) else "."
-    if _is_doubtful(review):
+    if review.is_doubtful:
         evidence += ' These ANOVA figures, and the sources below, are doubtful: use `method="reml"`.'
     return Finding("overall", name, message, evidence if np.isfinite(value) else "")
 
 
-def _gain(review: Review, effect: Effect) -> str:
-    change, value = review.without_source.get(effect), review.overall[0]
-    if change is None or not np.isfinite([value, change.removed, *change.doubled.values()]).all():
+def _gain(review: ReviewFacts, effect: Effect) -> str:
+    (removed, twice), value = review.without_source.get(effect, (np.nan, {})), review.overall[0]
+    if not np.isfinite([value, removed, *twice.values()]).all() or removed - value < NO_GAIN:
         return ""
-    if change.removed - value < NO_GAIN:
-        return ""
-    text = f"Without this source, {review.coefficient} would go from {value:.3f} to {change.removed:.3f}"
-    doubled = [f"twice the {plural(facet)} would give {new:.3f}" for facet, new in change.doubled.items()]
+    text = f"Without this source, {review.coefficient} would go from {value:.3f} to {removed:.3f}"
+    doubled = [f"twice the {plural(facet)} would give {new:.3f}" for facet, new in twice.items()]
     return f"{text}; {join(doubled)}." if doubled else f"{text}."
 
 
-def _extremes(review: Review, effect: Effect) -> str:
+def _extremes(review: ReviewFacts, effect: Effect) -> str:
     """The levels or cells at the two ends of a source."""
-    label, lattice = review.fit.lattice.label(effect), review.fit.lattice
+    label, lattice = review.lattice.label(effect), review.lattice
     cells = review.cells[review.cells["effect"] == label].head(3)
     if len(cells):
-        return (
-            "Furthest from what the margins predict: "
-            f"{join(f'{row.cell} ({row.deviation:+.3g})' for row in cells.itertuples())}."
-        )
+        furthest = join(f"{row.cell} ({row.deviation:+.3g})" for row in cells.itertuples())
+        return f"Furthest from what the margins predict: {furthest}."
     facets = lattice.primaries(effect)
-    if effect == lattice.top or (facets[0] in review.by_facet and review.by_facet[facets[0]].camps):
+    if effect == lattice.top or (facets[0] in review.facets and review.facets[facets[0]].camps):
         return ""  # single levels have findings of their own, and camps are not blamed
     levels = review.levels[review.levels["facet"] == facets[0]].dropna(subset="bias").sort_values("bias")
-    if len(facets) > 1 or len(levels) < 2 or review.fit.by_category:
+    if len(facets) > 1 or len(levels) < 2 or review.is_label:
         return ""
-    if review.case is None:
+    if review.scenario is None:
         levels = levels.sort_values("mean")
-        low, high = levels.iloc[0], levels.iloc[-1]
-        return (
-            f"The mean is {figure(low['mean'], 4)} for {low['level']} against "
-            f"{figure(high['mean'], 4)} for {high['level']}."
-        )
+        ends = (f"{figure(row.mean, 4)} for {row.level}" for row in levels.iloc[[0, -1]].itertuples())
+        return f"The mean is {' against '.join(ends)}."
     low, high = levels.iloc[0], levels.iloc[-1]
     within = f" of their {lattice.label(above)}" if (above := lattice.parents[facets[0]]) else ""
     return (
@@ -112,27 +97,25 @@ def _extremes(review: Review, effect: Effect) -> str:
     )
 
 
-def _sources(review: Review) -> Iterator[Finding]:
-    lattice, case, table = review.fit.lattice, review.case, review.sources.table
-    large = [effect for effect, small in zip(review.sources.effects, table["small"], strict=True) if not small]
-    for place, effect in enumerate(large or review.sources.effects[:1]):
+def _sources(review: ReviewFacts) -> Iterator[Finding]:
+    lattice, case, table = review.lattice, review.scenario, review.sources
+    large = [effect for effect, small in zip(review.effects, table["small"], strict=True) if not small]
+    for place, effect in enumerate(large or review.effects[:1]):
         label = lattice.label(effect)
         if not table.at[label, "percent"] > 0:
             continue
         rank = "the largest source" if place == 0 else "a major source"
-        message = (
-            f"{label} is {rank}, with {_share(review, label)}: "
-            f"{meaning(lattice, effect, review.fit.kind.scale, case is None)}."
-        )
-        advice = remedy(lattice, effect, case.measured if case else frozenset(), review.fit.kind.scale)
-        if any(review.by_facet[facet].camps for facet in effect & review.by_facet.keys()):
+        means = meaning(lattice, effect, review.is_label, case is None)
+        message = f"{label} is {rank}, with {_share(review, label)}: {means}."
+        advice = remedy(lattice, effect, case.measured if case else frozenset(), review.is_label)
+        if any(review.facets[facet].camps for facet in effect & review.facets.keys()):
             advice = "See the two camps first."
         yield Finding("source", label, message, _extremes(review, effect), advice, _gain(review, effect))
-    if review.sources.is_close:
+    if review.is_close:
         message = f"The top two, {table.index[0]} and {table.index[1]}, cannot be told apart with these data."
         yield Finding("close_sources", table.index[0], message)
     for facet in lattice.named if case is None and large else ():
-        own = table["percent"][[facet in effect and effect != lattice.top for effect in review.sources.effects]]
+        own = table["percent"][[facet in effect and effect != lattice.top for effect in review.effects]]
         if len(own) and own.max() < review.threshold:
             message = f"{facet} is cleared: it is small alone and in every interaction."
             evidence = (
@@ -141,9 +124,9 @@ def _sources(review: Review) -> Iterator[Finding]:
             yield Finding("cleared", facet, message, evidence)
 
 
-def _level_finding(review: Review, row: pd.Series) -> Finding:
+def _level_finding(review: ReviewFacts, row: pd.Series) -> Finding:
     facet, name, claims, evidence = row["facet"], row["level"], [], []
-    lattice, is_label = review.fit.lattice, bool(review.fit.by_category)
+    lattice, is_label = review.lattice, review.is_label
     others = f"the others in its {lattice.label(above)}" if (above := lattice.parents[facet]) else "the others"
     if row["pattern"]:
         claims.append(pattern_claim(row["pattern"], facet, is_label))
@@ -159,9 +142,9 @@ def _level_finding(review: Review, row: pd.Series) -> Finding:
             evidence.append(f"bias {row['bias']:+.3g}{interval}")
     if row["noisy"]:
         claims.append("is less consistent than the rest")
-        evidence.append(f"noise {row['noise']:.3g} against a typical {review.by_facet[facet].typical_noise:.3g}")
+        evidence.append(f"noise {row['noise']:.3g} against a typical {review.facets[facet].typical_noise:.3g}")
     gains = []
-    if row["pattern"] == "reversed" and np.isfinite(turned := review.if_turned[facet]):
+    if row["pattern"] == "reversed" and np.isfinite(turned := review.facets[facet].if_turned):
         gains.append(f"With the reversed answers turned round, {review.coefficient} would be {turned:.3f}.")
     if row["gain"] > NO_GAIN:
         gains.append(f"Without {name}, {review.coefficient} would be {row['coefficient_without']:.3f} (optimistic).")
@@ -177,11 +160,13 @@ def _level_finding(review: Review, row: pd.Series) -> Finding:
     )
 
 
-def _levels(review: Review) -> Iterator[Finding]:
+def _levels(review: ReviewFacts) -> Iterator[Finding]:
     """Flagged levels by their gain. Where none gains anything, they are minor and stay out of the headline."""
     table = review.levels
     sizes, flagged = table["facet"].value_counts(), table[table["flagged"]]
-    if review.case is None:  # the scatter of rates is not error, and a source's own finding names both of two levels
+    if (
+        review.scenario is None
+    ):  # the scatter of rates is not error, and a source's own finding names both of two levels
         flagged = flagged[flagged["biased"] & (flagged["facet"].map(sizes) > 2)]
     flagged = flagged.sort_values("bias", key=abs, ascending=False, kind="stable")
     flagged = flagged.sort_values("gain", key=lambda gain: gain.fillna(2 * NO_GAIN), ascending=False, kind="stable")
@@ -194,22 +179,19 @@ def _levels(review: Review) -> Iterator[Finding]:
             yield Finding("more_levels", str(facet), message)
 
 
-def _camps(review: Review) -> Iterator[Finding]:
-    for facet, levels in review.by_facet.items():
-        if (camps := levels.camps) is None:
+def _camps(review: ReviewFacts) -> Iterator[Finding]:
+    for facet, found in review.facets.items():
+        if (camps := found.camps) is None:
             continue
-        names, more = levels.table["level"][camps.minority], camps.size > 0
-        if camps.kind == "reading":
+        if camps.gap is None:
             evidence = "They agree with each other on which cases are which, in a way that the rest do not."
-        elif review.fit.by_category:
-            label = list(review.fit.by_category)[camps.column]
-            evidence = f"Their share of {label} is {100 * abs(camps.size):.0f} points {'higher' if more else 'lower'}."
+        elif camps.label is not None:
+            side = "higher" if camps.gap > 0 else "lower"
+            evidence = f"Their share of {camps.label} is {100 * abs(camps.gap):.0f} points {side}."
         else:
-            evidence = f"They score {figure(abs(camps.size))} {'higher' if more else 'lower'}."
-        message = (
-            f"The {plural(facet)} fall into two camps: {join(names)} differ as a group from the other "
-            f"{len(levels.table) - len(names):,}."
-        )
+            evidence = f"They score {figure(abs(camps.gap))} {'higher' if camps.gap > 0 else 'lower'}."
+        names, rest = join(camps.names), (review.levels["facet"] == facet).sum() - len(camps.names)
+        message = f"The {plural(facet)} fall into two camps: {names} differ as a group from the other {rest:,}."
         advice = (
             "The data cannot say which camp is right. Look at cases where they part, and settle what is meant or "
             "report both views."
@@ -217,7 +199,7 @@ def _camps(review: Review) -> Iterator[Finding]:
         yield Finding("camps", facet, message, evidence, advice)
 
 
-def _categories(review: Review) -> Iterator[Finding]:
+def _categories(review: ReviewFacts) -> Iterator[Finding]:
     table = review.categories
     heavy = table[
         (table["error_percent"] >= review.threshold) & (table["error_percent"] > HEAVY_CATEGORY * table["use_percent"])
@@ -228,21 +210,14 @@ def _categories(review: Review) -> Iterator[Finding]:
         if pd.isna(row["confused_with"]):
             yield Finding("category", str(name), message, remedy="Clarify its definition.")
         else:
-            evidence = (
-                f"It is most often confused with {row['confused_with']} "
-                f"({row['confusion_percent']:.0f}% of its disagreements)."
-            )
-            yield Finding(
-                "category",
-                str(name),
-                message,
-                evidence,
-                "Clarify the line between them, or merge them.",
-                "The agreement analysis gives alpha after each merge.",
-            )
+            other, share = row["confused_with"], row["confusion_percent"]
+            evidence = f"It is most often confused with {other} ({share:.0f}% of its disagreements)."
+            advice = "Clarify the line between them, or merge them."
+            gain = "The agreement analysis gives alpha after each merge."
+            yield Finding("category", str(name), message, evidence, advice, gain)
 
 
-def _fixing(review: Review, case: Scenario) -> Iterator[Finding]:
+def _fixing(review: ReviewFacts, case: ScenarioFacts) -> Iterator[Finding]:
     name, random = review.coefficient, review.overall[0]
     for facet, value in review.if_fixed.items():
         if np.isfinite(random + value) and verdict(random) != verdict(value):
@@ -254,18 +229,15 @@ def _fixing(review: Review, case: Scenario) -> Iterator[Finding]:
             yield Finding("fixed_facet", facet, message, remedy=f'In the second case, give `fixed="{facet}"`.')
 
 
-def write_findings(review: Review, facts: ScenarioFacts | None) -> tuple[Finding, ...]:
-    fit, case = review.fit, review.case
-    if not fit.raw.any():
+def write_findings(review: ReviewFacts) -> tuple[Finding, ...]:
+    case = review.scenario
+    if review.is_constant:
         return (Finding("constant", "", "All scores are the same, so there is no variance to diagnose."),)
-    if facts is not None:
-        findings = [_overall(review, facts)]
+    if case is not None:
+        findings = [_overall(review, case)]
     else:
-        message = (
-            "The mean is not known; give it as `mean`."
-            if fit.mean is None
-            else f"Mean agreement is {figure(fit.mean, 4)}."
-        )
+        message = "The mean is not known; give it as `mean`."
+        message = message if review.mean is None else f"Mean agreement is {figure(review.mean, 4)}."
         evidence = (
             "The components show where agreement varies, not whether it is good enough, and a D-study of rates gives "
             "the precision of a rate, not the reliability of the labels."
@@ -273,30 +245,23 @@ def write_findings(review: Review, facts: ScenarioFacts | None) -> tuple[Finding
         findings = [Finding("mean", "mean", message, evidence)]
     specific = [*_levels(review), *_camps(review), *_categories(review)]
     sources = list(_sources(review))
-    if case is not None and review.overall[0] >= GOOD and not specific and not _is_doubtful(review):
+    if case is not None and review.overall[0] >= GOOD and not specific and not review.is_doubtful:
         examined = " and no level stands out" if len(review.levels) else ""
-        findings.append(
-            Finding("nothing_wrong", "", f"Nothing is wrong: {review.coefficient} is at least {GOOD}{examined}.")
-        )
+        message = f"Nothing is wrong: {review.coefficient} is at least {GOOD}{examined}."
+        findings.append(Finding("nothing_wrong", "", message))
         sources = [replace(finding, remedy="") for finding in sources]
     elif len(review.levels) and not (review.levels["flagged"] | (review.levels["pattern"] == "camp")).any():
-        specific.append(
-            Finding(
-                "no_level", "", f"No single {join(review.levels['facet'].unique(), 'or')} stands out from the rest."
-            )
-        )
+        message = f"No single {join(review.levels['facet'].unique(), 'or')} stands out from the rest."
+        specific.append(Finding("no_level", "", message))
     findings += [*sources, *specific, *(_fixing(review, case) if case else ())]
     # With two random facets the residual is the disagreement itself, and is usually large.
-    random = set(fit.lattice.named) - (case.fixed if case else set())
+    random = set(review.lattice.named) - (case.fixed if case else set())
     if len(random) > 2 and (residual := review.residual_percent) >= LARGE_RESIDUAL:
-        findings.append(
-            Finding(
-                "large_residual",
-                fit.lattice.labels[-1],
-                f"The residual is large, at {residual:.0f}% of all variance.",
-                "That can mean that the design is missing a facet, such as a change of tool "
-                "or time pressure (Bayerl & Paul 2007).",
-                "Record what else varied, and add it to the design.",
-            )
+        message = f"The residual is large, at {residual:.0f}% of all variance."
+        evidence = (
+            "That can mean that the design is missing a facet, such as a change of tool or time pressure "
+            "(Bayerl & Paul 2007)."
         )
+        advice = "Record what else varied, and add it to the design."
+        findings.append(Finding("large_residual", review.lattice.labels[-1], message, evidence, advice))
     return tuple(findings)

@@ -10,7 +10,7 @@ _TRAINING = (
 )
 
 
-def meaning(lattice: Lattice, effect: Effect, scale: str, is_rate: bool) -> str:
+def meaning(lattice: Lattice, effect: Effect, is_label: bool, is_rate: bool) -> str:
     facets = lattice.primaries(effect)
     if effect == lattice.top:
         return "repeats of one cell differ" if lattice.replicated else "scatter in single scores that no facet explains"
@@ -19,22 +19,18 @@ def meaning(lattice: Lattice, effect: Effect, scale: str, is_rate: bool) -> str:
         return f"the differences between {plural(first)} change with the {join(rest)}"
     if is_rate:
         return f"agreement differs between {plural(facets[0])}"
-    if scale in ("nominal", "multilabel"):
+    if is_label:
         return f"{plural(facets[0])} differ in the labels that they favour"
     return f"some {plural(facets[0])} score higher than others throughout"
 
 
-def remedy(lattice: Lattice, effect: Effect, measured: Effect, scale: str) -> str:
+def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool) -> str:
     """`measured` is empty for agreement rates."""
     facets = [facet for facet in lattice.primaries(effect) if facet not in measured]
     by_role = {role(facet): facet for facet in facets}
     if effect == lattice.top and measured:
-        guideline = (
-            "Clarify or merge the categories that are confused"
-            if scale in ("nominal", "multilabel")
-            else "Clarify the guidelines on the hardest items"
-        )
-        return f"{guideline}, or average over more {plural(by_role.get('coder', facets[-1]))}."
+        what = "or merge the categories that are confused" if is_label else "the guidelines on the hardest items"
+        return f"Clarify {what}, or average over more {plural(by_role.get('coder', facets[-1]))}."
     if effect == lattice.top:
         return "Look for a facet that the design lacks, or base each rate on more items."
     if "coder" in by_role and len(lattice.primaries(effect)) == 1:

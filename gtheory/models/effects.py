@@ -85,9 +85,10 @@ class Predictor:
         """The pivoted Cholesky factor of the equations left, and the cells in it. The others are redundant, and 0."""
         cross, least = sparse.diags(np.sqrt(self._weights)) @ self._cross, _ROUNDING * self._layout.rows
         if cross.nnz > _DENSE * np.prod(cross.shape, dtype=float):
-            cross = cross.toarray()
-        system = self._gram.toarray() - cross.T @ cross
-        factor, order, rank, _ = lapack.dpstrf(np.asarray(system).T, tol=least, lower=1, overwrite_a=1)
+            removed = (dense := cross.toarray()).T @ dense
+        else:
+            removed = (cross.T.tocsr() @ cross).toarray()
+        factor, order, rank, _ = lapack.dpstrf((self._gram.toarray() - removed).T, tol=least, lower=1, overwrite_a=1)
         rank = int((factor.diagonal()[:rank] ** 2 > least).sum())  # LAPACK does not test the first pivot
         return np.asfortranarray(factor[:rank, :rank]), order[:rank] - 1
 

@@ -24,14 +24,16 @@ _ROUNDING = 1e-12
 
 def _interaction(layout: Layout, effect: Effect, values: Array, variances: Array) -> Array:
     """Each cell's mean residual, with its margins fitted freely and the other effects that do not hold it shrunk."""
-    lattice, pairs = layout.lattice, list(zip(layout.lattice.effects, variances, strict=True))
-    if layout.balanced:  # the effects are orthogonal, so there are no equations to solve
+    lattice = layout.lattice
+    others = {b: variance for b, variance in zip(lattice.effects, variances, strict=True) if not b >= effect}
+    noise = max(variances.sum() - sum(others.values()), _ROUNDING * variances.sum(), 1e-300)
+    if layout.balanced:  # the effects are orthogonal, so each is swept out once and there are no equations to solve
         y = values - values.mean()
-        for margin in (layout[other] for other in lattice.effects if other < effect):
-            y -= margin.means(y)[margin.codes]
+        for other, variance in others.items():
+            cells, signal = layout[other], layout[other].counts * variance
+            y -= (cells.means(y) * (1.0 if other < effect else signal / (signal + noise)))[cells.codes]
         return layout[effect].means(y)
-    noise = max(sum(variance for other, variance in pairs if other >= effect), _ROUNDING * variances.sum(), 1e-300)
-    ratios = {other: variance / noise for other, variance in pairs if not (other >= effect or other < effect)}
+    ratios = {other: variance / noise for other, variance in others.items() if not other < effect}
     ratios |= {effect - {facet}: np.inf for facet in lattice.primaries(effect)}
     return layout[effect].means(Predictor(layout, ratios, _MOST_DIRECT).predict(values).residuals)
 
@@ -56,19 +58,11 @@ def interaction_cells(observations: Observations, fit: Fit, effect: Effect) -> p
         top = np.argsort(-np.round(sizes, 9), kind="stable")[:MOST_CELLS]
         names = [name if label is None else f"{name} x {label}" for name in observations.cell_names(effect, top)]
         reach = errors[top] * (np.nan if fit.confidence is None else ndtri((1 + fit.confidence) / 2))
-        found.append(
-            pd.DataFrame(
-                {
-                    "effect": layout.lattice.label(effect),
-                    "cell": names,
-                    "n": cells.counts[top].astype(int),
-                    "deviation": deviations[top],
-                    "low": deviations[top] - reach,
-                    "high": deviations[top] + reach,
-                    "size": sizes[top],
-                }
-            )
+        table = pd.DataFrame(
+            {"effect": layout.lattice.label(effect), "cell": names, "n": cells.counts[top].astype(int)}
         )
+        at = deviations[top]
+        found.append(table.assign(deviation=at, low=at - reach, high=at + reach, size=sizes[top]))
     table = pd.concat(found)
     table["flagged"] = 2 * ndtr(-table["size"]) < BIAS_LEVEL / (cells.size * len(found))
     key = table["deviation"].abs().to_numpy() if response.is_categorical else table["size"].to_numpy()
@@ -93,31 +87,18 @@ def hardest_items(observations: Observations, unit: Effect, offsets: Array | flo
     variances = np.round(squares / np.maximum(units.counts - 1, 1), 12)
     top = np.lexsort((-units.counts, -variances))[:MOST_ITEMS]
     top = top[variances[top] > 0]
-    columns = {
-        "item": observations.cell_names(unit, top),
-        "n": units.counts[top].astype(int),
-        "disagreement": variances[top],
-    }
-    return pd.DataFrame(columns)
+    names = observations.cell_names(unit, top)
+    return pd.DataFrame({"item": names, "n": units.counts[top].astype(int), "disagreement": variances[top]})
 
 
 def category_table(fit: Fit, observations: Observations | None, weights: Array, unit: Effect) -> pd.DataFrame:
     """Each category's share of the error against its share of use, and what it is most confused with."""
+    blank = {"use_percent": np.nan, "error_percent": np.nan, "confused_with": None, "confusion_percent": np.nan}
     if not fit.by_category:
-        return pd.DataFrame(columns=["use_percent", "error_percent", "confused_with", "confusion_percent"]).rename_axis(
-            "category"
-        )
+        return pd.DataFrame(columns=list(blank)).rename_axis("category")
     names = np.array(list(fit.by_category), dtype=object)
     errors = np.maximum(np.array(list(fit.by_category.values())) @ (weights * (fit.raw > 0)), 0.0)
-    table = pd.DataFrame(
-        {
-            "use_percent": np.nan,
-            "error_percent": percentages(errors),
-            "confused_with": None,
-            "confusion_percent": np.nan,
-        },
-        index=pd.Index(names, name="category"),
-    )
+    table = pd.DataFrame(blank | {"error_percent": percentages(errors)}, pd.Index(names, name="category"))
     if observations is not None:
         table["use_percent"] = percentages(observations.response.use.astype(float))
         counts, sizes = _label_counts(observations, unit)

@@ -1,7 +1,7 @@
 """What the coefficient would be after a change: without a level or a source, with a scale turned, or a facet fixed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,12 +17,6 @@ FEW_LEVELS = 3  # a convention: so few may well be all that matter, and not a sa
 # Conventions that bound the time of refits under REML.
 _REFIT_WORK = 2_000_000  # rows times effects times categories times refits
 _OVERHEAD = 5_000  # a fit's fixed cost, in rows
-
-
-@dataclass(frozen=True)
-class SourceChange:
-    removed: float
-    doubled: dict[str, float]  # with twice the levels of each of its random facets
 
 
 def _refitted(observations: Observations, method: str, case: Scenario, coefficient: str) -> float:
@@ -71,18 +65,17 @@ def turned(observations: Observations, fit: Fit, case: Scenario, coefficient: st
     return _refitted(observations.with_response(response), fit.method, case, coefficient)
 
 
-def without_source(case: Scenario, coefficient: str, effect: Effect) -> SourceChange:
-    setting, fit, weights = case, case.model, case.weights.error(coefficient)
-    signal, effects = setting.total(fit.estimates, case.weights.universe), fit.lattice.effects
+def without_source(case: Scenario, coefficient: str, effect: Effect) -> tuple[float, dict[str, float]]:
+    """The coefficient without a source, and with twice the levels of each of its random facets."""
+    estimates, lattice, weights = case.model.estimates, case.model.lattice, case.weights.error(coefficient)
+    signal = case.total(estimates, case.weights.universe)
 
     def scaled(factors: list[float]) -> float:
-        return float(reliability(signal, setting.total(fit.estimates, weights * factors))[0])
+        return float(reliability(signal, case.total(estimates, weights * factors))[0])
 
-    random = [facet for facet in fit.lattice.ordered(effect) if facet not in setting.measured | setting.fixed]
-    return SourceChange(
-        scaled([float(other - setting.fixed != effect - setting.fixed) for other in effects]),
-        {facet: scaled([0.5 if facet in other else 1.0 for other in effects]) for facet in random},
-    )
+    random = lattice.ordered(effect - case.measured - case.fixed)
+    doubled = {facet: scaled([0.5 if facet in other else 1.0 for other in lattice.effects]) for facet in random}
+    return scaled([float(other - case.fixed != effect - case.fixed) for other in lattice.effects]), doubled
 
 
 def if_fixed(case: Scenario, coefficient: str) -> Iterator[tuple[str, float]]:

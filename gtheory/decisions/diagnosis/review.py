@@ -1,52 +1,25 @@
-"""The review of the data behind a G-study: all the tables from which findings are written."""
+"""The tables of a diagnosis that need the raw data: levels, cells and hard items."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gtheory.decisions.diagnosis import changes
-from gtheory.decisions.diagnosis.cells import category_table, hardest_items, interaction_cells
+from gtheory.decisions.diagnosis.cells import hardest_items, interaction_cells
 from gtheory.decisions.diagnosis.levels import Levels, examine
-from gtheory.decisions.diagnosis.parts import Parts, parts_of
-from gtheory.decisions.diagnosis.remarks import review_notes
-from gtheory.decisions.diagnosis.sources import Sources, rank_sources
-from gtheory.decisions.projection import project
+from gtheory.decisions.diagnosis.parts import Parts
+from gtheory.decisions.diagnosis.sources import Sources
 from gtheory.decisions.weights import Scenario
-from gtheory.design.lattice import Array, Effect
 from gtheory.models.fit import Fit
-from gtheory.models.shares import percentages
-from gtheory.notes import Note
 from gtheory.responses.observations import Observations
 
-_MOST_INTERACTIONS = 5
+_MOST_INTERACTIONS = 5  # a convention that bounds the time
 _LEVEL_COLUMNS = [
     *("facet", "level", "n", "mean", "bias", "low", "high", "noise", "noise_low", "noise_high"),
     *("noisy", "biased", "flagged", "slope", "pattern", "gain"),
 ]
 _CELL_COLUMNS = ["effect", "cell", "n", "deviation", "low", "high", "flagged"]
-
-
-@dataclass(frozen=True)
-class Review:
-    fit: Fit
-    case: Scenario | None  # None where the scores are agreement rates
-    coefficient: str
-    threshold: float
-    sources: Sources
-    levels: pd.DataFrame
-    cells: pd.DataFrame
-    categories: pd.DataFrame
-    items: pd.DataFrame
-    notes: list[Note]
-    parts: Parts
-    by_facet: dict[str, Levels]
-    overall: tuple[float, float, float]  # the coefficient and its limits
-    residual_percent: float
-    without_source: dict[Effect, changes.SourceChange]
-    if_fixed: dict[str, float]
-    if_turned: dict[str, float]  # for a facet with reversed levels
 
 
 def _stack(tables: Sequence[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
@@ -65,9 +38,8 @@ def _levels(
             table = levels.table
             table["gain"] = np.nan
             if case is not None:
-                without = changes.without_levels(
-                    observations, fit, case, coefficient, facet, table["flagged"].to_numpy()
-                )
+                flagged = table["flagged"].to_numpy()
+                without = changes.without_levels(observations, fit, case, coefficient, facet, flagged)
                 table["gain"], table["coefficient_without"] = without - case.value(coefficient), without
             yield facet, levels
 
@@ -92,39 +64,14 @@ def _items(observations: Observations, parts: Parts, found: dict[str, Levels]) -
 
 
 def review(
-    fit: Fit, observations: Observations | None, case: Scenario | None, coefficient: str, threshold: float
-) -> Review:
-    sources = rank_sources(fit, case, coefficient, threshold)
-    weights: Array = np.ones(len(fit.estimates)) if case is None else case.weights.error(coefficient)[0]
-    parts = parts_of(fit, case.measured, case.fixed) if case else parts_of(fit, frozenset())
-    found: dict[str, Levels] = {}
-    cells, if_turned, items = [], {}, pd.DataFrame(columns=["item", "n", "disagreement"])
+    fit: Fit, observations: Observations | None, case: Scenario | None, coefficient: str, parts: Parts, sources: Sources
+) -> tuple[dict[str, Levels], dict[str, pd.DataFrame]]:
+    """What was found in each facet, and the tables by name. They are empty without data, or where nothing varies."""
+    found, cells, items = dict[str, Levels](), [], pd.DataFrame(columns=["item", "n", "disagreement"])
     if observations is not None and fit.raw.any():
         levelled = observations.levelled(case.fixed) if case else observations
         found = dict(_levels(fit, observations, case, coefficient, parts))
         cells = [*(levels.label_cells for levels in found.values()), *_cells(fit, levelled, sources)]
         items = _items(observations, parts, found)
-        for facet, levels in found.items():
-            if case and len(codes := np.flatnonzero(levels.table["pattern"] == "reversed")):
-                if_turned[facet] = changes.turned(observations, fit, case, coefficient, facet, codes)
-    row = project([case]).iloc[0] if case else {}
-    value, low, high = (float(row.get(coefficient + end, np.nan)) for end in ("", "_low", "_high"))
-    return Review(
-        fit=fit,
-        case=case,
-        coefficient=coefficient,
-        threshold=threshold,
-        sources=sources,
-        levels=_stack([levels.table for levels in found.values()], _LEVEL_COLUMNS),
-        cells=_stack(cells, _CELL_COLUMNS),
-        categories=category_table(fit, observations, weights, parts.unit),
-        items=items,
-        notes=list(review_notes(fit, case, found, observations is not None)),
-        parts=parts,
-        by_facet=found,
-        overall=(value, low, high),
-        residual_percent=float(percentages(np.maximum(fit.raw, 0.0))[-1]),
-        without_source={e: changes.without_source(case, coefficient, e) for e in sources.effects} if case else {},
-        if_fixed=dict(changes.if_fixed(case, coefficient)) if case else {},
-        if_turned=if_turned,
-    )
+    levels = _stack([levels.table for levels in found.values()], _LEVEL_COLUMNS)
+    return found, {"levels": levels, "cells": _stack(cells, _CELL_COLUMNS), "items": items}

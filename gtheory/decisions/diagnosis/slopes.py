@@ -68,14 +68,13 @@ def _regress(comparison: Comparison, values: Array, reference: Array) -> _Regres
     shared, n = others > 0, levels.sums(others > 0)
     is_counted, per_other = shared.astype(float), shared / np.maximum(others, 1)
 
-    def centred(y: Array) -> Array:
-        """Less the level's mean, for values that are 0 on the units that are not shared."""
-        return y - (levels.sums(y) / np.maximum(n, 1))[levels.codes]
+    def level_means(y: Array) -> Array:
+        return levels.sums(y) / np.maximum(n, 1)
 
     products, squares, cross, spread = np.zeros((4, len(others)))
-    totals = [units.sums(y * counts) for y in values]
-    for y, total in zip(values, totals, strict=True):
-        own = centred(y * is_counted)
+    columns = [(y, units.sums(y * counts), level_means(y * is_counted)) for y in values]
+    for y, total, mean in columns:
+        own = y - mean[levels.codes]
         products += own * (total[units.codes] - y)
         squares += own**2
     products, squares = products * per_other * counts, squares * is_counted
@@ -83,9 +82,10 @@ def _regress(comparison: Comparison, values: Array, reference: Array) -> _Regres
     rho = min(products.sum() / max((squares * counts).sum(), 1e-300), 1.0)
     has_slope = rho > _LEAST_CORRELATION
     weight = per_other * (others * rho / (1 + np.maximum(others - 1, 0) * rho) if has_slope else 1.0)
-    for y, total in zip(values, totals, strict=True):
-        predicted = centred(weight * (total[units.codes] - y * counts))
-        cross += centred(y * is_counted) * predicted
+    for y, total, mean in columns:
+        predicted = weight * (total[units.codes] - y * counts)
+        predicted -= level_means(predicted)[levels.codes]
+        cross += (y - mean[levels.codes]) * predicted
         spread += predicted**2
     cross, spread = cross * is_counted, spread * is_counted
     information = levels.sums(spread)

@@ -15,7 +15,6 @@ from gtheory.wording import count, join, with_interval
 _FEW_SHARED = 20  # a pair's alpha from fewer items is too rough to head the list; a convention
 _RATES = {"n_items": "Items", "pairwise": "Pairwise", "majority": "Majority", "consensus": "Consensus"}
 _RATES |= {"cohen_kappa": "Kappa", "alpha": "Alpha"}
-WORST_CODERS, HARDEST_ITEMS = "Coders, by how much alpha gains without them", "Items to look at first"
 VOTE_ASSUMPTIONS = (
     "Simulated, not measured. The labels are equally common, coders are interchangeable and independent, and ties are "
     "broken at random. `change` lets items vary in difficulty (a symmetric Dirichlet); `change_if_alike` makes every "
@@ -67,7 +66,7 @@ def _listing(caption: str, name: str, table: pd.DataFrame, keys: Mapping[str, st
     shown = table.head(most).reset_index(drop=table.index.name is None)
     kinds = {"i": sizes, "b": marks, "f": lambda header, values: numbers(header, values, ".3f")}
     columns = [kinds.get(shown[key].dtype.kind, words)(keys[key], shown[key]) for key in keys if key in shown]
-    return [Exhibit(caption, columns, None, cut_short(len(shown), len(table), name))] if len(shown) else []
+    return [Exhibit(caption, columns, None, cut_short(len(shown), len(table), name), name)] if len(shown) else []
 
 
 def _indices(tables: Mapping[str, pd.DataFrame], names: Mapping[str, str], confidence: float | None) -> Iterator[Block]:
@@ -97,7 +96,7 @@ def _breakdown(facts: AgreementFacts, tables: Mapping[str, pd.DataFrame]) -> Ite
     if facts.n_coders > 2:
         keys = {"coder": "Coder", "n_labels": "Labels", "pairwise": "Agrees with others"} | without
         coders = tables["coders"].sort_values("alpha_without", ascending=False)
-        yield from _listing(WORST_CODERS, "coders", coders, keys)
+        yield from _listing("Coders, by how much alpha gains without them", "coders", coders, keys)
         if (pairs := tables.get("pairs")) is not None:
             pairs = pairs.iloc[np.lexsort((pairs["alpha"], pairs["n_items"] < _FEW_SHARED))]
             caption = f"Pairs of coders by alpha, those with under {_FEW_SHARED} items in common last"
@@ -130,7 +129,7 @@ def agreement_section(
     )
     details = [*_indices(tables, _names(facts, majority), confidence), *_breakdown(facts, tables), *maps]
     keys = {"item": "Item", "label": "Majority", "tie": "Tie", "votes": "Votes", "n_labels": "Of"}
-    details += _listing(HARDEST_ITEMS, "items", tables["items"].sort_values("rank"), keys, 8)
+    details += _listing("Items to look at first", "items", tables["items"].sort_values("rank"), keys, 8)
     larger = "the majority is larger than coders with the same habits would reach by chance (99%)"
     details.append(Paragraph(f"On {beyond_chance:,} of {items}, {larger}."))
     context = f"{count(facts.n_labels, 'label')} of {items} by {count(facts.n_coders, 'coder')}. Scale: {facts.scale}."

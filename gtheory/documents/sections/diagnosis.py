@@ -1,24 +1,23 @@
 """The diagnosis's section."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from gtheory.decisions.diagnosis.review import Review
 from gtheory.documents import charts
 from gtheory.documents.columns import cut_short, decimals, interval, marks, numbers, sizes, words
 from gtheory.documents.document import Block, Bullets, Exhibit, Heading, Paragraph, Section
 from gtheory.documents.findings import NO_GAIN, Finding, named
+from gtheory.documents.review import ReviewFacts
 from gtheory.documents.sections.components import shares_chart
-from gtheory.models.shares import shares
 from gtheory.wording import join, plural
 
-_MOST_LEVELS, _MOST_ROWS = 12, 10
+_MOST_LEVELS, _MOST_ROWS, _MOST_CELLS = 12, 10, 5
 
 
-def _levels(review: Review, facet: str, table: pd.DataFrame) -> list[Block]:
+def _levels(review: ReviewFacts, facet: str, table: pd.DataFrame) -> list[Block]:
     order = np.lexsort((-table["bias"].abs().fillna(0), -table["gain"].fillna(0)))
     is_listed = table["flagged"].to_numpy()[order]  # flagged levels have first claim on the rows
     shown = table.iloc[order[np.sort(np.argsort(~is_listed, kind="stable")[:_MOST_LEVELS])]]
@@ -32,7 +31,7 @@ def _levels(review: Review, facet: str, table: pd.DataFrame) -> list[Block]:
         sizes("Scores", shown["n"]),
         words("Label", shown["category"]) if is_label else numbers("Raw mean", shown["mean"]),
         numbers("Bias", shown["bias"], spec),
-        *interval(shown["low"], shown["high"], review.fit.confidence, spec),
+        *interval(shown["low"], shown["high"], review.confidence, spec),
         numbers("Noise", shown["noise"], decimals(shown["noise"], 3)),
         numbers("Slope", shown["slope"], ".2f"),
         words("Flag", flags),
@@ -46,101 +45,85 @@ def _levels(review: Review, facet: str, table: pd.DataFrame) -> list[Block]:
         f"Bias is {what}, less the median {facet}'s, on like material. Noise is a standard deviation. "
         f"Slope is about 1 for one that follows the others. {gain}{cut_short(len(shown), len(table), 'levels')}"
     )
-    above = review.fit.lattice.parents[facet]
-    caption = f"The {plural(facet)}" + (f", compared within each {review.fit.lattice.label(above)}" if above else "")
+    above = review.lattice.parents[facet]
+    caption = f"The {plural(facet)}" + (f", compared within each {review.lattice.label(above)}" if above else "")
     blocks: list[Block] = [Exhibit(caption, columns, None, footnote.strip())]
     drawable = table.dropna(subset=["bias", "noise"])
-    if len(drawable) > 2 and (facet in review.parts.repeats[:1] or table["flagged"].any()):
+    if len(drawable) > 2 and (facet in review.repeats[:1] or table["flagged"].any()):
         blocks.append(charts.bias_and_noise(drawable, facet, is_label))
     return blocks
 
 
-def _headline(review: Review, findings: Sequence[Finding]) -> str:
-    shares = review.sources.table["percent"]
-    large = [f"{f.subject} ({shares[f.subject]:.0f}%)" for f in findings if f.code == "source"]
-    idle = {named(row.facet, row.level) for row in review.levels.query("flagged").itertuples() if row.gain <= NO_GAIN}
-    outliers = [f.subject for f in findings if f.code == "category" or (f.code == "level" and f.subject not in idle)]
-    parts = [f.message for f in findings if f.code == "nothing_wrong"]
-    parts += [f"The {'error' if review.case else 'variance'} comes mostly from {join(large)}."] if large else []
-    parts += [f"Standing out: {join(outliers, most=4)}."] if outliers else []
-    return " ".join(parts + [f"The {plural(f.subject)} fall into two camps." for f in findings if f.code == "camps"])
-
-
-def section(review: Review, findings: Sequence[Finding]) -> Section:
-    fit, case, sources = review.fit, review.case, review.sources.table
-    of = "error" if case else "variance"
-    first = findings[0]
-    points = [
-        (f.message, " ".join(filter(None, (f.evidence, f.remedy, f.gain))))
-        for f in findings[1:]
-        if f.code != "nothing_wrong"
-    ]
-    answer: list[Block] = [Paragraph(text, is_lead=True) for text in (str(first), _headline(review, findings)) if text]
-    columns = [
-        words("Source", sources.index),
-        numbers(f"% of {of}", sources["percent"], ".1f"),
-        *interval(sources["low"], sources["high"], fit.confidence, ".1f"),
-        numbers("% of all variance", sources["percent_of_total"], ".1f") if case else marks("Small", sources["small"]),
-    ]
-    details: list[Block] = [Bullets(points), Heading("The evidence")] if points else []
-    details.append(Exhibit(f"Sources of {of}", columns, list(sources["percent"])))
-    details.append(charts.shares(sources, f"What drives the {of}", f"Share of the {of} (%)", name="sources"))
-    if case is not None:
-        signal = [
-            label for label, weight in zip(fit.lattice.labels, case.weights.universe[0], strict=True) if weight == 1
-        ]
-        details.append(replace(shares_chart(shares(fit), signal), title="Signal and error in a single score"))
-    coders = review.parts.repeats[:1]
-    for facet, table in sorted(review.levels.groupby("facet", sort=False), key=lambda pair: pair[0] not in coders):
-        is_large = not sources["small"].get(fit.lattice.label(fit.lattice.closure([str(facet)])), True)
-        if is_large or (case and facet in review.parts.repeats) or table["flagged"].any():
-            details += _levels(review, str(facet), table)
+def _cells(review: ReviewFacts) -> Iterator[Block]:
     if len(cells := review.cells):
-        shown = (
-            cells.iloc[np.argsort(-cells["deviation"].abs().to_numpy(), kind="stable")]
-            .groupby("effect", sort=False)
-            .head(5)
-            .sort_values("effect", kind="stable")
-        )
+        ranked = cells.iloc[np.argsort(-cells["deviation"].abs().to_numpy(), kind="stable")]
+        shown = ranked.groupby("effect", sort=False).head(_MOST_CELLS).sort_values("effect", kind="stable")
         spec = decimals(shown["deviation"], 3)
         columns = [
             words("Effect", shown["effect"]),
             words("Cell", shown["cell"]),
             numbers("Deviation", shown["deviation"], spec),
-            *interval(shown["low"], shown["high"], fit.confidence, spec),
+            *interval(shown["low"], shown["high"], review.confidence, spec),
             marks("Flag", shown["flagged"]),
         ]
-        details.append(
-            Exhibit(
-                "Cells that depart most from their margins", columns, None, cut_short(len(shown), len(cells), "cells")
-            )
-        )
-    if len(review.categories):
-        shown = review.categories.head(_MOST_LEVELS)
+        footnote = cut_short(len(shown), len(cells), "cells")
+        yield Exhibit("Cells that depart most from their margins", columns, None, footnote)
+
+
+def _categories(review: ReviewFacts, of: str) -> Iterator[Block]:
+    if len(shown := review.categories.head(_MOST_LEVELS)):
         columns = [
             words("Category", shown.index),
             numbers("% of labels", shown["use_percent"], ".1f"),
             numbers(f"% of {of}", shown["error_percent"], ".1f"),
             words("Most confused with", shown["confused_with"]),
         ]
-        details.append(
-            Exhibit(
-                "Categories",
-                columns,
-                list(shown["error_percent"]),
-                cut_short(len(shown), len(review.categories), "categories"),
-            )
-        )
-    if len(shown := review.items.head(_MOST_ROWS)):
-        columns = [
-            words("Item", shown["item"]),
-            sizes("Scores", shown["n"]),
-            numbers("Disagreement", shown["disagreement"]),
-        ]
-        measure = (
-            "the share of pairs of labels that differ" if fit.kind.is_one_class else "the variance of an item's scores"
-        )
+        footnote = cut_short(len(shown), len(review.categories), "categories")
+        yield Exhibit("Categories", columns, list(shown["error_percent"]), footnote)
+
+
+def _items(review: ReviewFacts) -> Iterator[Block]:
+    if len(top := review.items.head(_MOST_ROWS)):
+        columns = [words("Item", top["item"]), sizes("Scores", top["n"]), numbers("Disagreement", top["disagreement"])]
+        what = "share of pairs of labels that differ" if review.is_one_class else "variance of an item's scores"
         strays = review.levels["pattern"].isin(("constant", "guessing", "reversed")).any()
         aside = " Constant, guessing and reversed answers are left out where two others remain." if strays else ""
-        details.append(Exhibit("The hardest items", columns, None, f"Disagreement is {measure}.{aside}"))
-    return Section("Diagnosis", answer, details)
+        yield Exhibit("The hardest items", columns, None, f"Disagreement is the {what}.{aside}")
+
+
+def _headline(review: ReviewFacts, findings: Sequence[Finding]) -> str:
+    shares = review.sources["percent"]
+    large = [f"{f.subject} ({shares[f.subject]:.0f}%)" for f in findings if f.code == "source"]
+    idle = {named(row.facet, row.level) for row in review.levels.query("flagged").itertuples() if row.gain <= NO_GAIN}
+    outliers = [f.subject for f in findings if f.code == "category" or (f.code == "level" and f.subject not in idle)]
+    parts = [f.message for f in findings if f.code == "nothing_wrong"]
+    parts += [f"The {'error' if review.scenario else 'variance'} comes mostly from {join(large)}."] if large else []
+    parts += [f"Standing out: {join(outliers, most=4)}."] if outliers else []
+    return " ".join(parts + [f"The {plural(f.subject)} fall into two camps." for f in findings if f.code == "camps"])
+
+
+def section(review: ReviewFacts, findings: Sequence[Finding]) -> Section:
+    lattice, case, sources = review.lattice, review.scenario, review.sources
+    of = "error" if case else "variance"
+    first = findings[0]
+    rest = [finding for finding in findings[1:] if finding.code != "nothing_wrong"]
+    points = [(f.message, " ".join(filter(None, (f.evidence, f.remedy, f.gain)))) for f in rest]
+    answer: list[Block] = [Paragraph(text, is_lead=True) for text in (str(first), _headline(review, findings)) if text]
+    columns = [
+        words("Source", sources.index),
+        numbers(f"% of {of}", sources["percent"], ".1f"),
+        *interval(sources["low"], sources["high"], review.confidence, ".1f"),
+        numbers("% of all variance", sources["percent_of_total"], ".1f") if case else marks("Small", sources["small"]),
+    ]
+    details: list[Block] = [Bullets(points), Heading("The evidence")] if points else []
+    details.append(Exhibit(f"Sources of {of}", columns, list(sources["percent"])))
+    details.append(charts.shares(sources, f"What drives the {of}", f"Share of the {of} (%)", name="sources"))
+    if case is not None:
+        chart = shares_chart(review.shares(), review.signal)
+        details.append(replace(chart, title="Signal and error in a single score"))
+    coders = review.repeats[:1]
+    for facet, table in sorted(review.levels.groupby("facet", sort=False), key=lambda pair: pair[0] not in coders):
+        is_large = not sources["small"].get(lattice.label(lattice.closure([str(facet)])), True)
+        if is_large or (case and facet in review.repeats) or table["flagged"].any():
+            details += _levels(review, str(facet), table)
+    return Section("Diagnosis", answer, [*details, *_cells(review), *_categories(review, of), *_items(review)])
