@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 import pandas as pd
@@ -176,6 +176,7 @@ def diagnose(
         raise GTheoryError(
             f"The scores are {self._fit.kind.scale} labels, not agreement rates. Name the `object` of measurement."
         )
-    found, notes = _reviewed(case.model if case else self._fit, self._observations, case, coefficient, threshold)
+    fit = cast(Fit, case.model) if case else self._fit  # a diagnosis refits, so it needs more than a Model
+    found, notes = _reviewed(fit, self._observations, case, coefficient, threshold)
     notes += scenario_notes(case, self._fit) if case else []
     return Diagnosis((*self.notes, *notes), write_findings(found), found)
