@@ -15,7 +15,7 @@ _GRID = 20  # values of tau² between which REML's minima are sought, as there c
 
 @dataclass(frozen=True)
 class Regression:
-    wls: "RegressionResults"  # with the variances taken as known, so its tests are z and chi-square
+    wls: "RegressionResults"  # the variances are known, so its covariance is `normalized_cov_params`, not rescaled
     weights: Array
     tau2: float
     q: float  # heterogeneity that the terms leave, under fixed-effect weights
@@ -65,4 +65,4 @@ def regress(x: Array, y: Array, variances: Array, method: str) -> Regression:
         between = moment if method == "fixed" else tau2
         i2 = 100 * between / (between + df / trace)
     weights = 1 / (variances + tau2)
-    return Regression(WLS(y, x, weights=weights).fit(cov_type="fixed scale", use_t=False), weights, tau2, q, df, i2)
+    return Regression(WLS(y, x, weights=weights).fit(use_t=False), weights, tau2, q, df, i2)

@@ -33,7 +33,7 @@ class Pooling:
 
     def pool(self, rows: Array) -> dict[str, float]:
         model = self._fit(rows)
-        logit, error = float(model.wls.params[0]), float(model.wls.bse[0])
+        logit, error = float(model.wls.params[0]), float(np.sqrt(model.wls.normalized_cov_params[0, 0]))
         new = np.nan if self.method == "fixed" else np.sqrt(error**2 + model.tau2)
         return {
             "k": len(rows),
@@ -127,7 +127,8 @@ class Pooling:
         model, plain = self._fit(rows, (x - centre) / scale), self._fit(rows)
         back = np.diag(1 / scale)
         back[0] -= centre / scale
-        found = model.wls.t_test(back)
+        wls, covariance = model.wls, model.wls.normalized_cov_params
+        found = wls.t_test(back, covariance)
         estimates, errors = np.ravel(found.effect), np.ravel(found.sd)
         spreads = np.sqrt(np.cov(np.column_stack([x, self.studies.logit[rows]]).T, aweights=model.weights).diagonal())
         betas = estimates * spreads[:-1] / spreads[-1] if spreads[-1] > 1e-12 else np.full(len(names), np.nan)
@@ -140,8 +141,8 @@ class Pooling:
             "p_value": np.ravel(found.pvalue),
             "beta": betas,
         }
-        terms = len(names) - 1
-        explained = float(model.wls.wald_test(np.eye(len(names))[1:], scalar=True).statistic) if terms else np.nan
+        terms, slopes = len(names) - 1, np.eye(len(names))[1:]
+        explained = float(wls.wald_test(slopes, covariance, scalar=True).statistic) if terms else np.nan
         tests = {
             "k": len(rows),
             "q_model": explained,
