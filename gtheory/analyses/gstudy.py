@@ -67,14 +67,8 @@ class GStudy(Fitted):
         """Each effect's variance, its raw estimate, its percentage of the total, and its uncertainty."""
         fit = self._fit
         errors, low, high = fit.intervals()
-        return self._by_effect(
-            variance=fit.variances,
-            raw_variance=fit.raw,
-            percent=percentages(fit.variances),
-            std_error=errors,
-            low=low,
-            high=high,
-        )
+        found = {"variance": fit.variances, "raw_variance": fit.raw, "percent": percentages(fit.variances)}
+        return self._by_effect(**found, std_error=errors, low=low, high=high)
 
     @property
     def anova(self) -> pd.DataFrame:

@@ -32,27 +32,26 @@ def intraclass(items: Partition, coders: Partition, values: Array, confidence: f
     ids = {"item": items, "coder": coders}
 
     @cache  # the second and third forms read one fit
-    def fitted(lattice: Lattice) -> tuple[Fit, bool]:
+    def fitted(lattice: Lattice) -> Fit:
         rows = Observations({facet: ids[facet] for facet in lattice.named}, {}, Scores(values), lattice=lattice)
-        level = None if rows.layout.balanced else confidence
-        return estimate(rows, "anova", "keep", level, seed), rows.layout.balanced
+        return estimate(rows, "anova", "keep", None if rows.layout.balanced else confidence, seed)
 
     found = {}
     for form, (lattice, coefficient) in _FORMS.items():
         single, bounds, reason = np.nan, np.full(2, np.nan), ""
         try:
-            fit, is_balanced = fitted(lattice)
+            fit = fitted(lattice)
         except GTheoryError:
             reason = "not_crossed" if form > 1 else "one_item"
         else:
             setting = Scenario(fit, lattice, frozenset({"item"}))
             weights, draws = setting.weights_at({lattice.facets[-1]: 1}), fit.draws()
+            is_balanced = fit.sizes is not None and fit.sizes.balanced
             lowest = np.where(is_balanced | (np.arange(len(fit.estimates)) == 0), -np.inf, 0.0)
             estimates = np.where(np.abs(fit.estimates) > rounding, np.maximum(fit.estimates, lowest), 0.0)
             if estimates[[0, -1] if form == 3 else slice(None)].sum() > rounding:
                 single = float(setting.coefficient(estimates, weights, coefficient)[0])
-            if fit.is_doubtful:
-                reason = "doubtful"
+            reason = "doubtful" if fit.is_doubtful else ""
             if np.isnan(single):
                 reason = "constant_means" if rounding else "constant_scores"
             elif confidence is not None and draws is not None:

@@ -20,6 +20,7 @@ from gtheory.responses.observations import Observations
 from gtheory.responses.response import Response, Scores
 from gtheory.responses.structure import check_design
 
+_NONE: Effect = frozenset()
 _PRINTED = 1e-4  # a convention: the part of the largest mean square that a table's rounding can take from another
 
 
@@ -71,7 +72,7 @@ class Fit:
     def variances(self) -> Array:
         return self.truncated(self.raw)
 
-    def draws(self, fixed: Effect = frozenset()) -> Array | None:
+    def draws(self, fixed: Effect = _NONE) -> Array | None:
         return None if self.sampling is None else self.estimates + self.sampling.offsets
 
     def most_uncertain(self, value: Callable[[Array], Array], probability: float, fixed: Effect) -> Effect:
@@ -104,12 +105,7 @@ class Fit:
 
 
 def estimate(
-    observations: Observations,
-    method: str,
-    negative: str,
-    confidence: float | None,
-    seed: int,
-    fixed: Effect = frozenset(),
+    observations: Observations, method: str, negative: str, confidence: float | None, seed: int, fixed: Effect = _NONE
 ) -> Fit:
     layout, response = observations.layout, observations.response
     check_design(layout)
@@ -117,28 +113,25 @@ def estimate(
         raise Refusal("sequential_unbalanced")
     anova = analyse(layout, response)
     reml = fit_reml(layout, response, anova, fixed) if method == "reml" else None
-    columns = (reml or anova).estimates
-    estimates = solve(anova.inverse, anova.squares.sum(axis=1)) if reml is None else columns.sum(axis=1)
-    sampling = None if confidence is None else fitted_sampling(layout, response, anova, reml, seed)
+    columns, squares = (reml or anova).estimates, anova.squares.sum(axis=1)
+    sparse = [] if reml else of_anova(layout, anova)
     fit = Fit(
         lattice=layout.lattice,
-        estimates=estimates,
+        estimates=solve(anova.inverse, squares) if reml is None else columns.sum(axis=1),
         negative=negative if reml is None else "zero",
         method=method,
         kind=type(response),
         sizes=Sizes.of(layout),
-        squares=anova.squares.sum(axis=1),
+        squares=squares,
         mean=float(response.values.mean()) if isinstance(response, Scores) else None,
         span=(float(response.values.min()), float(response.values.max())) if isinstance(response, Scores) else None,
         criterion=reml.criterion if reml else None,
         by_category=dict(zip(response.categories, columns.T, strict=True)) if response.is_categorical else {},
-        sampling=sampling,
+        sampling=None if confidence is None else fitted_sampling(layout, response, anova, reml, seed),
         confidence=confidence,
+        is_doubtful=bool(sparse),
     )
-    if reml is not None:
-        return fit.doubted(*of_reml(layout.lattice, reml))
-    sparse = of_anova(layout, anova)
-    return replace(fit, is_doubtful=bool(sparse)).doubted(*sparse)
+    return fit.doubted(*(of_reml(layout.lattice, reml) if reml else sparse))
 
 
 def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fit:
