@@ -22,9 +22,7 @@ class Design:
             raise DesignError(f'`design` is {text!r}; it must be text such as "item x coder".')
         source = text if isinstance(text, str) else text._text
         tree = notation.parse(source)
-        object.__setattr__(self, "_text", source)
-        object.__setattr__(self, "_tree", tree)
-        object.__setattr__(self, "_lattice", Lattice(notation.nesting(source, tree)))
+        vars(self).update(_text=source, _tree=tree, _lattice=Lattice(notation.nesting(source, tree)))  # past `frozen`
 
     @property
     def facets(self) -> tuple[str, ...]:

@@ -25,10 +25,8 @@ RESIDUAL = "residual"
 
 class Lattice:
     def __init__(self, parents: Mapping[str, Effect], replicated: bool = False) -> None:
-        self.parents = dict(parents)
-        self.facets = tuple(parents)
-        self.top: Effect = frozenset(parents)
-        self.replicated = replicated
+        self.parents, self.replicated = dict(parents), replicated
+        self.facets, self.top = tuple(parents), frozenset(parents)
 
     @property
     def named(self) -> tuple[str, ...]:

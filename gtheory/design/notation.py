@@ -6,7 +6,6 @@ part    = name | "`" any text "`" | "(" design ")"
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gtheory import limits
@@ -72,8 +71,7 @@ def tokenize(text: str) -> list[Token]:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.tokens = tokenize(text)[::-1]
+        self.text, self.tokens = text, tokenize(text)[::-1]
 
     def fail(self, token: Token, message: str) -> DesignError:
         return DesignError(point_at(self.text, token, message))
@@ -115,12 +113,8 @@ def parse(text: str) -> Token | Group:
     return tree
 
 
-def leaves(node: Token | Group) -> Iterator[Token]:
-    if isinstance(node, Token):
-        yield node
-    else:
-        for part in node.parts:
-            yield from leaves(part)
+def leaves(node: Token | Group) -> list[Token]:
+    return [node] if isinstance(node, Token) else [token for part in node.parts for token in leaves(part)]
 
 
 def nesting(text: str, tree: Token | Group) -> dict[str, frozenset[str]]:

@@ -91,8 +91,7 @@ class Layout:
     """Which rows share a cell, for every effect of a design. The highest effect has one row a cell."""
 
     def __init__(self, lattice: Lattice, facets: Mapping[str, Partition]) -> None:
-        self.lattice = lattice
-        self.facets = dict(facets)
+        self.lattice, self.facets = lattice, dict(facets)
         self.rows = len(next(iter(facets.values())).codes)
         self._cells: dict[Effect, Partition] = {}
 

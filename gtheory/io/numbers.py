@@ -49,10 +49,8 @@ def _decimal_mark(texts: Sequence[str], name: str, decimal_comma: bool) -> str:
         return "."
     if commas and not points and decimal_comma:
         return ","
-    raise DataError(
-        f"In {quote(name)}, {quote((commas or points)[0])} could have three decimals or be in the thousands. "
-        "Save the numbers with a decimal point and without a thousands separator."
-    )
+    found = f"In {quote(name)}, {quote((commas or points)[0])} could have three decimals or be in the thousands."
+    raise DataError(f"{found} Save the numbers with a decimal point and without a thousands separator.")
 
 
 def parse(texts: Sequence[str], name: str, decimal_comma: bool) -> Array:
@@ -72,8 +70,6 @@ def parse(texts: Sequence[str], name: str, decimal_comma: bool) -> Array:
     bare = np.abs(values[~is_percent])
     if is_percent.any() and bare.any() and bare.max() <= 1:
         example = texts[int(np.flatnonzero(~is_percent)[bare.argmax()])]
-        raise DataError(
-            f"{quote(name)} holds both percentages, such as {quote(texts[int(is_percent.argmax())])}, and what may be "
-            f"fractions, such as {quote(example)}. Write them all in one way."
-        )
+        found = f"{quote(name)} holds both percentages, such as {quote(texts[int(is_percent.argmax())])}, and what"
+        raise DataError(f"{found} may be fractions, such as {quote(example)}. Write them all in one way.")
     return values

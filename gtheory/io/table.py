@@ -180,9 +180,7 @@ def similar_values(name: str, texts: Sequence[str]) -> list[Note]:
     for key, text in zip(keys, texts, strict=True):
         groups.setdefault(key, []).append(text)
     alike = [" / ".join(map(quote, group[:4])) for key, group in groups.items() if key and len(group) > 1]
-    message = (
-        f"In {quote(name)}, {count(len(alike), 'set')} of values that differ only by case or punctuation "
-        f"{'was' if len(alike) == 1 else 'were'} kept apart: {join(alike, most=5)}. If they mean the same, correct "
-        "the data (or, for labels, use `merge`)."
-    )
+    found = f"In {quote(name)}, {count(len(alike), 'set')} of values that differ only by case or punctuation"
+    found += f" {'was' if len(alike) == 1 else 'were'} kept apart: {join(alike, most=5)}."
+    message = f"{found} If they mean the same, correct the data (or, for labels, use `merge`)."
     return [Note("similar_values", message, warning=True)] if alike else []

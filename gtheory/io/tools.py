@@ -123,10 +123,8 @@ def _without_data_set(rows: list[Record]) -> list[Note]:
     endings = Counter(coder.rpartition("-")[2] for coder in coders)
     if prefix or max(endings.values()) == 1:
         return []
-    message = (
-        f"Several coders' names end in {quote(endings.most_common(1)[0][0])} after different data set names. They "
-        "were kept apart; if they are one person, rename them."
-    )
+    found = f"Several coders' names end in {quote(endings.most_common(1)[0][0])} after different data set names."
+    message = f"{found} They were kept apart; if they are one person, rename them."
     return [Note("tool_coders", message, warning=True)]
 
 
@@ -140,10 +138,8 @@ def from_tool(tool: str, files: Sequence[tuple[str, list[Record]]]) -> Table:
                 entries = list(_READERS[tool](record, stem))
             except (KeyError, TypeError, AttributeError, ValueError) as error:
                 problem = f"has no {error}" if isinstance(error, KeyError) else "is not laid out as expected"
-                raise DataError(
-                    f"Record {number} of {quote(stem)} {problem}, so this is not a full {tool} export. "
-                    "docs/files.md says which export to choose."
-                ) from error
+                found = f"Record {number} of {quote(stem)} {problem}, so this is not a full {tool} export."
+                raise DataError(f"{found} docs/files.md says which export to choose.") from error
             skipped.update(entry for entry in entries if isinstance(entry, str))
             rows += [entry for entry in entries if not isinstance(entry, str)]
     tally = join(f"{number:,} {reason}" for reason, number in skipped.items())
@@ -153,11 +149,8 @@ def from_tool(tool: str, files: Sequence[tuple[str, list[Record]]]) -> Table:
     if tally:
         notes.append(Note("tool_skipped", f"Skipped in the {tool} export: {tally}.", warning=True))
     if tool == "argilla" and any(record.get("responses") for _, records in files for record in records):
-        message = (
-            "Argilla's nested export does not mark drafts or discarded responses, so any are counted as labels. "
-            "An export from to_list(flatten=True) marks them."
-        )
-        notes.append(Note("tool_status", message))
+        found = "Argilla's nested export does not mark drafts or discarded responses, so any are counted as labels."
+        notes.append(Note("tool_status", f"{found} An export from to_list(flatten=True) marks them."))
     frame = from_records(rows).frame
     if frame["question"].nunique() == 1:
         frame = frame.drop(columns="question")

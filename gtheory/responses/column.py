@@ -181,10 +181,8 @@ class _Reader:
             self.note("label_separator", f"{quote(joined[0])} counts as one label.", advice)
         blank = np.array([not labels for labels in split])
         if self.coding.empty is None and (rows := blank[self.codes]).any():
-            raise DataError(
-                f"{self.quoted} is blank in {self.table.rows_where(rows)}. Say what that means: "
-                '`empty="none"` if no label applies, or `empty="missing"` if the question was not asked.'
-            )
+            choices = '`empty="none"` if no label applies, or `empty="missing"` if the question was not asked.'
+            raise DataError(f"{self.quoted} is blank in {self.table.rows_where(rows)}. Say what that means: {choices}")
         if not places:
             raise DataError(f"No row has a label in {self.quoted}.")
         members = [tuple(sorted({places[recoded[label]] for label in labels if recoded[label]})) for labels in split]

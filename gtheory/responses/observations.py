@@ -101,10 +101,8 @@ def _repeat_error(table: Table, rows: Observations, cells: Partition, used: Sequ
     if not telling:
         return DataError(f"{found} Say what repeats mean with {choices}.")
     left, _, place = min(telling)
-    return DataError(
-        f"{found} The column {quote(table.frame.columns[place])} tells {'some of ' if left else ''}them apart: "
-        f"{advice}, or choose one value with `where`, or say what repeats mean with {choices}."
-    )
+    found += f" The column {quote(table.frame.columns[place])} tells {'some of ' if left else ''}them apart"
+    return DataError(f"{found}: {advice}, or choose one value with `where`, or say what repeats mean with {choices}.")
 
 
 def _settle_repeats(rows: Observations, cells: Partition, rule: str) -> Observations:
@@ -130,10 +128,8 @@ def read_ids(table: Table, names: Sequence[str]) -> tuple[dict[str, Partition], 
     for name in names:
         codes, levels[name] = encode(table.column(name))
         if codes.min() < 0:
-            raise DataError(
-                f"{quote(name)} is blank in {table.rows_where(codes < 0)}. Fill it in (merged cells leave "
-                "such blanks), or remove the row if it is a total or a remark."
-            )
+            advice = "Fill it in (merged cells leave such blanks), or remove the row if it is a total or a remark."
+            raise DataError(f"{quote(name)} is blank in {table.rows_where(codes < 0)}. {advice}")
         parts[name] = Partition(codes, len(levels[name]))
         notes += _id_notes(name, levels[name])
     return parts, levels, notes

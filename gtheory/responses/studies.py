@@ -38,7 +38,7 @@ def _blanked(table: Table, names: Sequence[str], coding: Coding) -> Table:
         if (absent := np.array([coding.is_missing(cell) for cell in column])).any():
             frame = table.frame.copy()
             frame[column.name] = column.mask(absent)
-            message = f"{quote(name)} was taken as missing in {table.rows(np.flatnonzero(absent))}."
+            message = f"{quote(name)} was taken as missing in {table.rows_where(absent)}."
             table = replace(table, frame=frame).noted(Note("missing_values", message))
     return table
 
