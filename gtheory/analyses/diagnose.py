@@ -31,11 +31,7 @@ from gtheory.errors import GTheoryError
 from gtheory.models.fit import Fit
 from gtheory.models.shares import percentages, shares
 from gtheory.notes import Note
-from gtheory.options import (
-    Coefficient,
-    Facets,
-    Grid,
-)
+from gtheory.options import Coefficient, Facets, Grid
 from gtheory.responses.observations import Observations
 from gtheory.responses.structure import describe_groups
 

@@ -52,10 +52,8 @@ def _share(review: ReviewFacts, label: str) -> str:
 
 def _overall(review: ReviewFacts, facts: ScenarioFacts) -> Finding:
     name, (value, low, high) = review.coefficient, review.overall
-    message = (
-        f"{name.capitalize()} is {with_interval(value, low, high, review.confidence)} with {describe(facts)}, "
-        f"for {purpose(facts, name)}."
-    )
+    estimate = with_interval(value, low, high, review.confidence)
+    message = f"{name.capitalize()} is {estimate} with {describe(facts)}, for {purpose(facts, name)}."
     evidence = f"By the usual marks of {TENTATIVE} and {GOOD}, that is {verdict(value)}"
     evidence += ", but the interval leaves it open." if np.isfinite(low) and verdict(low) != verdict(high) else "."
     if review.is_doubtful:
@@ -91,14 +89,12 @@ def _extremes(review: ReviewFacts, effect: Effect) -> str:
         return f"The mean is {' against '.join(ends)}."
     low, high = levels.iloc[0], levels.iloc[-1]
     within = f" of their {lattice.label(above)}" if (above := lattice.parents[facets[0]]) else ""
-    return (
-        f"Against the median {facets[0]}{within}, they run from {low['bias']:+.3g} ({low['level']}) "
-        f"to {high['bias']:+.3g} ({high['level']})."
-    )
+    span = f"{low['bias']:+.3g} ({low['level']}) to {high['bias']:+.3g} ({high['level']})"
+    return f"Against the median {facets[0]}{within}, they run from {span}."
 
 
 def _sources(review: ReviewFacts) -> Iterator[Finding]:
-    lattice, case, table = review.lattice, review.scenario, review.sources
+    lattice, case, table, threshold = review.lattice, review.scenario, review.sources, review.threshold
     large = [effect for effect, small in zip(review.effects, table["small"], strict=True) if not small]
     for place, effect in enumerate(large or review.effects[:1]):
         label = lattice.label(effect)
@@ -116,11 +112,9 @@ def _sources(review: ReviewFacts) -> Iterator[Finding]:
         yield Finding("close_sources", table.index[0], message)
     for facet in lattice.named if case is None and large else ():
         own = table["percent"][[facet in effect and effect != lattice.top for effect in review.effects]]
-        if len(own) and own.max() < review.threshold:
+        if len(own) and own.max() < threshold:
             message = f"{facet} is cleared: it is small alone and in every interaction."
-            evidence = (
-                f"Its largest component, {own.idxmax()}, has {own.max():.1f}%, under the {review.threshold:g}% rule."
-            )
+            evidence = f"Its largest component, {own.idxmax()}, has {own.max():.1f}%, under the {threshold:g}% rule."
             yield Finding("cleared", facet, message, evidence)
 
 
@@ -150,14 +144,9 @@ def _level_finding(review: ReviewFacts, row: pd.Series) -> Finding:
         gains.append(f"Without {name}, {review.coefficient} would be {row['coefficient_without']:.3f} (optimistic).")
     elif row["gain"] <= NO_GAIN:
         gains.append(f"Leaving {name} out would not raise {review.coefficient}.")
-    return Finding(
-        "level",
-        named(facet, name),
-        f"{named(facet, name)} {join(claims)}.",
-        f"From {count(row['n'], 'score')}" + (f": {join(evidence)}." if evidence else "."),
-        level_remedy(facet, row["pattern"], row["noisy"], is_label),
-        " ".join(gains),
-    )
+    basis = f"From {count(row['n'], 'score')}" + (f": {join(evidence)}." if evidence else ".")
+    subject, advice = named(facet, name), level_remedy(facet, row["pattern"], row["noisy"], is_label)
+    return Finding("level", subject, f"{subject} {join(claims)}.", basis, advice, " ".join(gains))
 
 
 def _levels(review: ReviewFacts) -> Iterator[Finding]:
@@ -201,9 +190,8 @@ def _camps(review: ReviewFacts) -> Iterator[Finding]:
 
 def _categories(review: ReviewFacts) -> Iterator[Finding]:
     table = review.categories
-    heavy = table[
-        (table["error_percent"] >= review.threshold) & (table["error_percent"] > HEAVY_CATEGORY * table["use_percent"])
-    ]
+    error = table["error_percent"]
+    heavy = table[(error >= review.threshold) & (error > HEAVY_CATEGORY * table["use_percent"])]
     heavy = heavy.iloc[np.argsort(heavy["use_percent"].to_numpy() / heavy["error_percent"].to_numpy())]
     for name, row in heavy.head(3).iterrows() if len(table) > 2 else ():
         message = f"{name} is {row['use_percent']:.0f}% of the labels and {row['error_percent']:.1f}% of the error."
@@ -222,9 +210,8 @@ def _fixing(review: ReviewFacts, case: ScenarioFacts) -> Iterator[Finding]:
     for facet, value in review.if_fixed.items():
         if np.isfinite(random + value) and verdict(random) != verdict(value):
             message = (
-                f"Whether {facet} is fixed changes the verdict: {name} is {random:.3f} "
-                f"if the {count(case.n[facet], facet)} "
-                f"stand for others like them, and {value:.3f} if only these matter."
+                f"Whether {facet} is fixed changes the verdict: {name} is {random:.3f} if the "
+                f"{count(case.n[facet], facet)} stand for others like them, and {value:.3f} if only these matter."
             )
             yield Finding("fixed_facet", facet, message, remedy=f'In the second case, give `fixed="{facet}"`.')
 

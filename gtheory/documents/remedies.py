@@ -64,9 +64,8 @@ def pattern_claim(pattern: str, facet: str, is_label: bool) -> str:
 
 def level_remedy(facet: str, pattern: str, is_noisy: bool, is_label: bool) -> str:
     if pattern == "constant":
-        return (
-            f"These answers tell nothing apart. Check for a default value or a failed export, or replace this {facet}."
-        )
+        advice = f"Check for a default value or a failed export, or replace this {facet}."
+        return f"These answers tell nothing apart. {advice}"
     if pattern == "reversed":
         how = "how its labels were coded" if is_label else "which end of the scale was taken as high"
         return f"Check {how}. If that is the cause, turn the answers round and keep them."

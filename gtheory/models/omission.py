@@ -5,6 +5,7 @@ expectation, which is the same sum with the indicators of that component's cells
 changes only the cells that it touches, so one pass gives a sum for every level.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -18,20 +19,14 @@ _BATCH = 4_000_000  # entries of the equations held at once
 
 
 def _sums_without(
-    layout: Layout,
-    effect: Effect,
-    own: Effect,
-    whole: Partition,
-    part: Partition,
-    values: Array | None,
-    rows: Array | slice,
+    layout: Layout, effect: Effect, own: Effect, split: Sequence[Partition], values: Array | None, rows: Array | slice
 ) -> Array:
-    """T without each level. `whole` splits the effect's cells by coordinate, and `part` splits those by level.
+    """T without each level. `split` divides the effect's cells by coordinate, and then those by level.
 
     Both group the entries, which lie in `rows` and have `values` (or 1).
     """
     cells, joint, levels = layout[effect], layout[effect | own], layout[own]
-    total, taken = (p.counts if values is None else p.sums(values) for p in (whole, part))
+    (whole, part), (total, taken) = split, (p.counts if values is None else p.sums(values) for p in split)
     norms = np.bincount(cells.codes[rows][whole.member], total**2, cells.size)
     lost = np.bincount(joint.codes[rows][part.member], taken * (2 * total[part.within(whole)] - taken), joint.size)
     cell = joint.within(cells)
@@ -47,10 +42,10 @@ def _squares(observations: Observations, own: Effect) -> Array:
         pair = layout[effect], layout[effect | own]
         if response.is_categorical:
             (rows, categories), width = response.entries, len(response.categories)
-            whole, part = (Partition.of(p.codes[rows] * width + categories, p.size * width) for p in pair)
-            terms.append(_sums_without(layout, effect, own, whole, part, None, rows))
+            split = [Partition.of(p.codes[rows] * width + categories, p.size * width) for p in pair]
+            terms.append(_sums_without(layout, effect, own, split, None, rows))
         else:
-            terms.append(_sums_without(layout, effect, own, *pair, centred(response.column(0)), slice(None)))
+            terms.append(_sums_without(layout, effect, own, pair, centred(response.column(0)), slice(None)))
     squares = layout.lattice.differences @ (np.array(terms[1:]) - terms[0])
     return np.where(np.abs(squares) > 1e-11 * np.max(terms), squares, 0.0).T
 
@@ -64,7 +59,7 @@ def estimates_without(observations: Observations, facet: str) -> Array:
     def coefficient(effect: Effect, union: Effect) -> Array:
         if union == effect:
             return layout.rows - layout[own].counts
-        return _sums_without(layout, effect, own, layout[union], layout[union | own], None, slice(None))
+        return _sums_without(layout, effect, own, (layout[union], layout[union | own]), None, slice(None))
 
     squares = _squares(observations, own)
     estimates, step = np.full(squares.shape, np.nan), max(1, _BATCH // len(effects) ** 2)

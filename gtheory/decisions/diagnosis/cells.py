@@ -106,9 +106,7 @@ def category_table(fit: Fit, observations: Observations | None, weights: Array, 
         pairs = sparse.csr_array(counts.T @ weighted)
         if isinstance(observations.response, Sets):  # labels given together by one coder are not confused
             rows, categories = observations.response.entries
-            own = sparse.csr_array(
-                (np.ones(len(rows)), (rows, categories)), shape=(observations.layout.rows, len(names))
-            )
+            own = sparse.csr_array((np.ones(len(rows)), (rows, categories)), (observations.layout.rows, len(names)))
             pairs = pairs - own.T @ (sparse.diags(1 / np.maximum(sizes - 1, 1)[observations.layout[unit].codes]) @ own)
         pairs = sparse.csr_matrix(sparse.triu(pairs, 1) + sparse.tril(pairs, -1))
         most, total = pairs.max(axis=1).toarray().ravel(), np.ravel(pairs.sum(axis=1))

@@ -48,17 +48,10 @@ def _comparison(observations: Observations, facet: str) -> Comparison | None:
 
 def _label_cells(facet: str, table: pd.DataFrame, categories: Array, bias: Biases) -> pd.DataFrame:
     at = np.nonzero(bias.stands_out & ("category" in table))
-    names = table["level"].to_numpy()
-    columns = {
-        "effect": f"{facet} x label",
-        "cell": [f"{names[level]} x {categories[column]}" for column, level in zip(*at, strict=True)],
-        "n": table["n"].to_numpy()[at[1]],
-        "deviation": bias.values[at],
-        "low": (bias.values - bias.reach)[at],
-        "high": (bias.values + bias.reach)[at],
-        "flagged": True,
-    }
-    return pd.DataFrame(columns)
+    names, n, deviation = table["level"].to_numpy(), table["n"].to_numpy()[at[1]], bias.values[at]
+    cells = [f"{names[level]} x {categories[column]}" for column, level in zip(*at, strict=True)]
+    found = pd.DataFrame({"effect": f"{facet} x label", "cell": cells, "n": n, "deviation": deviation})
+    return found.assign(low=deviation - bias.reach[at], high=deviation + bias.reach[at], flagged=True)
 
 
 def examine(

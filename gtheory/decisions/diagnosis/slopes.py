@@ -94,14 +94,10 @@ def _regress(comparison: Comparison, values: Array, reference: Array) -> _Regres
     scores = (cross - np.nan_to_num(slope)[levels.codes] * spread) ** 2
     pooled = ((cross - spread) ** 2 * counts).sum() / max((spread * counts).sum(), 1e-300)
     variance = _ratio(_ratio(np.maximum(levels.sums(scores), pooled * information), information), information)
+    correlation = np.nan_to_num(_ratio(levels.sums(cross), np.sqrt(information * levels.sums(squares))))
     by_unit = units.sums(products)
-    return _Regression(
-        slope if has_slope else np.full(levels.size, np.nan),
-        variance + 1e-18,
-        n,
-        np.nan_to_num(_ratio(levels.sums(cross), np.sqrt(information * levels.sums(squares)))),
-        bool(by_unit.sum() > CLEAR * np.sqrt(units.size) * by_unit.std()),
-    )
+    has_signal = bool(by_unit.sum() > CLEAR * np.sqrt(units.size) * by_unit.std())
+    return _Regression(np.where(has_slope, slope, np.nan), variance + 1e-18, n, correlation, has_signal)
 
 
 def _patterns(found: _Regression, is_constant: Array, levels: Partition, answers: Array) -> Array:
@@ -128,12 +124,12 @@ def follow(observations: Observations, comparison: Comparison, values: Array) ->
     answers = response.codes if isinstance(response, Labels) else response.column(0)
     is_constant = _constant(observations, comparison, answers)
     reference = varied = ~is_constant
-    found = _regress(comparison, values, reference)
+    found = among_all = _regress(comparison, values, reference)
     if (judged := varied & (found.n > 2)).any():
         median = np.median(found.correlation[judged])
         if (doubted := judged & (found.correlation < min(median, median / 2) - 1e-9)).any():
             found = _regress(comparison, values, reference := varied & ~doubted)
     pattern = _patterns(found, is_constant, observations.layout[comparison.own], answers)
-    if (reference != (pattern == "")).any():
-        found = _regress(comparison, values, pattern == "")
+    if (reference != (ordinary := pattern == "")).any():
+        found = among_all if (ordinary == varied).all() else _regress(comparison, values, ordinary)
     return np.where(is_constant, 0.0, found.slope), pattern

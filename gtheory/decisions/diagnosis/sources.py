@@ -39,13 +39,7 @@ def rank_sources(fit: Fit, case: Scenario | None, coefficient: str, threshold: f
             is_close = bool(np.mean(drawn[:, order[0]] <= drawn[:, order[1]]) > (1 - fit.confidence) / 2)
     of_total = percentages(np.maximum(fit.raw, 0.0))
     effects = [fit.lattice.effects[groups[place][0]] for place in kept]
-    columns = {
-        "variance": variances,
-        "percent": shares,
-        "low": low,
-        "high": high,
-        "percent_of_total": [of_total[groups[place]].sum() for place in kept],
-        "small": ~(shares >= threshold),
-    }
-    table = pd.DataFrame(columns, index=pd.Index(map(fit.lattice.label, effects), name="effect"))
+    index = pd.Index(map(fit.lattice.label, effects), name="effect")
+    table = pd.DataFrame({"variance": variances, "percent": shares, "low": low, "high": high}, index)
+    table["percent_of_total"], table["small"] = [of_total[groups[p]].sum() for p in kept], ~(shares >= threshold)
     return Sources(table.iloc[order], [effects[place] for place in order], is_close)
