@@ -13,7 +13,7 @@ import pandas as pd
 
 import gtheory as gt
 
-study = tomllib.loads(files("gtheory.data").joinpath("bundled/shriberg_lof_published.toml").read_text("utf-8"))
+study = tomllib.loads(files("gtheory.io").joinpath("bundled/shriberg_lof_published.toml").read_text("utf-8"))
 published = gt.from_components(study["variances"], study["design"], n=study["n"], negative="sequential")
 facets = list(study["n"])
 

@@ -264,7 +264,7 @@ def agreement(
         confidence: The level of the intervals, or None for no intervals.
         seed: The same seed gives the same intervals.
     """
-    coding = Coding.checked((*arguments.SCALES, "ratio"), scale, order, missing, merge, empty)
+    coding = Coding.checked(scale, order, missing, merge, empty)
     if len(compare) not in (0, 2):
         raise GTheoryError("`compare` takes two contexts, as in A,B.")
     table = load_table(data, where, exclude)

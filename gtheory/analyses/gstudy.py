@@ -193,7 +193,7 @@ def gstudy(
         confidence: The level of the intervals, or None for no intervals.
         seed: The same seed gives the same intervals.
     """
-    design, coding = Design(design), Coding.checked(arguments.SCALES, scale, order, missing, merge, empty)
+    design, coding = Design(design), Coding.checked(scale, order, missing, merge, empty)
     table = load_table(data, where=where, exclude=exclude, scores=score if coding.is_plain else None)
     observations = observe(table, design, score, coding, duplicates)
     fit = estimate(observations, method, negative, confidence, seed)

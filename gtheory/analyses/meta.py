@@ -5,7 +5,7 @@ from typing import Annotated
 
 import pandas as pd
 
-from gtheory import arguments, options
+from gtheory import options
 from gtheory.analyses.result import Result, analysis, kept, origin
 from gtheory.documents.document import Section
 from gtheory.documents.methods import Method
@@ -103,7 +103,7 @@ def meta_analysis(
         method: How the variance between studies is estimated: dl, reml, or fixed for none.
         confidence: The level of the intervals, or None for no intervals.
     """
-    coding = Coding.checked(arguments.SCALES, "interval", None, missing, None, None)
+    coding = Coding.checked("interval", None, missing, None, None)
     table = load_table(data, where=where, exclude=exclude)
     studies = read_studies(table, n, rate, events, percent, moderators, coding)
     pooling = Pooling(studies, method, confidence)

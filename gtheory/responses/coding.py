@@ -1,7 +1,7 @@
 """The user's word on what the values of the score column mean."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gtheory import arguments
@@ -20,12 +20,8 @@ class Coding:
     empty: str | None = None
 
     @classmethod
-    def checked(
-        cls, scales: Sequence[str], scale: str | None, order: object, missing: object, merge: object, empty: str | None
-    ) -> "Coding":
+    def checked(cls, scale: str | None, order: object, missing: object, merge: object, empty: str | None) -> "Coding":
         ranks = tuple(map(as_label, arguments.listed(order)))
-        if scale is not None:
-            arguments.choice("scale", scale, scales)
         if ranks and scale not in (None, "ordinal"):
             raise GTheoryError(f'`order` is for `scale="ordinal"`, and the scale is {quote(scale)}.')
         if len(set(ranks)) < len(ranks):
