@@ -73,7 +73,10 @@ def _rules(problem: Problem, sizes: Mapping[str, int]) -> Iterator[tuple[Rule, P
     random = [facet for facet in source.named if facet not in settled]
     # A facet with more levels than there are objects is their material, such as the documents that systems work on.
     few = [facet for facet in random if seen and seen.levels(facet) <= seen.count(source.closure(scenario.measured))]
-    coders = tuple(scenario.pool or few or random)
+    # Of the others, the coders are the dearest to add or, at one price, the most numerous.
+    prices = {f: sum(price for effect, price in problem.prices if effect == {f}) for f in few or random}
+    rank = {facet: (price, seen.levels(facet) if seen else 0) for facet, price in prices.items()}
+    coders = tuple(scenario.pool or (facet for facet in rank if rank[facet] == max(rank.values())))
     is_nested = any(source.parents[coder] for coder in coders)
     yield Rule("studied" if is_nested else "same", coders), problem.under(source, {})
     for coder in coders:
