@@ -1,51 +1,90 @@
 """Coefficients and error variances for a grid of designs, or for the pattern observed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from gtheory.decisions.weights import Scenario, reliability
 from gtheory.design.lattice import Array
-from gtheory.models.draws import limits_of
 from gtheory.models.model import Model
 
 _VARIANCES = ("universe_variance", "relative_error_variance", "absolute_error_variance")
+_SEMS, _COEFFICIENTS = ("relative_sem", "absolute_sem"), ("generalizability", "dependability")
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples fill the unit interval evenly
 _FAR = 4  # standard deviations of a single score within which, by convention, a scale of unknown range lies
 _CURVE_POINTS, _CURVE_REACH = 20, 10  # for display: a curve runs to twice the design's size, and at least this far
 
 
-def _limits(case: Scenario, draws: Array, name: str, value: float) -> tuple[float, float]:
-    """Setting each negative draw to zero overstates a sum of many errors, and would hold the upper limit too low.
-    So for that limit, only the relative error and what absolute error adds to it are each kept from being negative.
+def mean_weights(case: Scenario) -> Array:
+    """Of the sampling variance of the G-study's mean, which is the absolute error of the whole study as one object."""
+    whole = replace(case, lattice=case.model.lattice, measured=frozenset(), within=frozenset(), is_observed=True)
+    return whole.weights.absolute
+
+
+def _squared_distances(case: Scenario, draws: Array, cut: float, weights: Array) -> Array:
+    """Draws of (true mean - cut)². Each takes the mean's variance from its own components, as Student's t does.
+
+    A distance that falls past the cut counts as 0, or the interval could never hold the truth for a cut at the mean.
+    The draws come in seeded random order, so an even sequence of normal scores is independent of them.
+    """
+    from scipy.special import ndtri
+
+    assert case.model.mean is not None
+    normal = ndtri((np.arange(1, len(draws) + 1) * _GOLDEN) % 1)
+    spread = np.sqrt(np.maximum(case.total(draws, weights)[:, 0], 0.0))
+    return np.maximum(abs(case.model.mean - cut) + normal * spread, 0.0) ** 2
+
+
+def limits(
+    case: Scenario, draws: Array, cut: float | None = None, of_mean: Array | None = None
+) -> dict[str, tuple[float, float]]:
+    """The central intervals of the SEMs and the coefficients. A `cut` needs the `mean_weights`.
+
+    Setting each negative draw to zero overstates a sum of many errors. So for the limit on the side of little error,
+    only the relative error and what absolute error adds to it are each kept from being negative.
     """
     weights, confidence = case.weights, case.model.confidence
     assert confidence is not None
-    signal, error = case.total(draws, np.vstack([weights.universe, weights.error(name)])).T
-    sums = draws @ np.vstack([weights.relative, weights.error(name) - weights.relative]).T
-    lean = np.minimum(error, np.maximum(sums, 0.0).sum(axis=1))
-    low, high = limits_of(reliability(signal[:, None], np.column_stack([error, lean])), value, confidence)
-    return float(low[0]), float(high[1])
+    universe, *errors = case.total(draws, np.vstack(weights)).T
+    sums = np.maximum(np.vstack([weights.relative, weights.absolute - weights.relative]) @ draws.T, 0.0)
+    full, lean = np.array(errors), np.minimum(errors, sums.cumsum(axis=0))
+    names, signal, kinds = [*_SEMS, *_COEFFICIENTS], [universe, universe], [0, 1]
+    if cut is not None and of_mean is not None:
+        names, kinds = [*names, "cut_dependability"], [*kinds, 1]
+        signal.append(universe + _squared_distances(case, draws, cut, of_mean))
+    tail = (1 - confidence) / 2
+    low, high = (
+        np.quantile(np.nan_to_num(np.vstack([error, reliability(np.array(signal), other[kinds])])), level, axis=1)
+        for error, other, level in ((lean, full, tail), (full, lean, 1 - tail))
+    )
+    low[:2], high[:2] = np.sqrt(np.maximum([low[:2], high[:2]], 0.0))
+    return dict(zip(names, zip(low, high, strict=True), strict=True))
 
 
-def _row(case: Scenario, cut: float | None, mean_variance: float) -> dict[str, float]:
+def _row(case: Scenario, cut: float | None, mean_variance: float, of_mean: Array | None) -> dict[str, float]:
     model, draws = case.model, case.model.draws(case.fixed)
-    universe, relative, absolute = variances = case.total(model.estimates, np.vstack(case.weights))
+    universe, *errors = variances = case.total(model.estimates, np.vstack(case.weights))
     row = {f"n_{facet}": size for facet, size in case.n.items()} | dict(zip(_VARIANCES, variances, strict=True))
-    row["relative_sem"], row["absolute_sem"] = (np.sqrt(v) if v >= 0 else np.nan for v in (relative, absolute))
-    for name, error in (("generalizability", relative), ("dependability", absolute)):
-        row[name] = value = float(reliability(universe, error))
-        row[f"{name}_low"], row[f"{name}_high"] = (np.nan,) * 2 if draws is None else _limits(case, draws, name, value)
+    values = {name: np.sqrt(error) if error >= 0 else np.nan for name, error in zip(_SEMS, errors, strict=True)}
+    values |= {name: float(reliability(universe, error)) for name, error in zip(_COEFFICIENTS, errors, strict=True)}
     if cut is not None and model.mean is not None:
         signal = model.truncated(universe + (model.mean - cut) ** 2 - mean_variance)
-        row["cut_dependability"] = float(reliability(signal, absolute)) if model.raw.any() else np.nan
-    return row
+        values["cut_dependability"] = float(reliability(signal, errors[1])) if model.raw.any() else np.nan
+    found = {} if draws is None else limits(case, draws, cut, of_mean)
+    ends = {}
+    for name, value in values.items():  # an interval is widened where needed to hold its estimate
+        low, high = found.get(name, (np.nan, np.nan))
+        ends[name] = {f"{name}_low": float(np.minimum(low, value)), f"{name}_high": float(np.maximum(high, value))}
+        row |= {name: value} | ({} if name in _SEMS else ends[name])
+    return row | ends["relative_sem"] | ends["absolute_sem"]
 
 
 def project(cases: Sequence[Scenario], cut: float | None = None) -> pd.DataFrame:
     """A row for each design. A `cut` needs the model's mean and sizes."""
-    mean_variance = 0.0 if cut is None else cases[0].mean_variance()
-    return pd.DataFrame([_row(case, cut, mean_variance) for case in cases])
+    of_mean = (0.0, None) if cut is None else (cases[0].mean_variance(), mean_weights(cases[0]))
+    return pd.DataFrame([_row(case, cut, *of_mean) for case in cases])
 
 
 def curve(case: Scenario) -> pd.DataFrame:
