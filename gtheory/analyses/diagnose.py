@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gtheory import arguments, options
+from gtheory.analyses.caveats import of_projections, of_sources
 from gtheory.analyses.dstudy import coefficient_method
 from gtheory.analyses.fitted import Fitted
 from gtheory.analyses.request import cases, make_scenario
@@ -21,6 +22,7 @@ from gtheory.decisions.diagnosis.review import review
 from gtheory.decisions.diagnosis.sources import rank_sources
 from gtheory.decisions.projection import project
 from gtheory.decisions.weights import Scenario
+from gtheory.documents import caveats
 from gtheory.documents.document import Section
 from gtheory.documents.findings import Finding, write_findings
 from gtheory.documents.methods import Method
@@ -109,7 +111,11 @@ def _reviewed(
         if case and observations and len(codes):
             turned = changes.turned(observations, fit, case, coefficient, facet, codes)
         facets[facet] = FacetFacts(levels.typical_noise, _camps(fit, levels), levels.examined, turned)
-    row = project([case]).iloc[0] if case else {}
+    row, overall = pd.Series(dtype=float), caveats.Caveat()
+    if case:
+        table = project([case])
+        row, overall = table.iloc[0], of_projections([case], table, [coefficient])[coefficient][0]
+    of_shares = of_sources(fit, case, coefficient, sources.effects, sources.table)
     value, low, high = (float(row.get(coefficient + end, np.nan)) for end in ("", "_low", "_high"))
     facts = ReviewFacts(
         lattice=lattice,
@@ -132,6 +138,8 @@ def _reviewed(
         repeats=parts.repeats,
         facets=facets,
         overall=(value, low, high),
+        overall_caveat=overall,
+        share_caveats=dict(zip(sources.table.index, of_shares, strict=True)),
         residual_percent=float(percentages(np.maximum(fit.raw, 0.0))[-1]),
         without_source={e: changes.without_source(case, coefficient, e) for e in sources.effects} if case else {},
         if_fixed=dict(changes.if_fixed(case, coefficient)) if case else {},
@@ -174,5 +182,7 @@ def diagnose(
         )
     fit = cast(Fit, case.model) if case else self._fit  # a diagnosis refits, so it needs more than a Model
     found, notes = _reviewed(fit, self._observations, case, coefficient, threshold)
+    notes += caveats.notes({coefficient: [found.overall_caveat]})
+    notes += caveats.notes({label: [caveat] for label, caveat in found.share_caveats.items()}, "share")
     notes += scenario_notes(case, self._fit) if case else []
-    return Diagnosis((*self.notes, *notes), write_findings(found), found)
+    return Diagnosis((*caveats.inherited(self.notes), *notes), write_findings(found), found)

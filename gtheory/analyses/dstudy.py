@@ -1,16 +1,19 @@
 """D-studies: reliability under other designs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from gtheory.analyses.caveats import of_projections
 from gtheory.analyses.fitted import Fitted, Renesting
 from gtheory.analyses.request import cases, make_scenario
 from gtheory.analyses.result import Result, analysis, kept
 from gtheory.analyses.scenario import facts_of, scenario_notes
+from gtheory.arguments import COEFFICIENTS
 from gtheory.decisions.projection import contributions, curve, project, score_range
 from gtheory.decisions.weights import Scenario
+from gtheory.documents import caveats
 from gtheory.documents.document import Section
 from gtheory.documents.methods import Method
 from gtheory.documents.remarks import decisions as remarks
@@ -38,6 +41,7 @@ class DStudy(Result):
     _cases: Sequence[Scenario]
     _projections: pd.DataFrame
     _cut: float | None
+    _caveats: Mapping[str, Sequence[caveats.Caveat]]  # for each column that has intervals
 
     _KIND = "dstudy"
     _TABLES = ("projections", "components")
@@ -55,7 +59,8 @@ class DStudy(Result):
 
     def _section(self) -> Section:
         charted = curve(self._cases[0]) if len(self._cases) == 1 else self._projections
-        return projection.dstudy_section([*map(facts_of, self._cases)], self._projections, charted, self._cut)
+        designs = [*map(facts_of, self._cases)]
+        return projection.dstudy_section(designs, self._projections, charted, self._cut, self._caveats)
 
     def _method(self) -> Method:
         return coefficient_method(facts_of(self._cases[0]))
@@ -98,4 +103,9 @@ def dstudy(
     notes = [*remarks.of_projections(facts, table, model.kind.is_one_class), *scenario_notes(designs[-1], self._fit)]
     if cut is not None:
         notes += remarks.of_cut(facts, cut, *score_range(model), model.span is not None)
-    return DStudy((*self.notes, *notes), designs, table, cut)
+    found = of_projections(designs, table, COEFFICIENTS)
+    found |= {} if cut is None else of_projections(designs, table, ["cut_dependability"], cut)
+    found |= of_projections(designs, table, projection.SEM_NAMES)
+    names = projection.COEFFICIENT_NAMES | projection.SEM_NAMES
+    notes += caveats.notes({names[name]: some for name, some in found.items()})
+    return DStudy((*caveats.inherited(self.notes), *notes), designs, table, cut, found)

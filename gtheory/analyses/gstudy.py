@@ -10,6 +10,7 @@ import pandas as pd
 
 from gtheory import arguments, options
 from gtheory.analyses import saved
+from gtheory.analyses.caveats import of_components
 from gtheory.analyses.diagnose import diagnose
 from gtheory.analyses.dstudy import dstudy
 from gtheory.analyses.fitted import Fitted
@@ -18,15 +19,16 @@ from gtheory.analyses.result import analysis, kept, origin
 from gtheory.analyses.simulate import by_effect, given_sizes
 from gtheory.decisions.diagnosis.parts import evident_coders
 from gtheory.design.design import Design
-from gtheory.documents import methods
+from gtheory.documents import caveats, methods
 from gtheory.documents.document import Section
 from gtheory.documents.remarks.models import fit_notes
 from gtheory.documents.sections import components as prose
 from gtheory.io.files import Data, load_table
 from gtheory.models.draws import DRAWS
-from gtheory.models.fit import estimate, published
+from gtheory.models.fit import Fit, estimate, published
 from gtheory.models.shares import disagreement, percentages, shares
 from gtheory.models.sizes import Sizes
+from gtheory.notes import Note
 from gtheory.options import (
     Column,
     Conditions,
@@ -130,6 +132,7 @@ class GStudy(Fitted):
             **{name: getattr(self, name) for name in ("design", "components", "anova", "categories", "scale")},
             **{name: getattr(fit, name) for name in ("method", "negative", "mean", "criterion", "confidence")},
             shares=lambda: shares(fit),
+            caveats=of_components(fit, *fit.intervals()[1:]),
             rows=self.n_observations,
             levels={facet: sizes.levels(facet) for facet in fit.lattice.named} if sizes else {},
             coders=coders,
@@ -148,6 +151,11 @@ class GStudy(Fitted):
 
     def _method(self) -> methods.Method:
         return prose.method(self._study())
+
+
+def _notes(fit: Fit) -> tuple[Note, ...]:
+    found = zip(fit.lattice.labels, of_components(fit, *fit.intervals()[1:]), strict=True)
+    return (*fit_notes(fit.doubts), *caveats.notes({label: [caveat] for label, caveat in found}, "variance"))
 
 
 DesignText = Annotated[str | Design, options.Kind(check=lambda _, text: Design(text))]
@@ -199,7 +207,7 @@ def gstudy(
     fit = estimate(observations, method, negative, confidence, seed)
     positions = position_notes(observations.ids, observations.levels, design._lattice)
     crossed = (replace(note, warning=False) for note in positions)  # the user has said that they cross
-    notes = (*observations.notes, *fit_notes(fit.doubts), *crossed)
+    notes = (*observations.notes, *_notes(fit), *crossed)
     inputs = {"from": "data", "negative": fit.negative, **coding.as_inputs()}
     return GStudy(notes, fit, observations, score, design=design, **origin(table, **inputs))
 
@@ -209,7 +217,7 @@ def _from_table(kind: str, values: Any, design: str | Design, n: Any, mean: floa
     lattice, numbers = by_effect(design, "variances" if kind == "components" else kind, values, n)
     sizes = None if n is None and kind == "components" else Sizes.from_sizes(lattice, given_sizes(lattice, n, fewest=2))
     fit = published(lattice, numbers, sizes, are_mean_squares=kind == "mean_squares", mean=mean, **rules)
-    return GStudy(fit_notes(fit.doubts), fit, design=design, _inputs={"from": kind})
+    return GStudy(_notes(fit), fit, design=design, _inputs={"from": kind})
 
 
 @analysis

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from math import prod
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gtheory import arguments, limits, options
+from gtheory.analyses.caveats import of_projections
 from gtheory.analyses.fitted import Fitted, Renesting
 from gtheory.analyses.request import facet_map, kept_size, make_scenario
 from gtheory.analyses.result import Result, analysis, warn
@@ -19,6 +21,7 @@ from gtheory.decisions.assignment import draw_panels, groups_of, lay_out, level_
 from gtheory.decisions.problem import Problem
 from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import REPLICATE, Array, Effect, Lattice
+from gtheory.documents import caveats
 from gtheory.documents.document import Section
 from gtheory.documents.export import free_name, to_csv
 from gtheory.documents.methods import Method
@@ -167,6 +170,16 @@ def _problem(
     return Problem(scenario, prices, objects, _options(scenario, given), free, coefficient, *goal), notes
 
 
+def _caveats(problem: Problem, **tables: pd.DataFrame) -> dict[str, list[caveats.Caveat]]:
+    """For each row of the tables. Those of the last are under other rules of assignment than the problem's."""
+    rows, scenario, name = pd.concat(tables), problem.scenario, problem.coefficient
+    own = rows.iloc[: len(rows) - len([*tables.values()][-1])]
+    sizes = own[[f"n_{facet}" for facet in scenario.outside]].to_numpy(float)
+    cases = [scenario.at(dict(zip(scenario.outside, n, strict=True))) for n in sizes]
+    found = iter(of_projections(cases, rows, [name])[name] if cases else [caveats.Caveat()] * len(rows))
+    return {key: list(islice(found, len(table))) for key, table in tables.items()}
+
+
 def _solved(problem: Problem, sizes: dict[str, int] | None) -> tuple[PlanFacts, list[Note]]:
     """All that is reported around the best design, which has these `sizes`."""
     scenario, notes = problem.scenario, []
@@ -180,6 +193,7 @@ def _solved(problem: Problem, sizes: dict[str, int] | None) -> tuple[PlanFacts, 
         notes.append(remarks.pilot_too_small(*pilot))
     rules, alternatives = planning.alternatives(problem, sizes)
     obstacle, least_cost = (None, np.nan) if sizes else planning.obstacle(problem, ceiling)
+    best = planning.table(problem, [sizes])
     facts = PlanFacts(
         scenario=facts_of(scenario.at(sizes or problem.smallest)),
         coefficient=problem.coefficient,
@@ -188,14 +202,16 @@ def _solved(problem: Problem, sizes: dict[str, int] | None) -> tuple[PlanFacts, 
         assurance=problem.assurance,
         objects={facet: problem.total({}, facet) for facet in scenario.lattice.primaries(scenario.measured)},
         caps=problem.caps,
-        best=planning.table(problem, [sizes]),
+        best=best,
         frontier=frontier,
         alternatives=alternatives.set_axis(pd.Index([rule_name(*rule) for rule in rules], name="rule")),
         ceiling=ceiling,
         ceiling_source=source,
         obstacle=obstacle,
         least_cost=least_cost,
+        caveats=_caveats(problem, best=best, frontier=frontier, alternatives=alternatives),
     )
+    notes += caveats.notes({f"the planned {problem.coefficient}": [*facts.caveats["best"], *facts.caveats["frontier"]]})
     if obstacle:
         notes.insert(0, Note(obstacle, why_none(facts)))
     elif sizes and (bounds := planning.at_bounds(problem, sizes)):
@@ -245,7 +261,7 @@ def plan(
         notes.append(remarks.NEGATIVES_ZEROED)
     facts, found = _solved(problem, sizes := problem.best())
     notes += found + (scenario_notes(scenario.at(sizes), fit) if sizes else [])
-    made = Plan((*self.notes, *notes), facts, {**problem.objects, **(sizes or {})}, self._score)
+    made = Plan((*caveats.inherited(self.notes), *notes), facts, {**problem.objects, **(sizes or {})}, self._score)
     if assignments is None:
         return made
     if (path := arguments.path(assignments)).suffix.lower() != ".csv":

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from gtheory.design.lattice import Effect
+from gtheory.documents import caveats
 from gtheory.documents.remedies import level_remedy, meaning, pattern_claim, remedy
 from gtheory.documents.review import ReviewFacts
 from gtheory.documents.scenario import ScenarioFacts, describe, purpose
-from gtheory.wording import count, figure, join, level, plural, with_interval
+from gtheory.wording import count, figure, join, level, plural
 
 GOOD, TENTATIVE = 0.8, 0.667  # Krippendorff's conventions
 LARGE_RESIDUAL = 30  # percent of all variance, a convention
@@ -46,16 +47,20 @@ def named(facet: str, name: str) -> str:
 def _share(review: ReviewFacts, label: str) -> str:
     row, confidence = review.sources.loc[label], review.confidence
     limits = f"{row['low']:.0f}% to {row['high']:.0f}%"
-    interval = f" ({level(confidence)} interval {limits})" if confidence and np.isfinite(row["low"]) else ""
+    interval = ""
+    if confidence and np.isfinite(row["low"]):
+        interval = " " + caveats.bracket(f"{level(confidence)} interval {limits}", review.share_caveats[label])
     return f"{row['percent']:.0f}% of the {'error' if review.scenario else 'variance'}{interval}"
 
 
 def _overall(review: ReviewFacts, facts: ScenarioFacts) -> Finding:
     name, (value, low, high) = review.coefficient, review.overall
-    estimate = with_interval(value, low, high, review.confidence)
+    estimate = caveats.estimate(value, low, high, review.confidence, review.overall_caveat)
     message = f"{name.capitalize()} is {estimate} with {describe(facts)}, for {purpose(facts, name)}."
     evidence = f"By the usual marks of {TENTATIVE} and {GOOD}, that is {verdict(value)}"
-    evidence += ", but the interval leaves it open." if np.isfinite(low) and verdict(low) != verdict(high) else "."
+    doubt = ", but the data leave it open." if review.overall_caveat.lack else ", but the interval leaves it open."
+    evidence += doubt if np.isfinite(low) and verdict(low) != verdict(high) else "."
+    evidence = f"{evidence} {caveats.summary([review.overall_caveat])}".strip()
     if review.is_doubtful:
         evidence += ' These ANOVA figures, and the sources below, are doubtful: use `method="reml"`.'
     return Finding("overall", name, message, evidence if np.isfinite(value) else "")
@@ -234,7 +239,8 @@ def write_findings(review: ReviewFacts) -> tuple[Finding, ...]:
     sources = list(_sources(review))
     if case is not None and review.overall[0] >= GOOD and not specific and not review.is_doubtful:
         examined = " and no level stands out" if len(review.levels) else ""
-        message = f"Nothing is wrong: {review.coefficient} is at least {GOOD}{examined}."
+        seems = "seems" if review.overall_caveat.lack else "is"
+        message = f"Nothing {seems} wrong: {review.coefficient} is at least {GOOD}{examined}."
         findings.append(Finding("nothing_wrong", "", message))
         sources = [replace(finding, remedy="") for finding in sources]
     elif len(review.levels) and not (review.levels["flagged"] | (review.levels["pattern"] == "camp")).any():

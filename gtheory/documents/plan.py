@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gtheory import limits
+from gtheory.documents.caveats import Caveat
 from gtheory.documents.scenario import ScenarioFacts
 from gtheory.wording import count, join, money, plural
 
@@ -26,6 +27,7 @@ class PlanFacts:
     ceiling_source: str | None
     obstacle: str | None  # why no design meets the goal, as the code of its note
     least_cost: float  # of a design that only the budget rules out
+    caveats: Mapping[str, Sequence[Caveat]]  # on the coefficient in each row of best, frontier and alternatives
 
 
 def rule_name(kind: str, facets: Sequence[str], scope: str, pool: int) -> str:

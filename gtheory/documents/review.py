@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gtheory.design.lattice import Effect, Lattice
+from gtheory.documents.caveats import Caveat
 from gtheory.documents.scenario import ScenarioFacts
 
 
@@ -50,6 +51,8 @@ class ReviewFacts:
     repeats: list[str]  # the facets over which a unit is scored again, the coders first
     facets: Mapping[str, FacetFacts]
     overall: tuple[float, float, float]  # the coefficient and its limits
+    overall_caveat: Caveat
+    share_caveats: Mapping[str, Caveat]  # for each source, in their order
     residual_percent: float
     without_source: Mapping[Effect, tuple[float, Mapping[str, float]]]  # and with twice the levels of each facet
     if_fixed: Mapping[str, float]

@@ -1,13 +1,14 @@
 """The G-study's section, and its part of the methods paragraph."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from gtheory.design.design import Design
 from gtheory.design.roles import role
-from gtheory.documents import charts
+from gtheory.documents import caveats, charts
+from gtheory.documents.caveats import Caveat
 from gtheory.documents.columns import cut_short, decimals, interval, numbers, show, sizes, words
 from gtheory.documents.document import Block, Chart, Column, Exhibit, Paragraph, Section
 from gtheory.documents.methods import Method
@@ -24,6 +25,7 @@ class Study:
     anova: pd.DataFrame
     categories: pd.DataFrame
     shares: Callable[[], pd.DataFrame]
+    caveats: Sequence[Caveat]  # on each component's interval
     rows: int | None
     levels: Mapping[str, float]  # of each named facet; empty for components without sizes
     coders: str | None  # their facet, where it is evident
@@ -88,16 +90,18 @@ def _components(study: Study, spec: str) -> Exhibit:
         return "0 (boundary)" if study.method == "reml" and raw == 0 else show(raw, spec)
 
     table = study.components
+    limits = interval(table["low"], table["high"], study.confidence, decimals(table["variance"], 3), " of variance")
     columns = [
         words("Effect", [*table.index[:-1], table.index[-1] + ("" if study.is_replicated else ", error")]),
         *([sizes("df", table["df"])] if study.rows else []),
         Column("Variance", list(map(cell, table["variance"], table["raw_variance"]))),
         numbers("Percent", table["percent"], ".2f"),
-        *interval(table["low"], table["high"], study.confidence, decimals(table["variance"], 3), " of variance"),
+        *caveats.marked(limits, study.caveats),
     ]
     footnote = "" if study.is_replicated else "The last effect is confounded with error."
     if (table["variance"] != table["raw_variance"]).any():
         footnote += f" Negative estimates are in brackets, and were set to 0 by the {study.negative} rule."
+    footnote += f" {caveats.footnote(study.caveats, study.confidence)}"
     return Exhibit("Variance components", columns, list(table["percent"]), footnote.strip())
 
 

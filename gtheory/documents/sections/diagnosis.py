@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gtheory.documents import charts
+from gtheory.documents import caveats, charts
 from gtheory.documents.columns import cut_short, decimals, interval, marks, numbers, sizes, words
 from gtheory.documents.document import Block, Bullets, Exhibit, Heading, Paragraph, Section
 from gtheory.documents.findings import NO_GAIN, Finding, named
@@ -105,18 +105,20 @@ def _headline(review: ReviewFacts, findings: Sequence[Finding]) -> str:
 def section(review: ReviewFacts, findings: Sequence[Finding]) -> Section:
     lattice, case, sources = review.lattice, review.scenario, review.sources
     of = "error" if case else "variance"
-    first = findings[0]
+    first, found = findings[0], list(review.share_caveats.values())
     rest = [finding for finding in findings[1:] if finding.code != "nothing_wrong"]
     points = [(f.message, " ".join(filter(None, (f.evidence, f.remedy, f.gain)))) for f in rest]
     answer: list[Block] = [Paragraph(text, is_lead=True) for text in (str(first), _headline(review, findings)) if text]
     columns = [
         words("Source", sources.index),
         numbers(f"% of {of}", sources["percent"], ".1f"),
-        *interval(sources["low"], sources["high"], review.confidence, ".1f"),
+        *caveats.marked(interval(sources["low"], sources["high"], review.confidence, ".1f"), found),
         numbers("% of all variance", sources["percent_of_total"], ".1f") if case else marks("Small", sources["small"]),
     ]
     details: list[Block] = [Bullets(points), Heading("The evidence")] if points else []
-    details.append(Exhibit(f"Sources of {of}", columns, list(sources["percent"])))
+    details.append(
+        Exhibit(f"Sources of {of}", columns, list(sources["percent"]), caveats.footnote(found, review.confidence))
+    )
     details.append(charts.shares(sources, f"What drives the {of}", f"Share of the {of} (%)", name="sources"))
     if case is not None:
         chart = shares_chart(review.shares(), review.signal)
