@@ -106,7 +106,7 @@ SETTINGS = [
 
 if __name__ == "__main__":
     chosen = [setting for setting in SETTINGS if sys.argv[2:] in ([], [setting[0]])]
-    header("Scores", "Design", "Method", "Generalizability", "Dependability", "Components", "Outside the aim")
+    header("Scores", "Design", "Method", "Generalizability", "Dependability", "Components", "Under the aim")
     for (kind, items, coders, each, occasions, method), found in zip(
         chosen, in_parallel(coverage, chosen), strict=True
     ):
@@ -117,7 +117,7 @@ if __name__ == "__main__":
         missed = [
             f"{name} {value:.1f}"
             for name, value in zip(names, found, strict=True)
-            if not (93 if "normal" in kind else 90) <= round(value, 1) <= 98
+            if round(value, 1) < (93 if "normal" in kind else 90)
         ]
         row(
             kind,

@@ -2,7 +2,8 @@
 
 `model` has a row for each effect: its estimate before any rule for negatives, its number of cells, and its row of the
 sampling model. `pattern` has, for unbalanced data, each possible object's weights over the effects, and
-`strata` its relative weights for each choice of `within`. `span` is the range of the scores.
+`strata` its relative weights for each choice of `within`. `span` is the range of the scores. `jackknives` and
+`uncertainty` give the sampling model for any fixed facets; a file without them keeps the one in `model`.
 """
 
 import json
@@ -21,6 +22,8 @@ from gtheory.errors import DataError
 from gtheory.io.files import read_text, reading
 from gtheory.models.draws import Sampling
 from gtheory.models.fit import Fit
+from gtheory.models.jackknife import Jackknife
+from gtheory.models.sampling import Uncertainty
 from gtheory.models.sizes import Sizes
 from gtheory.notes import Note
 from gtheory.responses.response import KINDS
@@ -51,6 +54,9 @@ def state(fit: Fit) -> dict[str, pd.DataFrame]:
                     strata.append({"object": lattice.ordered(measured), "within": facet, "relative": weights})
     span = [{"low": fit.span[0], "high": fit.span[1]}] if fit.span else []
     tables = {"facets": facets, "pattern": pattern, "strata": strata, "span": span}
+    if known := fit.uncertainty:
+        tables["jackknives"] = [vars(facet) | {"covariance": facet.covariance.tolist()} for facet in known.facets]
+        tables["uncertainty"] = [{"spread": known.spread, "step": known.step, "may_be_normal": known.may_be_normal}]
     return {"model": pd.DataFrame(model)} | {name: pd.DataFrame(table) for name, table in tables.items()}
 
 
@@ -111,6 +117,15 @@ def _sizes(lattice: Lattice, results: Record, is_balanced: bool) -> Sizes:
     return Sizes(lattice, _column(results["model"], "cells"), is_balanced, None, complete, pattern, strata)
 
 
+def _uncertainty(results: Record, sizes: Sizes, sampling: Sampling) -> Uncertainty:
+    (row,), squares = results["uncertainty"], sampling.mix @ _column(results["model"], "estimate")
+    facets = [
+        Jackknife(**own | {"covariance": np.array(own["covariance"], dtype=float)}) for own in results["jackknives"]
+    ]
+    rules = float(row["spread"]), float(row["step"]), bool(row["may_be_normal"])
+    return Uncertainty(sizes, sampling.mix, squares, tuple(facets), *rules, sampling.seed)
+
+
 def _rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Design, Fit, tuple[Note, ...]]:
     _check_values(inputs, results, notes)
     design, model, (summary,) = Design(inputs["design"]), results["model"], results["summary"]
@@ -122,6 +137,7 @@ def _rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Desi
         arguments.fraction("confidence", inputs["confidence"])
         arrays = {name: _column(model, name) for name in _SAMPLING if name != "exact"}
         sampling = Sampling(**arrays, seed=int(inputs["seed"]), exact=model[0]["exact"])
+    uncertainty = _uncertainty(results, sizes, sampling) if sizes and sampling and "jackknives" in results else None
     squares = [row["sum_of_squares"] for row in results["anova"]]
     fit = Fit(
         lattice=lattice,
@@ -140,7 +156,8 @@ def _rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Desi
             )
             for row in results["categories"]
         },
-        sampling=sampling,
+        sampling=uncertainty.sampling() if uncertainty else sampling,
+        uncertainty=uncertainty,
         confidence=inputs["confidence"] if sampling else None,
         is_given=inputs.get("from") == "components",
         is_doubtful=any(note["code"] == "reml_recommended" for note in notes),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gtheory.design.lattice import REPLICATE, Array, Effect, Lattice
+from gtheory.design.lattice import Array, Effect, Lattice
 
 
 def compact(keys: Array, span: int) -> tuple[Array, Array]:
@@ -144,13 +144,3 @@ class Layout:
 
     def take(self, rows: Array) -> "Layout":
         return Layout(self.lattice, {name: part.take(rows) for name, part in self.facets.items()})
-
-    @cached_property
-    def ranks(self) -> Array:
-        """Each row's place when rows are sorted by their cells, so that nothing depends on row order."""
-        keys = row_keys(part for name, part in self.facets.items() if name != REPLICATE or not self.lattice.replicated)
-        ranks = np.arange(self.rows)
-        far_apart = keys[:: max(1, self.rows // 100)]
-        is_nearly_sorted = np.all(far_apart[1:] >= far_apart[:-1])  # then a merge sort is the quicker
-        ranks[np.argsort(keys, kind="stable" if is_nearly_sorted else None)] = ranks.copy()
-        return ranks

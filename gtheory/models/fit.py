@@ -14,7 +14,7 @@ from gtheory.models.draws import Sampling, limits_of
 from gtheory.models.exact import icc_limits, ting_limits
 from gtheory.models.negative import carry_zeros, undo_carry
 from gtheory.models.reml import fit_reml
-from gtheory.models.sampling import balanced_sampling, fitted_sampling
+from gtheory.models.sampling import Uncertainty, balanced_sampling, measure_uncertainty
 from gtheory.models.sizes import Sizes
 from gtheory.responses.observations import Observations
 from gtheory.responses.response import Response, Scores
@@ -39,6 +39,7 @@ class Fit:
     criterion: float | None = None
     by_category: dict[str, Array] = field(default_factory=dict)
     sampling: Sampling | None = None
+    uncertainty: Uncertainty | None = None  # None for a published table, or a study saved by version 0.1
     confidence: float | None = None
     doubts: tuple[Doubt, ...] = ()
     is_given: bool = False  # the components were given, not estimated
@@ -73,23 +74,33 @@ class Fit:
         return self.truncated(self.raw)
 
     def draws(self, fixed: Effect = _NONE) -> Array | None:
-        return None if self.sampling is None else self.estimates + self.sampling.offsets
+        if (sampling := self._sampling(fixed)) is None:
+            return None
+        draws = self.estimates + sampling.offsets
+        return self.uncertainty.bounded(draws, self.estimates) if self.uncertainty else draws
+
+    def _sampling(self, fixed: Effect) -> Sampling | None:
+        if not fixed or self.uncertainty is None:
+            return self.sampling
+        made = vars(self).setdefault("_made", {})
+        return made.get(fixed) or made.setdefault(fixed, self.uncertainty.sampling(fixed))
 
     def most_uncertain(self, value: Callable[[Array], Array], probability: float, fixed: Effect) -> Effect:
         """Each effect's mean square is moved in turn, with the others held."""
-        assert self.sampling is not None
-        moves = np.quantile(self.sampling.offsets @ self.sampling.mix.T, [1 - probability, probability], axis=0)
-        low, high = (value(self.estimates + (self.sampling.unmix * move).T) for move in moves)
+        sampling = self._sampling(fixed)
+        assert sampling is not None
+        moves = np.quantile(sampling.offsets @ sampling.mix.T, [1 - probability, probability], axis=0)
+        low, high = (value(self.estimates + (sampling.unmix * move).T) for move in moves)
         return self.lattice.effects[int(np.nan_to_num(np.abs(high - low)).argmax())]
 
     def intervals(self) -> tuple[Array, Array, Array]:
         """Each component's standard error and limits."""
-        if self.sampling is None or self.confidence is None:
+        if self.sampling is None or self.confidence is None or (draws := self.draws()) is None:
             return (np.full(len(self.estimates), np.nan),) * 3
         if self.sampling.exact:
             low, high = ting_limits(self.sampling, self.lattice.differences.T, self.confidence)
         else:
-            low, high = limits_of(self.estimates + self.sampling.offsets, self.estimates, self.confidence)
+            low, high = limits_of(draws, self.estimates, self.confidence)
         errors = self.sampling.standard_errors(np.eye(len(low)))
         return errors, np.minimum(self.truncated(low), self.variances), np.maximum(self.truncated(high), self.variances)
 
@@ -115,9 +126,13 @@ def estimate(
     reml = fit_reml(layout, response, anova, fixed) if method == "reml" else None
     columns, squares = (reml or anova).estimates, anova.squares.sum(axis=1)
     sparse = [] if reml else of_anova(layout, anova)
+    estimates = solve(anova.inverse, squares) if reml is None else columns.sum(axis=1)
+    uncertainty = (
+        measure_uncertainty(layout, response, anova, estimates, bool(reml), fixed, seed) if confidence else None
+    )
     fit = Fit(
         lattice=layout.lattice,
-        estimates=solve(anova.inverse, squares) if reml is None else columns.sum(axis=1),
+        estimates=estimates,
         negative=negative if reml is None else "zero",
         method=method,
         kind=type(response),
@@ -127,7 +142,8 @@ def estimate(
         span=(float(response.values.min()), float(response.values.max())) if isinstance(response, Scores) else None,
         criterion=reml.criterion if reml else None,
         by_category=dict(zip(response.categories, columns.T, strict=True)) if response.is_categorical else {},
-        sampling=None if confidence is None else fitted_sampling(layout, response, anova, reml, seed),
+        sampling=uncertainty.sampling() if uncertainty else None,
+        uncertainty=uncertainty,
         confidence=confidence,
         is_doubtful=bool(sparse),
     )
@@ -135,11 +151,17 @@ def estimate(
 
 
 def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fit:
-    """The fit without the means of the fixed levels, which leak into other components unless ANOVA is balanced."""
-    if observations is None or not fixed or fit.by_category or (observations.layout.balanced and fit.method == "anova"):
+    """The fit without the means of the fixed levels, which leak into other components unless ANOVA is balanced.
+
+    Where the largest facet is fixed, the fit is also made again, for a jackknife over the next largest.
+    """
+    if observations is None or not fixed:
         return fit
-    seed = fit.sampling.seed if fit.sampling else 0
-    refit = estimate(observations.levelled(fixed), fit.method, fit.negative, fit.confidence, seed, fixed)
+    leaks = not fit.by_category and not (observations.layout.balanced and fit.method == "anova")
+    if not leaks and not (fit.uncertainty and fit.uncertainty.facets[0].facet in fixed):
+        return fit
+    seed, rows = fit.sampling.seed if fit.sampling else 0, observations.levelled(fixed) if leaks else observations
+    refit = estimate(rows, fit.method, fit.negative, fit.confidence, seed, fixed)
     return replace(refit, doubts=fit.doubts, is_doubtful=fit.is_doubtful, mean=fit.mean, span=fit.span)
 
 

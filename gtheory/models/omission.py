@@ -13,8 +13,9 @@ import numpy as np
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
 from gtheory.models.anova import SINGULAR, centred
-from gtheory.responses.observations import Observations
+from gtheory.responses.response import Response
 
+_MANY_CELLS = 100  # then one cell moves the equations by about 1%
 _BATCH = 4_000_000  # entries of the equations held at once
 
 
@@ -35,25 +36,30 @@ def _sums_without(
     return before.sum() + np.bincount(joint.within(levels), after - before[cell], levels.size)
 
 
-def _squares(observations: Observations, own: Effect) -> Array:
-    """Levels by effects: the sums of squares."""
-    layout, response, terms = observations.layout, observations.response, []
-    for effect in (frozenset(), *layout.lattice.effects):
+def _terms(layout: Layout, response: Response, own: Effect, effects: Sequence[Effect]) -> Array:
+    """Effects by levels: the T terms."""
+    terms, values = [], None if response.is_categorical else centred(response.column(0))
+    for effect in effects:
         pair = layout[effect], layout[effect | own]
-        if response.is_categorical:
+        if values is None:
             (rows, categories), width = response.entries, len(response.categories)
             split = [Partition.of(p.codes[rows] * width + categories, p.size * width) for p in pair]
             terms.append(_sums_without(layout, effect, own, split, None, rows))
         else:
-            terms.append(_sums_without(layout, effect, own, pair, centred(response.column(0)), slice(None)))
-    squares = layout.lattice.differences @ (np.array(terms[1:]) - terms[0])
-    return np.where(np.abs(squares) > 1e-11 * np.max(terms), squares, 0.0).T
+            terms.append(_sums_without(layout, effect, own, pair, values, slice(None)))
+    return np.array(terms)
 
 
-def estimates_without(observations: Observations, facet: str) -> Array:
-    """Levels by effects. A row is NaN where the data that are left cannot tell the effects apart."""
-    layout, lattice = observations.layout, observations.layout.lattice
-    own, effects = lattice.closure([facet]), lattice.effects
+def estimates_without(
+    layout: Layout, responses: Sequence[Response], own: Effect, effects: Sequence[Effect], is_rough: bool = False
+) -> Array:
+    """Cells of `own` by `effects`, summed over the responses. Other effects are taken to have no variance.
+
+    A row is NaN where the data that are left cannot tell the effects apart. If `is_rough`, and there are many cells,
+    one Newton step from the mean of their equations takes the place of solving each.
+    """
+    places = [layout.lattice.effects.index(effect) for effect in effects]
+    differences, every = layout.lattice.differences[np.ix_(places, places)], (frozenset(), *effects)
 
     @cache
     def coefficient(effect: Effect, union: Effect) -> Array:
@@ -61,13 +67,23 @@ def estimates_without(observations: Observations, facet: str) -> Array:
             return layout.rows - layout[own].counts
         return _sums_without(layout, effect, own, (layout[union], layout[union | own]), None, slice(None))
 
-    squares = _squares(observations, own)
+    terms = np.sum([_terms(layout, response, own, every) for response in responses], axis=0)
+    squares = differences @ (terms[1:] - terms[0])
+    squares = np.where(np.abs(squares) > 1e-11 * terms.max(), squares, 0.0).T
+    if is_rough and len(squares) > _MANY_CELLS:
+        table = np.array([[coefficient(a, a | b).mean() for b in effects] for a in every])
+        inverse = np.linalg.pinv(differences @ (table[1:] - table[0]))
+        usual = inverse @ squares.mean(axis=0)
+        table = np.array(
+            [sum(coefficient(a, a | b) * part for b, part in zip(effects, usual, strict=True)) for a in every]
+        )
+        return usual + (squares - (differences @ (table[1:] - table[0])).T) @ inverse.T
     estimates, step = np.full(squares.shape, np.nan), max(1, _BATCH // len(effects) ** 2)
     for start in range(0, len(squares), step):
         batch = slice(start, start + step)
-        table = np.array([[coefficient(a, a | b)[batch] for b in effects] for a in (frozenset(), *effects)])
-        expected = lattice.differences @ (table[1:] - table[0]).transpose(2, 0, 1)
-        scaled = expected * layout.sizes / layout.rows
+        table = np.array([[coefficient(a, a | b)[batch] for b in effects] for a in every])
+        expected = differences @ (table[1:] - table[0]).transpose(2, 0, 1)
+        scaled = expected * layout.sizes[places] / layout.rows
         scaled /= np.maximum(np.abs(scaled).max(axis=2, keepdims=True), 1e-3)
         strengths = np.linalg.svd(scaled, compute_uv=False)
         solvable = strengths[:, -1] > SINGULAR * np.maximum(strengths[:, 0], 1)

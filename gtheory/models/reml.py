@@ -21,14 +21,12 @@ _FEW_DF = 20  # with fewer for the error, peaks are common enough to search from
 _TIGHT, _LOOSE = 1e-11, 2e-5  # the gain at which to stop: six digits, or 1/200 of a standard error
 _CHEAP_ROWS, _CHEAP_WORK = 5_000, 1e7  # below both, a step takes milliseconds and the tight rule is affordable
 _FREE = 1e3  # times the scores' variance: an effect is then shrunk by under a thousandth
-_RIDGE = 1e-10  # lets an information matrix of unit diagonal be inverted where it is singular
 
 
 @dataclass(frozen=True)
 class Reml:
     estimates: Array  # effects by categories
     criterion: float | None  # None where it has no finite value
-    covariances: list[Array | None]  # of each category's estimates; None where balanced or constant
     contested: Array  # for each effect, whether an equally good fit gives it another value
     is_arbitrary: bool  # the fit is perfect, and the data do not settle its split
     unresolved: float  # the share of the variance below which rounding hid the error variance; 0 if it did not
@@ -73,11 +71,6 @@ def _unbalanced_peaks(
     return found
 
 
-def _covariance(information: Array) -> Array:
-    scale = np.sqrt(np.outer(information.diagonal(), information.diagonal()))
-    return 2 * np.linalg.inv(information / scale + _RIDGE * np.eye(len(scale))) / scale
-
-
 def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = frozenset()) -> Reml:
     """The effects of `fixed` facets are given so large a variance that they are fitted freely, and come out as 0."""
     free = _FREE * np.array([effect <= fixed for effect in layout.lattice.effects])
@@ -92,7 +85,6 @@ def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = f
             layout = layout.take(np.argsort(keys))
         model = MixedModel(layout)
     estimates, criteria = np.zeros_like(anova.estimates), []
-    covariances: list[Array | None] = [None] * width
     contested, is_arbitrary, unresolved = np.zeros(len(estimates), dtype=bool), False, 0.0
     steps = count(1)
 
@@ -123,8 +115,7 @@ def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = f
         contested |= disputed
         is_arbitrary |= bool(best.spare and disputed.any())
         if not layout.balanced:
-            covariances[column] = _covariance(best.point.information) * total**2
             is_arbitrary |= peaks.is_loose(best, layout)
             unresolved = max(unresolved, best.floor if best.is_cut_short else 0.0)
     criterion = sum(criteria) if criteria and np.isfinite(criteria).all() else None
-    return Reml(estimates, criterion, covariances, contested, is_arbitrary, unresolved)
+    return Reml(estimates, criterion, contested, is_arbitrary, unresolved)

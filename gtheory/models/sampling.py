@@ -1,16 +1,32 @@
-"""The sampling model of a G-study's estimates: each mean square's size, degrees of freedom and correlations."""
+"""The sampling model of a G-study: how uncertain each mean square is, and how they move together.
+
+The relative covariance of the mean squares is a sum over the random facets. Each facet's part is its jackknife, shrunk
+toward a prior with the weight of `PRIOR_DF` degrees of freedom. For the largest facet the prior is normal theory. For
+the others it is that their levels differ as real coders do, which a few of them cannot show.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from gtheory.design.lattice import Array
+from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout
 from gtheory.models.anova import Anova
 from gtheory.models.draws import Sampling
-from gtheory.models.probes import quadratic_covariance
-from gtheory.models.reml import Reml
+from gtheory.models.jackknife import Jackknife, jackknives
 from gtheory.models.sizes import Sizes
-from gtheory.models.spread import correlation_of, measure_spread
 from gtheory.responses.response import Response
+
+# These were chosen on masc_fair and hanna_llm alone: the group "tuning" of benchmarks/coverage_real.py.
+PRIOR_DF = 8
+SCORE_SPREAD, LABEL_SPREAD = 0.3, 0.12  # the squared coefficient of variation of coders' error variances
+_FEW_LEVELS = 4  # up to here, dividing by a χ² makes a variance over ten times as large in one draw of 40
+_MOST_TIES = 0.1  # scores of which more share one value are steps on a scale, and not normal; a convention
+_FEWEST_ITEMS = 15  # with fewer, a departure from normal theory cannot be shown; a convention
+_CHANCE = 3  # standard errors by which a jackknife may differ from normal theory; a convention
+_MOST_RELATIVE = 1.5  # a sum of squares that is all one item's has a relative variance of 1; more leaks in
+_ROUNDING = 1e-9  # of the scores' range: a smaller gap between two scores is none
+_LEAST_EIGENVALUE = 1e-3  # keeps a correlation matrix safely positive definite
 
 
 def _mix(sizes: Sizes) -> Array:
@@ -30,57 +46,151 @@ def _anova_mix(sizes: Sizes, anova: Anova) -> Array:
     return np.maximum(_mix(sizes), np.clip(carried, 0.0, ratios))
 
 
-def _valid_correlation(matrix: Array) -> Array:
+def _positive(matrix: Array, least: float = 0.0) -> Array:
     values, vectors = np.linalg.eigh(matrix)
-    return matrix if values.min() > 1e-3 else correlation_of((vectors * np.maximum(values, 1e-3)) @ vectors.T)
+    return (vectors * np.maximum(values, least)) @ vectors.T
 
 
-def _as_chi_square(
-    sizes: Sizes, nominal: Array, observed: Array, expected: Array, noise: Array
-) -> tuple[Array, Array, Array]:
-    """The scale, df and leak that give each mean square the variance `noise`.
+def _correlation(covariance: Array) -> Array:
+    def scaled(matrix: Array) -> Array:
+        sd = np.sqrt(np.maximum(matrix.diagonal(), 1e-300))
+        return matrix / np.outer(sd, sd) * (1 - np.eye(len(sd))) + np.eye(len(sd))
 
-    Where coders agree well, most of an interaction's variance leaks in from the items. Satterthwaite's df would then
-    fall to 1 and give it an enormous upper tail, so what lies beyond half the nominal df is taken as normal.
-    """
-    noise = np.maximum(noise, 0.0)
-    matched = np.divide(2 * expected**2, noise, out=np.ones(len(noise)), where=noise > 0)
-    is_main = np.array([len(effect) == 1 for effect in sizes.lattice.effects])
-    df = np.clip(np.maximum(matched, np.where(is_main, 0.0, nominal / 2)), 1.0, np.maximum(sizes.cells - 1, 1.0))
-    scale = np.maximum(observed, 0.0)
-    leak = np.maximum(np.sqrt(noise) - np.where(observed > 0, expected, 0.0) * np.sqrt(2 / df), 0.0)
-    return scale, df, leak
+    return scaled(_positive(scaled(covariance), _LEAST_EIGENVALUE))
 
 
-def fitted_sampling(layout: Layout, response: Response, anova: Anova, reml: Reml | None, seed: int) -> Sampling:
-    sizes, rng = Sizes.of(layout), np.random.default_rng([seed, 1])
-    estimates = (reml or anova).estimates.sum(axis=1)
-    variances = np.maximum(estimates, 0.0)
-    if not variances.any():
-        return Sampling(_mix(sizes), variances, np.ones(len(variances)), variances, np.eye(len(variances)), seed)
-    spread = measure_spread(layout, response, anova, variances, rng)
-    follows_data = spread.is_clear or response.has_labels
-    if layout.balanced:
-        plain = balanced_sampling(sizes, estimates, seed)
-        if not follows_data:
-            return plain
-        mix, scale, df, leak, correlation = plain.mix, plain.scale, plain.df, plain.leak, plain.correlation
-    else:
-        mix = _anova_mix(sizes, anova) if reml is None else _mix(sizes)
-        expected = mix @ variances
-        if reml is None:
-            weights = mix @ anova.inverse @ layout.lattice.differences
-            covariance = quadratic_covariance(layout, weights, variances, expected, rng)
-        else:  # pooled over categories as one response of the total size; `spread` counts the categories
-            pooled = sum((mix @ part @ mix.T for part in reml.covariances if part is not None), np.zeros_like(mix))
-            norms = np.sqrt(((mix @ reml.estimates) ** 2).sum(axis=1))
-            growth = np.divide(expected, norms, out=np.ones(len(norms)), where=norms > 0)
-            covariance = pooled * np.outer(growth, growth)
-        scale, df, leak = _as_chi_square(sizes, anova.df, mix @ estimates, expected, covariance.diagonal())
-        correlation = correlation_of(covariance)
-    if follows_data:
-        leak = leak * np.sqrt(spread.inflation)
-        sd = np.sqrt(2 * spread.inflation / df)
-        relative = _valid_correlation(correlation + spread.correlation) * np.outer(sd, sd) + spread.between
-        df, correlation = np.maximum(2 / relative.diagonal(), 1.0), correlation_of(relative)
-    return Sampling(mix, scale, df, leak, _valid_correlation(correlation), seed)
+@dataclass(frozen=True)
+class Uncertainty:
+    """All that was measured of it, from which a `Sampling` follows for any choice of fixed facets."""
+
+    sizes: Sizes
+    mix: Array
+    squares: Array  # the mean squares
+    facets: tuple[Jackknife, ...]  # the largest first
+    spread: float  # of the prior
+    step: float  # the squared size of the smallest possible disagreement
+    may_be_normal: bool  # balanced scores
+    seed: int
+
+    def _holds(self, facet: str) -> Array:
+        return np.array([facet in effect for effect in self.sizes.lattice.effects])
+
+    @property
+    def _df(self) -> Array:
+        """Those of normal theory. Unequal workloads leave fewer to the effects that do not hold the items."""
+        sizes = self.sizes
+        df = np.maximum(sizes.lattice.differences @ (sizes.cells - 1), 1.0)
+        evenness = [np.where(self._holds(f.facet), f.even_levels / sizes.levels(f.facet), 1.0) for f in self.facets]
+        return np.maximum(df * np.where(self._holds(self.facets[0].facet), 1.0, np.min(evenness, axis=0)), 1.0)
+
+    def _finer(self, facet: str) -> tuple[Array, Array]:
+        """For each effect, the place of the one that also holds the facet, and how many of its cells each averages."""
+        lattice = self.sizes.lattice
+        finer = np.array([lattice.effects.index(effect | lattice.closure([facet])) for effect in lattice.effects])
+        return finer, self.sizes.cells[finer] / self.sizes.cells
+
+    def _prior(self, jackknife: Jackknife) -> Array:
+        """The relative variance that the choice of a facet's levels adds to each mean square, if they differ as usual.
+
+        One that holds the facet averages the levels' own variances. One that does not gains from their slopes, as it
+        would under normal theory if each level's scores were only 2 / `spread` independent ones.
+        """
+        lattice, squares = self.sizes.lattice, np.maximum(self.squares, 1e-150)
+        own, (finer, averaged) = lattice.closure([jackknife.facet]), self._finer(jackknife.facet)
+        share = np.minimum(squares[finer] / averaged / squares, 1.0)
+        slopes = self.spread * share * (2 - share) * averaged / jackknife.even_levels
+        prior = np.where(averaged > 1, slopes, self.spread / max(jackknife.even_levels - 1, 1))
+        return prior * np.array([not effect <= own for effect in lattice.effects])
+
+    def _looks_normal(self, relative: list[Array], kept: Array) -> bool:
+        items, normal = self.facets[0], 2 / self._df[kept]
+        if not self.may_be_normal or items.levels < _FEWEST_ITEMS:
+            return self.may_be_normal
+        has_items = self._holds(items.facet)[kept]
+        chance = np.sqrt(2 / items.levels + 6 * normal)  # of the log of a jackknife variance of χ² parts
+        if (np.abs(np.log(relative[0].diagonal() / normal + 1e-300)) > _CHANCE * chance)[has_items].any():
+            return False
+        return not any((other.diagonal() > _CHANCE * normal)[has_items].any() for other in relative[1:])
+
+    def _block(self, kept: Array, fixed: Effect) -> tuple[Array, Array, bool]:
+        """For some effects: each one's unit, their covariance in those units, and whether normal theory is enough."""
+        items, *others = facets = [self.facets[0], *(f for f in self.facets[1:] if f.facet not in fixed)]
+        has_items, normal = self._holds(items.facet)[kept], 2 / self._df[kept]
+        leaked = 0.0 if self.sizes.balanced else np.sqrt(items.covariance.diagonal() / _MOST_RELATIVE)
+        unit = np.maximum(self.squares, leaked)[kept]
+        inverse = np.divide(1, unit, out=np.zeros(len(unit)), where=unit > 0)
+        relative = [facet.covariance[np.ix_(kept, kept)] * np.outer(inverse, inverse) for facet in facets]
+        if self._looks_normal(relative, kept):
+            return unit, np.diag(normal), True
+        weights = [(facet.levels - 1) / (facet.levels - 1 + PRIOR_DF) for facet in facets]
+
+        # The items say nothing of an effect that does not hold them, beyond how it moves with the others.
+        own = relative[0].diagonal()
+        part = np.where(has_items, 1.0, np.sqrt(normal / np.maximum(own, normal)) * (not self.sizes.balanced))
+        total = weights[0] * relative[0] * np.outer(part, part)
+        np.fill_diagonal(total, np.where(has_items, weights[0] * own + (1 - weights[0]) * normal, normal))
+        for facet, weight, matrix in zip(others, weights[1:], relative[1:], strict=True):
+            beyond = np.clip(matrix.diagonal() - normal, 0, _MOST_RELATIVE) * (
+                self._holds(facet.facet)[kept] & ~has_items
+            )
+            total += weight * (_positive(matrix * np.outer(has_items, has_items)) + np.diag(beyond))
+            total += (1 - weight) * np.diag(self._prior(facet)[kept])
+        return unit, total, False
+
+    def sampling(self, fixed: Effect = frozenset()) -> Sampling:
+        """The effects without a fixed facet are drawn first and apart, just as they would be from averaged scores."""
+        is_random = np.array([not effect & fixed for effect in self.sizes.lattice.effects])
+        blocks = [np.flatnonzero(chosen) for chosen in (is_random, ~is_random) if chosen.any()]
+        (unit, variance), correlation, exact = np.zeros((2, len(is_random))), np.eye(len(is_random)), ~is_random
+        for kept in blocks:
+            unit[kept], total, exact[kept] = self._block(kept, fixed)
+            variance[kept], correlation[np.ix_(kept, kept)] = total.diagonal(), _correlation(total)
+        df, scale = np.maximum(self._df, 2 / variance), np.maximum(self.squares, 0.0)
+        finer, averaged = self._finer(self.facets[0].facet)  # no mean square is truly below the noise that it carries
+        scale = np.where(exact, scale, np.maximum(scale, self.squares[finer] / averaged))
+        stretch = np.sqrt(np.log1p(variance)) - np.sqrt(np.log1p(2 / df))
+        unseen = self.step / self.sizes.rows if self.squares[-1] == 0 else 0.0
+        leak, order = np.maximum(unit - scale, 0.0) * np.sqrt(variance), np.concatenate(blocks)
+        return Sampling(self.mix, scale, df, leak, correlation, self.seed, bool(exact.all()), stretch, unseen, order)
+
+    def bounded(self, draws: Array, estimates: Array) -> Array:
+        """Two coders who seldom disagree cannot differ much in their means: by a step, at most, for each miss.
+
+        So if half their mean squared difference is D, their facet's variance is at most 2 D² / step. That holds down
+        the draws for a facet with very few levels, where most pairs of answers are the same.
+        """
+        lattice = self.sizes.lattice
+        for facet in self.facets[1:]:
+            holds, place = self._holds(facet.facet), lattice.effects.index(lattice.closure([facet.facet]))
+            if self.sizes.levels(facet.facet) <= _FEW_LEVELS and 4 * estimates[holds].sum() < self.step:
+                own, holds[place] = max(estimates[place], 0.0), False
+                distance = own + np.maximum(draws[:, holds], 0.0).sum(axis=1)
+                draws[:, place] = np.minimum(draws[:, place], own + 2 * (1 + self.spread) * distance**2 / self.step)
+        return draws
+
+
+def _step(response: Response) -> float:
+    if response.is_categorical:
+        return 2.0 if response.is_one_class else 1.0  # another class changes two indicators
+    gaps = np.diff(np.sort(response.column(0)))
+    return float(gaps[gaps > _ROUNDING * gaps.sum()].min(initial=gaps.sum())) ** 2
+
+
+def _has_few_ties(values: Array) -> bool:
+    ordered, run = np.sort(values), int(_MOST_TIES * len(values)) + 1
+    return not (ordered[run:] == ordered[:-run]).any()
+
+
+def measure_uncertainty(
+    layout: Layout, response: Response, anova: Anova, estimates: Array, is_reml: bool, fixed: Effect, seed: int
+) -> Uncertainty:
+    sizes, lattice = Sizes.of(layout), layout.lattice
+    mix = _mix(sizes) if is_reml or layout.balanced else _anova_mix(sizes, anova)
+    facets = [facet for facet in lattice.named if lattice.closure([facet]) != lattice.top]
+    facets.sort(key=lambda facet: (facet in fixed, -sizes.levels(facet)))
+    reml = np.maximum(estimates, 0.0) if is_reml and not layout.balanced and estimates.any() else None
+    found = jackknives(layout, response, mix, reml, facets, seed)
+    spread, step = LABEL_SPREAD if response.is_categorical else SCORE_SPREAD, _step(response) * bool(estimates.any())
+    may_be_normal = layout.balanced and not response.has_labels
+    may_be_normal = may_be_normal and (found[0].levels < _FEWEST_ITEMS or _has_few_ties(response.column(0)))
+    return Uncertainty(sizes, mix, mix @ estimates, tuple(found), spread, step, bool(may_be_normal), seed)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from gtheory.models.probes import quadratic_covariance
 from scipy import stats
 
 import gtheory as gt
-from gtheory.models.probes import quadratic_covariance
 from tests import plain
 from tests.helpers import codes, crowd, near
 

@@ -34,7 +34,8 @@ def without_levels(
 
     Under REML it moves by ANOVA's change, and flagged levels are refitted where that is quick.
     """
-    estimates = estimates_without(observations.levelled(case.fixed), facet)
+    layout, response = observations.layout, observations.levelled(case.fixed).response
+    estimates = estimates_without(layout, [response], layout.lattice.closure([facet]), layout.lattice.effects)
     values = case.coefficient(estimates, case.weights, coefficient)[:, 0]
     if fit.method == "reml":
         values = np.clip(values + case.value(coefficient) - _refitted(observations, "anova", case, coefficient), 0, 1)

@@ -1,0 +1,82 @@
+"""How much the mean squares move when one level of a facet is left out: a delete-one jackknife over each facet.
+
+The jackknife over the largest facet (the items) holds all the noise of single scores. That over another facet (the
+coders) holds the same noise again, so the jackknife over the cells of the two is taken from it, as in the multiway
+variance of Cameron, Gelbach & Miller (2011). What is left is due to coders who really differ.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtheory.design.lattice import Array, Effect
+from gtheory.design.partitions import Layout
+from gtheory.models.effects import Predictor
+from gtheory.models.omission import estimates_without
+from gtheory.responses.response import Response, Scores
+
+_WORK = 400_000  # rows times effects squared; beyond it, a sample of the items serves
+_FEWEST_ITEMS = 400  # in such a sample: their jackknife variance is then good to about a fifth
+_MOST_EFFECTS = 31  # five crossed facets; beyond them only the largest is jackknifed
+_COLUMNS = 12  # under REML, further categories share these columns
+
+
+@dataclass(frozen=True)
+class Jackknife:
+    facet: str
+    levels: float  # that could be left out
+    even_levels: float  # as many levels with equal workloads would average out as well (Kish's number)
+    covariance: Array  # of the mean squares
+
+
+def _cleaned(layout: Layout, response: Response, variances: Array, kept: Sequence[Effect]) -> list[Response]:
+    """The columns less their predicted effects outside `kept`, which REML allows for and ANOVA's equations do not."""
+    effects, error = layout.lattice.effects[:-1], max(variances[-1], 1e-6 * variances.sum())
+    predictor = Predictor(layout, dict(zip(effects, variances / error, strict=False)))
+    columns = [response.column(0)]
+    if response.is_categorical:
+        rows, categories = response.entries
+        column = np.argsort(np.argsort(-response.use, kind="stable"))[categories] % _COLUMNS
+        columns = [np.bincount(rows[column == k], minlength=layout.rows).astype(float) for k in np.unique(column)]
+    predicted = (predictor.predict(column).effects for column in columns)
+    return [
+        Scores(column - sum(own[effect][layout[effect].codes] for effect in effects if effect not in kept))
+        for column, own in zip(columns, predicted, strict=True)
+    ]
+
+
+def jackknives(
+    layout: Layout, response: Response, mix: Array, reml: Array | None, facets: Sequence[str], seed: int
+) -> list[Jackknife]:
+    """For `facets`, the largest first. `mix` turns components into mean squares; `reml` holds REML's components."""
+    lattice, whole, items = layout.lattice, layout, layout.of(facets[0])
+    kept = [effect for effect in lattice.effects if reml is None or facets[0] in effect]
+    responses = [response] if reml is None or len(kept) == len(mix) else _cleaned(layout, response, reml, kept)
+    part = min(1.0, max(_WORK / (layout.rows * len(mix) ** 2), _FEWEST_ITEMS / items.size))
+    if part < 1:
+        rows = np.flatnonzero(
+            (np.random.default_rng([seed, 1]).permutation(items.size) < part * items.size)[items.codes]
+        )
+        layout, responses = layout.take(rows), [own.take(rows) for own in responses]
+    has_items = np.array([facets[0] in effect for effect in lattice.effects])
+    used = np.array([effect in kept for effect in lattice.effects])
+
+    def leave_out(cells: Effect) -> tuple[int, Array]:
+        squares = estimates_without(layout, responses, cells, kept, is_rough=True) @ mix[:, used].T * used
+        if len(squares := squares[np.isfinite(squares).all(axis=1)]) < 2:
+            return 1, np.zeros_like(mix)
+        squares -= squares.mean(axis=0)
+        return len(squares), squares.T @ squares * (1 - 1 / len(squares))
+
+    found, own = [], lattice.closure(facets[:1])
+    for facet in facets:
+        count, covariance = 1, np.zeros_like(mix)
+        if facet == facets[0]:
+            count, covariance = leave_out(own)
+            count, covariance = round(count / part), covariance * part
+        elif len(mix) <= _MOST_EFFECTS and layout.of(facet).size > 2:
+            count, covariance = leave_out(lattice.closure([facet]))
+            covariance -= leave_out(own | lattice.closure([facet]))[1] * np.outer(has_items, has_items) * (count > 1)
+        found.append(Jackknife(facet, count, whole.rows**2 / float((whole.of(facet).counts ** 2).sum()), covariance))
+    return found
