@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-from gtheory.models.probes import quadratic_covariance
 from scipy import stats
 
 import gtheory as gt
-from tests import plain
 from tests.helpers import codes, crowd, near
 
 
@@ -30,12 +28,21 @@ def test_tings_intervals_as_urgenova_prints_them():
     assert table["high"].tolist() == pytest.approx([1.4657, 5.4144, 1.6724, 1.3202, 2.9581], rel=5e-5)
 
 
+def unequal_crowd(seed):
+    """Intervals allow for coders who differ in noise and slope, as real ones do, so these synthetic ones differ too."""
+    table, rng = crowd(seed, items=150, coders=10), np.random.default_rng([seed, 1])
+    item, coder = (table[facet].str[1:].astype(int) for facet in ("item", "coder"))
+    slopes, noises = rng.normal(1, 0.2, 10), np.sqrt(rng.gamma(3, 1 / 6, 10))
+    table["score"] = rng.normal(size=150)[item] * slopes[coder] + rng.normal(0, noises[coder])
+    return table.assign(label=np.array(list("abcd"))[np.digitize(table["score"], [-0.8, 0, 1])])
+
+
 @pytest.mark.parametrize("score", ["label", "skewed"])
 def test_a_coefficients_width_matches_the_spread_between_samples(score):
     """For scores that are far from normal, where no exact interval exists."""
 
     def project(seed, confidence=None):
-        table = crowd(seed, items=150, coders=10).assign(skewed=lambda t: np.exp(t["score"] / 2))
+        table = unequal_crowd(seed).assign(skewed=lambda t: np.exp(t["score"] / 2))
         g = gt.gstudy(table, "item x coder", score=score, confidence=confidence)
         return g.dstudy(object="item", n={"coder": 1}).projections.iloc[0]
 
@@ -45,24 +52,12 @@ def test_a_coefficients_width_matches_the_spread_between_samples(score):
     assert 0.75 < claimed / spread < 1.5
 
 
-def test_simulated_covariance_matches_the_trace_formula():
-    table = crowd(0, items=100, coders=12)
-    g, variances = gt.gstudy(table, "item x coder", score="score"), np.array([1.0, 0.3, 0.5])
-    shared = [plain.same_cell(table, effect) for effect in g.components.index]
-    v = np.tensordot(variances, shared, 1)
-    products = [(z / z.sum(axis=1) - 1 / len(z)) @ v for z in shared]
-    exact = [[2 * np.sum(a * b.T) for b in products] for a in products]
-    means = np.array([np.trace(product) for product in products])
-    found = quadratic_covariance(g._observations.layout, np.eye(3), variances, means, np.random.default_rng(0))
-    assert np.allclose(found, exact, rtol=0.1)
-
-
 @pytest.mark.parametrize("score", ["score", "label"])
 @pytest.mark.parametrize("method", ["anova", "reml"])
 def test_width_matches_the_spread_between_samples(score, method):
     def fit(seed, confidence=None):
         return gt.gstudy(
-            crowd(seed, items=150, coders=10), "item x coder", score=score, method=method, confidence=confidence
+            unequal_crowd(seed), "item x coder", score=score, method=method, confidence=confidence
         ).components
 
     spread = np.std([fit(seed)["variance"].iloc[[0, 2]] for seed in range(40)], axis=0)

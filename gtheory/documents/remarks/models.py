@@ -59,7 +59,7 @@ def _message(code: str, facts: Mapping[str, Any]) -> str:
             cause = "the study is small or the design does not fit"
             return f'{text} One is over a tenth of the total in size, so {cause}; compare `method="reml"`.'
         case "no_error_observed":
-            return "No error variance was observed. Intervals cannot allow for disagreement that the sample missed."
+            return "No error variance was observed. Intervals allow at most for a few misses of the smallest size."
         case "few_levels":
             few = [count(size, facet) for facet, size in facts["levels"].items()]
             return (

@@ -161,7 +161,7 @@ def method(study: Study) -> Method:
         if study.is_exact:
             text += f" The components' intervals are modified large-sample ones (Ting et al., 1990); other {drawn}."
         else:
-            text += f" The {drawn}, with effective degrees of freedom."
+            text += f" The {drawn}, with their spread taken from a jackknife over each facet and shrunk toward a prior."
     if coders := study.coders:
         aside = "" if role(coders) in ("coder", None) else ", in the place of annotators"
         facts["annotators"] = count(study.levels[coders], coders) + aside
