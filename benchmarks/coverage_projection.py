@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 from common import gt, header, in_parallel, panels, row, runs
 
+from gtheory.decisions.projection import project
+from gtheory.decisions.weights import Scenario
+
 ITEM, CODER, ERROR, PLANNED = 1.0, 0.2, 0.8, 3
 CUTS = (0.0, 0.3, 2.0)  # the true mean is 0
 SETTINGS = ((20, 3, 3), (50, 2, 2), (100, 5, 5), (15, 10, 10), (60, 8, 3))  # items, coders, and coders for an item
@@ -17,7 +20,8 @@ def coverage(job):
         score = rng.normal(0, ITEM**0.5, items)[item] + rng.normal(0, CODER**0.5, coders)[coder]
         table = pd.DataFrame({"item": item, "coder": coder, "score": score + rng.normal(0, ERROR**0.5, len(item))})
         study = gt.gstudy(table, "item x coder", score="score", seed=seed)
-        found = [study.dstudy(object="item", n={"coder": PLANNED}, cut=cut).projections.iloc[0] for cut in CUTS]
+        case = Scenario(study._fit, study._fit.lattice, frozenset({"item"}), n={"coder": PLANNED})
+        found = [project([case], cut).iloc[0] for cut in CUTS]  # a D-study's table, without the time for its notes
         checks = [(found[0], "relative_sem", (ERROR / PLANNED) ** 0.5), (found[0], "absolute_sem", absolute**0.5)]
         for one, cut in zip(found, CUTS, strict=True):
             checks.append((one, "cut_dependability", (ITEM + cut**2) / (ITEM + cut**2 + absolute)))
