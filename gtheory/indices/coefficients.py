@@ -14,10 +14,8 @@ from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.indices.distances import Metric
 from gtheory.indices.labels import ItemCoderLabels
+from gtheory.indices.ratio import Sums, dots
 
-# An error's degrees of freedom are _DF_FACTOR (Σu²)² / Σu⁴ over the items' influences u. For normal influences 3 gives
-# Satterthwaite's value. Half of it is a convention, whose coverage benchmarks/coverage_alpha.py measures.
-_DF_FACTOR = 1.5
 # Below these, a value is zero but for rounding error. Disagreements are of order 1, and doubles hold 16 digits.
 _NO_CHANCE, _NO_DISAGREEMENT, _NO_ERROR = 1e-14, 1e-12, 1e-10
 _SHARE_SLACK = 1e-9  # so that a share which equals the threshold but for rounding error reaches it
@@ -29,13 +27,23 @@ def divide(top: Array, bottom: Array) -> Array:
 
 
 @dataclass(frozen=True)
+class Disagreement:
+    """What a chance-corrected coefficient is made of."""
+
+    observed: tuple[Array, Array]  # each stratum's mean, and each item's influence on it
+    expected: tuple[Array, Array]
+    weights: Array  # of the items in the observed mean
+    pulls: Array | None  # in proportion to each label's distance from the rest; None if chance uses categories evenly
+    slope: float = 0.0  # in that case, of the expected disagreement on the chance that two labels differ
+
+
+@dataclass(frozen=True)
 class Estimate:
     """One value for each stratum."""
 
     value: Array
     std_error: Array
-    df: Array  # of the standard error: few where a handful of items make it
-    expected: Array | None = None  # the disagreement expected by chance; None for a plain rate
+    parts: Disagreement | None = None  # None for a plain rate
 
 
 class Coefficients:
@@ -55,22 +63,24 @@ class Coefficients:
         mean = divide(self.strata.sums(values), total)
         return mean, (values - mean[self.strata.codes] * weights) * divide(np.ones(1), total)[self.strata.codes]
 
-    def _error(self, influence: Array) -> tuple[Array, Array]:
-        squares, n = self.strata.sums(influence**2), self.n_pairable
-        df = np.fmin(divide(_DF_FACTOR * squares**2, self.strata.sums((influence**2) ** 2)), n - 1)
-        return np.sqrt(squares * divide(n, n - 1)), np.where(n > 1, df, np.nan)
+    def _error(self, influence: Array) -> Array:
+        return np.sqrt(dots(self.strata, influence, influence) * divide(self.n_pairable, self.n_pairable - 1))
 
-    def _corrected(self, observed: tuple[Array, Array], expected: tuple[Array, Array]) -> Estimate:
+    def _corrected(self, parts: Disagreement) -> Estimate:
+        observed, expected = parts.observed, parts.expected
         chance = np.where(expected[0] > _NO_CHANCE, expected[0], np.nan)
         ratio, at = observed[0] / chance, self.strata.codes
-        error, df = self._error((observed[1] - ratio[at] * expected[1]) / chance[at])
+        error = self._error((observed[1] - ratio[at] * expected[1]) / chance[at])
         # Short of full agreement, an error of zero says only that the items cannot show one, as with a constant coder.
         error[(error < _NO_ERROR) & (ratio > _NO_DISAGREEMENT)] = np.nan
-        return Estimate(1 - ratio, error, df, chance)
+        return Estimate(1 - ratio, error, parts)
+
+    def _kappa(self, expected: tuple[Array, Array], pulls: Array | None = None, slope: float = 0.0) -> Estimate:
+        return self._corrected(Disagreement(self.observed, expected, self.pairable, pulls, slope))
 
     def _rate(self, values: Array) -> Estimate:
         mean, influence = self._mean(values * self.pairable, self.pairable)
-        return Estimate(mean, *self._error(influence))
+        return Estimate(mean, self._error(influence))
 
     def _within(self, metric: Metric) -> Array:
         """Each item's mean distance between two of its labels."""
@@ -90,8 +100,29 @@ class Coefficients:
     def observed(self) -> tuple[Array, Array]:
         return self._mean(self.distance, self.pairable)
 
-    def _pooled_chance(self, metric: Metric) -> tuple[Array, Array]:
-        pulls = metric.pull(self.by_row, 1 / self.labels.panel) / self.strata.counts[self.by_row.codes]
+    @cached_property
+    def uniform(self) -> float:
+        """The disagreement of coders who use all categories evenly."""
+        labels = self.labels
+        return 2 * float(labels.positions().var()) if labels.is_ordered else 1 - 1 / len(labels.points)
+
+    def _pooled_pulls(self, metric: Metric) -> Array:
+        """Each label's mean distance from the labels of its stratum."""
+        return metric.pull(self.by_row, 1 / self.labels.panel) / self.strata.counts[self.by_row.codes]
+
+    @cached_property
+    def rarity(self) -> Array:
+        """For each label, the share of its stratum's labels that differ from it."""
+        return self._pooled_pulls(self.labels.exact_metric())
+
+    @cached_property
+    def mismatch(self) -> tuple[Array, Array]:
+        """The chance that two random labels differ, and what an item split between two such labels adds to it."""
+        weighted = self.rarity / self.labels.panel
+        differ, squares = (dots(self.by_row, weighted, by) / self.strata.counts for by in (self.ones, self.rarity))
+        return differ, 2 * (np.nan_to_num(divide(squares, differ)) - differ)
+
+    def _pooled_chance(self, pulls: Array) -> tuple[Array, Array]:
         mean, influence = self._mean(self.items.means(pulls), np.ones(self.items.size))
         return mean, 2 * influence
 
@@ -106,23 +137,26 @@ class Coefficients:
         metric, coders = self.labels.kappa_metric(), self.by_row.cross(self.labels.coders)
         weights = 1 / coders.counts[coders.codes]
         number = np.bincount(coders.within(self.by_row))
-        pulls = (metric.pull(self.by_row, weights) - metric.pull(coders, weights)) * weights
+        pooled = metric.pull(self.by_row, weights)
+        pulls = (pooled - metric.pull(coders, weights)) * weights
         pulls /= np.maximum(number * (number - 1), 1)[self.by_row.codes]
         influence = 2 * self.items.sums(pulls - coders.means(pulls)[coders.codes])
-        return self._corrected(self.observed, (self.by_row.sums(pulls), influence))
+        return self._kappa((self.by_row.sums(pulls), influence), pooled)
 
     def alpha(self) -> Estimate:
         own, counts = self.labels.own_metric(self.by_row), self.sizes * self.pairable
         metric, within = (own, self._within(own)) if own else (self.labels.kappa_metric(), self.distance)
-        pulls = self.items.sums(metric.pull(self.by_row, self.pairable[self.items.codes])) * self.pairable
+        pooled = metric.pull(self.by_row, self.pairable[self.items.codes])
+        pulls = self.items.sums(pooled) * self.pairable
         chance, influence = self._mean(pulls / np.maximum(self.strata.sums(counts) - 1, 1)[self.strata.codes], counts)
-        return self._corrected(self._mean(within * counts, counts), (chance, 2 * influence))
+        observed = self._mean(within * counts, counts)
+        return self._corrected(Disagreement(observed, (chance, 2 * influence), counts, pooled))
 
     def all(self, threshold: float) -> dict[str, Estimate]:
-        labels, categories = self.labels, len(self.labels.points)
-        uniform = 2 * float(labels.positions().var()) if labels.is_ordered else 1 - 1 / categories
-        spread = self._pooled_chance(labels.exact_metric())
-        pooled = self._pooled_chance(labels.kappa_metric()) if labels.is_ordered else spread
+        labels, categories, uniform = self.labels, len(self.labels.points), self.uniform
+        spread = self._pooled_chance(self.rarity)
+        pulls = self._pooled_pulls(labels.kappa_metric()) if labels.is_ordered else self.rarity
+        pooled = self._pooled_chance(pulls) if labels.is_ordered else spread
         even = np.full(self.strata.size, uniform), np.zeros(self.items.size)
         factor = categories * (1 - uniform) / (categories - 1) if categories > 1 else np.nan
         return {
@@ -130,10 +164,10 @@ class Coefficients:
             "majority": self.majority(threshold),
             "consensus": self.majority(1.0),
             "cohen_kappa": self.cohen(),
-            "fleiss_kappa": self._corrected(self.observed, pooled),
-            "brennan_prediger": self._corrected(self.observed, even),
+            "fleiss_kappa": self._kappa(pooled, pulls),
+            "brennan_prediger": self._kappa(even),
             "alpha": self.alpha(),
-            "gwet_ac": self._corrected(self.observed, (1 - factor * spread[0], -factor * spread[1])),
+            "gwet_ac": self._kappa((1 - factor * spread[0], -factor * spread[1]), slope=-factor),
         } | ({"weighted_pairwise": self._rate(1 - self.distance)} if labels.is_ordered else {})
 
     def limits(self, estimate: Estimate, confidence: float | None) -> tuple[Array, Array]:
@@ -142,19 +176,48 @@ class Coefficients:
         from scipy.special import stdtrit
 
         n, value, error = np.where(self.n_pairable > 1, self.n_pairable, np.nan), estimate.value, estimate.std_error
-        if estimate.expected is None:
+        if estimate.parts is None:
             return wilson(value, error, n, stdtrit(n - 1, (1 + confidence) / 2))
-        t = stdtrit(estimate.df, (1 + confidence) / 2)
-        # Fisher's z for an intraclass correlation keeps the limits in range and follows the estimate's skew.
-        panel = divide(self.strata.sums(self.sizes * self.pairable), self.n_pairable)
-        floor = np.minimum(-1 / np.maximum(panel - 1, 1), value - 2 * error - 1e-9)
-        gap = np.maximum(1 - value, 1e-12)
-        reach = np.minimum(t * error * (1 - floor) / (gap * (value - floor)), 50.0)
-        low, high = (floor + (1 - floor) / (1 + gap / (value - floor) * np.exp(side * reach)) for side in (1, -1))
-        # With no disagreement in the sample, as many items as it could have missed are taken to be at chance.
-        unseen = ((1 - confidence) / 2) ** (1 / n)
-        is_full = (gap <= 1e-12) & (n > 1)
-        return np.where(is_full, unseen, low), np.where(is_full, value, high)
+        low, high = self._ratio_limits(estimate.parts, np.where(np.isnan(error), np.nan, n), (1 - confidence) / 2)
+        return np.minimum(1 - high, value), np.maximum(1 - low, value)
+
+    @cached_property
+    def _even_miss(self) -> float:
+        """The root mean square disagreement of two different categories."""
+        if not self.labels.is_ordered or (size := len(self.labels.points)) < 2:
+            return 1.0
+        squares = (self.labels.positions() - self.labels.positions().mean()) ** 2
+        return float(np.sqrt(2 * np.mean((squares + squares.mean()) ** 2) * size / (size - 1)))
+
+    def _ratio_limits(self, parts: Disagreement, n: Array, tail: float) -> tuple[Array, Array]:
+        """Limits for observed over expected disagreement, each with one more item that pulls its way.
+
+        The added items stand for what a sample can miss (Fay & Feuer 1997). Their sizes do not depend on the
+        disagreements seen, so a first small one cannot raise the coefficient's lower limit.
+        """
+        (observed, on_observed), (expected, on_expected), at = parts.observed, parts.expected, self.strata.codes
+        expected = np.where(np.isnan(n), np.nan, expected)  # and is the unit of what follows
+        panel, (differ, rise) = dots(self.strata, self.sizes, self.pairable) / n, self.mismatch
+        # The ratio is at most 1 / `bound`. `miss` is the root mean square disagreement of two labels that differ by
+        # chance. An item split between them adds 1 + `rise` to the expected disagreement, and a unanimous one `agreed`.
+        if parts.pulls is None:
+            bound, rise = np.full_like(n, self.uniform), rise * parts.slope / expected
+            miss, agreed = self._even_miss / expected, np.ones_like(n)
+        else:
+            bound, rise = 1 - 1 / panel, divide(rise, differ)
+            total, squares = (dots(self.by_row, parts.pulls, by) for by in (self.ones, parts.pulls))
+            unevenness = divide(self.by_row.counts * squares, total**2)
+            # The mean square of a squared difference is twice that of the pulls.
+            miss = np.sqrt(divide(2 * unevenness, differ)) if self.labels.is_ordered else divide(np.ones(1), differ)
+            agreed = 4 * unevenness - 3  # on scores this is their kurtosis
+        bound = np.fmin(bound, divide(expected, observed))  # uneven panels can pass the usual bound
+        shares = parts.weights * divide(np.ones(1), dots(self.strata, parts.weights, self.pairable))[at]
+        missed = (observed[at] * shares + on_observed) * (bound / expected)[at]
+        sums = Sums.of(self.strata, missed, shares + on_expected / expected[at] - missed)
+        split = bound * miss * panel / (2 * (panel - 1))  # half of the coders against the other half
+        low = sums.with_item(0.0, agreed / n).share(tail)
+        high = sums.with_item(split / n, np.maximum(1 + rise - split, 0) / n).share(1 - tail)
+        return np.maximum(low, 0) / bound, high / bound
 
 
 def wilson(rate: Array, error: Array, n: Array, t: Array | float) -> tuple[Array, Array]:

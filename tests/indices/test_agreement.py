@@ -127,9 +127,9 @@ def test_standard_errors_equal_the_jackknife():
 
 def test_perfect_agreement_does_not_claim_certainty():
     table = crowd(0).assign(label=lambda t: t.groupby("item")["label"].transform("first"))
-    assert agree(table).coefficients.loc["alpha", ["estimate", "low", "high"]].tolist() == near(
-        [1, 0.025 ** (1 / 60), 1]
-    )
+    row, unseen = agree(table).coefficients.loc["alpha"], 1 - 0.025 ** (1 / 60)  # the share that 60 items can miss
+    assert row[["estimate", "high"]].tolist() == near([1, 1])
+    assert 1 - 1.5 * unseen < row["low"] < 1 - unseen  # between those items being at alpha's floor and at chance
 
 
 def test_self_agreement():
