@@ -1,6 +1,6 @@
 """How often 95% intervals hold the truth on samples from real tables, and their interval scores.
 
-    python benchmarks/coverage_real.py [RUNS] [tuning | held | systems]
+    python benchmarks/coverage_real.py [RUNS] [tuning | duck | held | systems]
 
 A complete real table is the population. Each facet's levels are drawn with replacement, and repeats get new ids, so the
 random-effects model holds exactly, and the true components are the mean squared effects of the whole table. The
@@ -17,6 +17,14 @@ import pandas as pd
 from common import gt, header, in_parallel, row, runs, shared
 
 
+LABELS = {
+    "masc_fair": ("real", "item", "annotator", "label"),
+    "crowd_duck": ("gold", "item", "coder", "label"),
+    "pref_pandalm": ("judges", "pair", "coder", "choice"),
+    "alt_cebab_aspects": ("judges", "item", "coder", "label"),
+}
+
+
 def _cube(table, facets, column, is_label=False):
     """The table as an array with an axis for each facet, and a last one for the score or each label's indicator."""
     values = pd.get_dummies(table[column]).to_numpy(float) if is_label else table[[column]].to_numpy(float)
@@ -29,11 +37,12 @@ def _cube(table, facets, column, is_label=False):
 @cache
 def population(name):
     source, _, part = name.partition(", ")
-    table = shared("gold" if source == "crowd_duck" else "real", source)
+    if source in LABELS:
+        folder, *facets, label = LABELS[source]
+        return _cube(shared(folder, source), facets, label, is_label=True)
+    table = shared("real", source)
     if source == "summeval":
         table = table[table["criterion"] == part.removesuffix(" by system")]
-    if source in ("masc_fair", "crowd_duck"):
-        return _cube(table, ["item", "annotator" if source == "masc_fair" else "coder"], "label", is_label=True)
     coder, material = (["judge", "template"], "prompt") if source == "hanna_llm" else ("annotator", "doc")
     by_system = name.endswith("by system")
     return _cube(table, ["system", coder, material] if by_system else [["system", material], coder], "score")
@@ -103,11 +112,17 @@ GROUPS = {
         ("hanna_llm", (200, 12), 3, "anova"),
         ("hanna_llm", (200, 12), 3, "reml"),
     ],
-    "held": [
+    "duck": [
         ("crowd_duck", (100, 3), 0, "anova"),
         ("crowd_duck", (100, 8), 0, "anova"),
         ("crowd_duck", (200, 20), 5, "anova"),
         ("crowd_duck", (200, 20), 5, "reml"),
+    ],
+    "held": [
+        ("pref_pandalm", (100, 3), 0, "anova"),
+        ("pref_pandalm", (200, 12), 3, "reml"),
+        ("alt_cebab_aspects", (100, 5), 0, "anova"),
+        ("alt_cebab_aspects", (200, 12), 3, "anova"),
         ("summeval, coherence", (100, 3), 0, "anova"),
         ("summeval, relevance", (300, 5), 0, "anova"),
         ("summeval, fluency", (200, 10), 3, "anova"),

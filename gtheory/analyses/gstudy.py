@@ -139,7 +139,7 @@ class GStudy(Fitted):
             disagreement=rates,
             preference=preference,
             draws=DRAWS,
-            is_exact=fit.sampling is not None and fit.sampling.exact,
+            is_exact=fit.is_exact,
             is_given=fit.is_given,
             is_balanced=self.balanced,
             is_ordered=fit.kind.has_labels and not fit.kind.is_categorical,

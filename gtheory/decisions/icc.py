@@ -34,7 +34,7 @@ def intraclass(items: Partition, coders: Partition, values: Array, confidence: f
     @cache  # the second and third forms read one fit
     def fitted(lattice: Lattice) -> Fit:
         rows = Observations({facet: ids[facet] for facet in lattice.named}, {}, Scores(values), lattice=lattice)
-        return estimate(rows, "anova", "keep", None if rows.layout.balanced else confidence, seed)
+        return estimate(rows, "anova", "keep", confidence, seed)
 
     found = {}
     for form, (lattice, coefficient) in _FORMS.items():
@@ -54,12 +54,12 @@ def intraclass(items: Partition, coders: Partition, values: Array, confidence: f
             reason = "doubtful" if fit.is_doubtful else ""
             if np.isnan(single):
                 reason = "constant_means" if rounding else "constant_scores"
-            elif confidence is not None and draws is not None:
+            elif confidence is not None and draws is not None and not fit.is_exact:
                 drawn = setting.coefficient(np.maximum(draws, lowest), weights, coefficient)
                 bounds = np.ravel(limits_of(drawn, single, confidence))
             elif confidence is not None:
-                bounds = fit.icc_limits(single, k, form == 2, confidence) if single < 1 else np.ones(2)
-        if confidence is not None and single < 1 and not bounds[1] - bounds[0] > _NO_WIDTH:
+                bounds = fit.icc_limits(single, k, form == 2, confidence) if single < 1 else bounds
+        if confidence is not None and single <= 1 and not bounds[1] - bounds[0] > _NO_WIDTH:
             bounds, reason = np.full(2, np.nan), "no_interval"
         one = np.array([single, *bounds])
         found[f"ICC({form},1)"] = (*one, 1.0, reason)

@@ -104,6 +104,11 @@ class Fit:
         errors = self.sampling.standard_errors(np.eye(len(low)))
         return errors, np.minimum(self.truncated(low), self.variances), np.maximum(self.truncated(high), self.variances)
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the scores are balanced and look normal, so that intervals from normal theory hold."""
+        return self.sampling is not None and self.sampling.exact
+
     def icc_limits(self, single: float, k: float, counts_coders: bool, confidence: float) -> Array:
         """For a balanced study of items by coders."""
         assert self.squares is not None

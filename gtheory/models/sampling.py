@@ -17,9 +17,10 @@ from gtheory.models.jackknife import Jackknife, jackknives
 from gtheory.models.sizes import Sizes
 from gtheory.responses.response import Response
 
-# These were chosen on masc_fair and hanna_llm alone: the group "tuning" of benchmarks/coverage_real.py.
+# These were chosen on the groups "tuning" and "duck" of benchmarks/coverage_real.py.
 PRIOR_DF = 8
 SCORE_SPREAD, LABEL_SPREAD = 0.3, 0.12  # the squared coefficient of variation of coders' error variances
+SLOPE_SPREAD = SCORE_SPREAD  # for labels too, or coders who hardly follow the others are missed
 _FEW_LEVELS = 4  # up to here, dividing by a χ² makes a variance over ten times as large in one draw of 40
 _MOST_TIES = 0.1  # scores of which more share one value are steps on a scale, and not normal; a convention
 _FEWEST_ITEMS = 15  # with fewer, a departure from normal theory cannot be shown; a convention
@@ -69,7 +70,7 @@ class Uncertainty:
     facets: tuple[Jackknife, ...]  # the largest first
     spread: float  # of the prior
     step: float  # the squared size of the smallest possible disagreement
-    may_be_normal: bool  # balanced scores
+    may_be_normal: bool  # scores with few ties, or too few balanced ones to tell
     seed: int
 
     def _holds(self, facet: str) -> Array:
@@ -93,12 +94,12 @@ class Uncertainty:
         """The relative variance that the choice of a facet's levels adds to each mean square, if they differ as usual.
 
         One that holds the facet averages the levels' own variances. One that does not gains from their slopes, as it
-        would under normal theory if each level's scores were only 2 / `spread` independent ones.
+        would under normal theory if each level's scores were only 2 / SLOPE_SPREAD independent ones.
         """
         lattice, squares = self.sizes.lattice, np.maximum(self.squares, 1e-150)
         own, (finer, averaged) = lattice.closure([jackknife.facet]), self._finer(jackknife.facet)
         share = np.minimum(squares[finer] / averaged / squares, 1.0)
-        slopes = self.spread * share * (2 - share) * averaged / jackknife.even_levels
+        slopes = SLOPE_SPREAD * share * (2 - share) * averaged / jackknife.even_levels
         prior = np.where(averaged > 1, slopes, self.spread / max(jackknife.even_levels - 1, 1))
         return prior * np.array([not effect <= own for effect in lattice.effects])
 
@@ -120,7 +121,7 @@ class Uncertainty:
         unit = np.maximum(self.squares, leaked)[kept]
         inverse = np.divide(1, unit, out=np.zeros(len(unit)), where=unit > 0)
         relative = [facet.covariance[np.ix_(kept, kept)] * np.outer(inverse, inverse) for facet in facets]
-        if self._looks_normal(relative, kept):
+        if (is_normal := self._looks_normal(relative, kept)) and self.sizes.balanced:
             return unit, np.diag(normal), True
         weights = [(facet.levels - 1) / (facet.levels - 1 + PRIOR_DF) for facet in facets]
 
@@ -129,6 +130,9 @@ class Uncertainty:
         part = np.where(has_items, 1.0, np.sqrt(normal / np.maximum(own, normal)) * (not self.sizes.balanced))
         total = weights[0] * relative[0] * np.outer(part, part)
         np.fill_diagonal(total, np.where(has_items, weights[0] * own + (1 - weights[0]) * normal, normal))
+        if is_normal:  # the jackknife then only adds what the imbalance costs
+            np.fill_diagonal(total, np.maximum(total.diagonal(), normal))
+            return unit, total, False
         for facet, weight, matrix in zip(others, weights[1:], relative[1:], strict=True):
             beyond = np.clip(matrix.diagonal() - normal, 0, _MOST_RELATIVE) * (
                 self._holds(facet.facet)[kept] & ~has_items
@@ -191,6 +195,6 @@ def measure_uncertainty(
     reml = np.maximum(estimates, 0.0) if is_reml and not layout.balanced and estimates.any() else None
     found = jackknives(layout, response, mix, reml, facets, seed)
     spread, step = LABEL_SPREAD if response.is_categorical else SCORE_SPREAD, _step(response) * bool(estimates.any())
-    may_be_normal = layout.balanced and not response.has_labels
-    may_be_normal = may_be_normal and (found[0].levels < _FEWEST_ITEMS or _has_few_ties(response.column(0)))
+    is_small = layout.balanced and found[0].levels < _FEWEST_ITEMS
+    may_be_normal = not response.has_labels and (is_small or _has_few_ties(response.column(0)))
     return Uncertainty(sizes, mix, mix @ estimates, tuple(found), spread, step, bool(may_be_normal), seed)

@@ -95,3 +95,9 @@ def test_intervals_ignore_order_names_shift_and_scale(method):
         gt.gstudy(t, "item x coder", score="score", method=method).dstudy(object="item") for t in (table, other)
     )
     assert np.allclose(first.projections[LIMITS], second.projections[LIMITS], atol=1e-5)
+
+
+def test_iccs_near_perfect_agreement_have_the_limits_of_a_count():
+    table = pd.DataFrame({"item": np.repeat(range(50), 2), "coder": [0, 1] * 50})
+    icc = gt.agreement(table.assign(y=table["item"] % 2), item="item", coder="coder", label="y").icc
+    assert icc["low"].iloc[:3].tolist() == near([2 * 0.025 ** (1 / 50) - 1] * 3, 0.02)  # no miss in 50
