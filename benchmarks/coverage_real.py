@@ -16,7 +16,6 @@ import numpy as np
 import pandas as pd
 from common import gt, header, in_parallel, row, runs, shared
 
-
 LABELS = {
     "masc_fair": ("real", "item", "annotator", "label"),
     "crowd_duck": ("gold", "item", "coder", "label"),

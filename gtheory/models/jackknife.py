@@ -28,6 +28,7 @@ class Jackknife:
     levels: float  # that could be left out
     even_levels: float  # as many levels with equal workloads would average out as well (Kish's number)
     covariance: Array  # of the mean squares
+    part: float  # of the items, on which it was measured
 
 
 def _cleaned(layout: Layout, response: Response, variances: Array, kept: Sequence[Effect]) -> list[Response]:
@@ -78,5 +79,7 @@ def jackknives(
         elif len(mix) <= _MOST_EFFECTS and layout.of(facet).size > 2:
             count, covariance = leave_out(lattice.closure([facet]))
             covariance -= leave_out(own | lattice.closure([facet]))[1] * np.outer(has_items, has_items) * (count > 1)
-        found.append(Jackknife(facet, count, whole.rows**2 / float((whole.of(facet).counts ** 2).sum()), covariance))
+        found.append(
+            Jackknife(facet, count, whole.rows**2 / float((whole.of(facet).counts ** 2).sum()), covariance, part)
+        )
     return found

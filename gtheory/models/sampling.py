@@ -6,6 +6,7 @@ the others it is that their levels differ as real coders do, which a few of them
 """
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -23,6 +24,7 @@ SCORE_SPREAD, LABEL_SPREAD = 0.3, 0.12  # the squared coefficient of variation o
 SLOPE_SPREAD = SCORE_SPREAD  # for labels too, or coders who hardly follow the others are missed
 _FEW_LEVELS = 4  # up to here, dividing by a χ² makes a variance over ten times as large in one draw of 40
 _MOST_TIES = 0.1  # scores of which more share one value are steps on a scale, and not normal; a convention
+_UNEVEN = 0.1  # closer to balance than this, the jackknife of normal scores fades out; a convention
 _FEWEST_ITEMS = 15  # with fewer, a departure from normal theory cannot be shown; a convention
 _CHANCE = 3  # standard errors by which a jackknife may differ from normal theory; a convention
 _MOST_RELATIVE = 1.5  # a sum of squares that is all one item's has a relative variance of 1; more leaks in
@@ -103,15 +105,20 @@ class Uncertainty:
         prior = np.where(averaged > 1, slopes, self.spread / max(jackknife.even_levels - 1, 1))
         return prior * np.array([not effect <= own for effect in lattice.effects])
 
-    def _looks_normal(self, relative: list[Array], kept: Array) -> bool:
+    def _looks_normal(self, others: list[Jackknife], relative: list[Array], kept: Array) -> bool:
         items, normal = self.facets[0], 2 / self._df[kept]
         if not self.may_be_normal or items.levels < _FEWEST_ITEMS:
             return self.may_be_normal
         has_items = self._holds(items.facet)[kept]
-        chance = np.sqrt(2 / items.levels + 6 * normal)  # of the log of a jackknife variance of χ² parts
+        chance = np.sqrt((2 / items.levels + 6 * normal) / items.part)  # of the log of a jackknife variance of χ² parts
         if (np.abs(np.log(relative[0].diagonal() / normal + 1e-300)) > _CHANCE * chance)[has_items].any():
             return False
-        return not any((other.diagonal() > _CHANCE * normal)[has_items].any() for other in relative[1:])
+        for facet, matrix in zip(others, relative[1:], strict=True):
+            df = max(facet.levels - 1, 2)  # a χ²/df exceeds 1 by `margin` about once in 500 times
+            margin = _CHANCE * (np.sqrt(2 / df) + 2 / df) * df / (df - 1)
+            if (matrix.diagonal() > margin * normal / facet.part)[has_items].any():
+                return False
+        return True
 
     def _block(self, kept: Array, fixed: Effect) -> tuple[Array, Array, bool]:
         """For some effects: each one's unit, their covariance in those units, and whether normal theory is enough."""
@@ -121,7 +128,7 @@ class Uncertainty:
         unit = np.maximum(self.squares, leaked)[kept]
         inverse = np.divide(1, unit, out=np.zeros(len(unit)), where=unit > 0)
         relative = [facet.covariance[np.ix_(kept, kept)] * np.outer(inverse, inverse) for facet in facets]
-        if (is_normal := self._looks_normal(relative, kept)) and self.sizes.balanced:
+        if (is_normal := self._looks_normal(others, relative, kept)) and self.sizes.balanced:
             return unit, np.diag(normal), True
         weights = [(facet.levels - 1) / (facet.levels - 1 + PRIOR_DF) for facet in facets]
 
@@ -131,6 +138,9 @@ class Uncertainty:
         total = weights[0] * relative[0] * np.outer(part, part)
         np.fill_diagonal(total, np.where(has_items, weights[0] * own + (1 - weights[0]) * normal, normal))
         if is_normal:  # the jackknife then only adds what the imbalance costs
+            even = self.sizes.rows / prod(map(self.sizes.size, self.sizes.lattice.facets))
+            even *= min(facet.even_levels / self.sizes.levels(facet.facet) for facet in facets)
+            total *= min((1 - even) / _UNEVEN, 1.0)
             np.fill_diagonal(total, np.maximum(total.diagonal(), normal))
             return unit, total, False
         for facet, weight, matrix in zip(others, weights[1:], relative[1:], strict=True):

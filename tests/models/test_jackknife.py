@@ -77,8 +77,10 @@ def test_coders_who_differ_in_noise_widen_the_error_s_interval():
     assert row["std_error"] == pytest.approx(stats.sem(variances), rel=0.2)
 
 
-def test_balanced_normal_scores_keep_the_exact_intervals():
-    table = gt.simulate({"item": 1, "coder": 0.2, "residual": 1}, "item x coder", n={"item": 200, "coder": 4})
+@pytest.mark.parametrize("sizes", [(30, 3), (200, 4), (100, 20), (40_000, 3)])
+def test_balanced_normal_scores_keep_the_exact_intervals(sizes):
+    n = dict(zip(("item", "coder"), sizes, strict=True))
+    table = gt.simulate({"item": 1, "coder": 0.2, "residual": 1}, "item x coder", n=n)
     g = gt.gstudy(table, "item x coder", score="score")
     exact = gt.from_mean_squares(g.anova["mean_square"], "item x coder", n=g.n)
     assert np.allclose(g.components, exact.components)
