@@ -117,6 +117,10 @@ def between(low: float, high: float) -> Kind:
     return Kind("NUMBER", lambda name, value: arguments.number(f"`{name}`", value, low, high), (int, float), number)
 
 
+def whole(low: int, high: int) -> Kind:
+    return Kind("INTEGER", lambda name, value: arguments.whole(f"`{name}`", value, low, high), (int,), number)
+
+
 def listing(metavar: str, convert: Callable[[str], Any] = str, toml: tuple[type, ...] = (str, list)) -> Kind:
     return Kind(metavar, toml=toml, parse=partial(_split, convert), repeats=True)
 
@@ -150,4 +154,4 @@ Empty = Annotated[str, one_of("none", "missing")]
 Duplicates = Annotated[str, one_of("error", "replicates", "mean", "first", "last")]
 Coefficient = Annotated[str, one_of(*arguments.COEFFICIENTS)]
 Confidence = Annotated[float, _LEVEL]
-Seed = Annotated[int, Kind("INTEGER", lambda _, value: arguments.seed(value), (int,), number)]
+Seed = Annotated[int, whole(0, 2**32 - 1)]

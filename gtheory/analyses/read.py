@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -48,6 +48,9 @@ def read(
     tool: Annotated[str, options.Kind("NAME", lambda _, name: arguments.tool(name))] | None = None,
     wide: Annotated[str, options.Kind("FACET")] | None = None,
     keep: Columns = (),
+    header: Annotated[int, options.whole(0, limits.HEADER_ROWS)] | None = None,
+    layout: Annotated[str, options.one_of("counts", "confusion", "lists")] | None = None,
+    count: Column | None = None,
     where: Conditions | None = None,
     exclude: Conditions | None = None,
 ) -> pd.DataFrame:
@@ -63,10 +66,15 @@ def read(
         tool: The tool that exported the file: label-studio, argilla, prodigy, doccano or mturk.
         wide: What a wide table's headings stand for, or a pattern like {team}_{scheme}.
         keep: The id columns of a wide table.
+        header: The number of header rows, or 0 for none. Several are joined, so that `wide` can split them.
+        layout: counts (a row an item, a column a label), confusion (two coders' cross table) or lists (a row holds
+            its coders and labels as parallel lists).
+        count: A column that says how many times its row occurs.
         where: Keep only the rows that hold one of these values in each of these columns.
         exclude: Leave out the rows that hold one of these values in any of these columns.
     """
-    table = load_table(Source(source, sheet=sheet, encoding=encoding, tool=tool, wide=wide, keep=keep), where, exclude)
+    shape: dict[str, Any] = {"wide": wide, "keep": keep, "header": header, "layout": layout, "count": count}
+    table = load_table(Source(source, sheet=sheet, encoding=encoding, tool=tool, **shape), where, exclude)
     frame = table.frame.reset_index(drop=True)
     typed = pd.concat([_typed(table, name, column) for name, column in frame.items()], axis=1)
     typed.columns = frame.columns

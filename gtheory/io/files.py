@@ -143,6 +143,9 @@ class Source:
     tool: str | None = None
     wide: str | None = None
     keep: arguments.Names = ()
+    header: int | None = None
+    layout: str | None = None
+    count: str | None = None
     _read: list[Table] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def _shaped(self, table: Table) -> Table:
