@@ -15,6 +15,7 @@ from gtheory.errors import DataError
 from gtheory.io.files import ORIGIN, Data, PathLike, Source, load_table
 from gtheory.io.table import Table, encode
 from gtheory.options import (
+    Column,
     Columns,
     Conditions,
 )
