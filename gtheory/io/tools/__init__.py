@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from os.path import commonprefix
+from pathlib import Path
 
 from gtheory.errors import DataError
 from gtheory.io.records import Record, from_records, parse_records
@@ -155,3 +156,21 @@ def from_tool(tool: str, files: Sequence[tuple[str, list[Record]]]) -> Table:
     if frame["question"].nunique() == 1:
         frame = frame.drop(columns="question")
     return replace(Table(frame).noted(*notes), ids=("item", "coder", "question"))
+
+
+def recognise(paths: Sequence[Path], encoding: str = "utf-8") -> str | None:
+    """The tool whose export these files are."""
+    from gtheory.io.files import _records
+
+    marks = {
+        "mturk": {"HITId", "WorkerId"},
+        "prodigy": {"_input_hash", "answer"},
+        "label-studio": {"annotations", "data"},
+        "argilla": {"responses", "fields"},
+        "doccano": {"id", "Comments"},
+    }
+    try:
+        keys = [set(_records(Path(path), encoding)[0]) for path in paths if str(path) != "-"]
+    except (DataError, IndexError):
+        return None
+    return next((tool for tool, mark in marks.items() if keys and all(mark <= found for found in keys)), None)
