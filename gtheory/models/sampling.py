@@ -203,8 +203,11 @@ def measure_uncertainty(
     facets = [facet for facet in lattice.named if lattice.closure([facet]) != lattice.top]
     facets.sort(key=lambda facet: (facet in fixed, -sizes.levels(facet)))
     reml = np.maximum(estimates, 0.0) if is_reml and not layout.balanced and estimates.any() else None
-    found = jackknives(layout, response, mix, reml, facets, seed)
+    is_small = layout.balanced and not response.has_labels and sizes.levels(facets[0]) < _FEWEST_ITEMS
+    if is_small:  # normal theory will serve, so nothing need be measured
+        found = [Jackknife(facet, 1, sizes.levels(facet), np.zeros_like(mix), 1.0) for facet in facets]
+    else:
+        found = jackknives(layout, response, mix, reml, facets, seed)
     spread, step = LABEL_SPREAD if response.is_categorical else SCORE_SPREAD, _step(response) * bool(estimates.any())
-    is_small = layout.balanced and found[0].levels < _FEWEST_ITEMS
-    may_be_normal = not response.has_labels and (is_small or _has_few_ties(response.column(0)))
+    may_be_normal = is_small or (not response.has_labels and _has_few_ties(response.column(0)))
     return Uncertainty(sizes, mix, mix @ estimates, tuple(found), spread, step, bool(may_be_normal), seed)
