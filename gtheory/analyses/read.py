@@ -66,7 +66,7 @@ def read(
         encoding: The encoding of a text file.
         tool: The tool that exported the file: label-studio, argilla, prodigy, doccano or mturk.
         wide: What a wide table's headings stand for, or a pattern like {team}_{scheme}.
-        keep: The id columns of a wide table.
+        keep: The id columns of a wide table, or the columns that `layout` should leave as they are.
         header: The number of header rows, or 0 for none. Several are joined, so that `wide` can split them.
         layout: counts (a row an item, a column a label), confusion (two coders' cross table) or lists (a row holds
             its coders and labels as parallel lists).

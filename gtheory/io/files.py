@@ -14,11 +14,11 @@ from gtheory import arguments, limits
 from gtheory.errors import DataError, GTheoryError
 from gtheory.io.delimited import read_delimited
 from gtheory.io.grid import without_totals
+from gtheory.io.layouts import check_shape, finished, shaped
 from gtheory.io.records import Record, from_records, parse_records
 from gtheory.io.selection import Conditions, select
 from gtheory.io.table import Table
 from gtheory.io.tools import from_tool
-from gtheory.io.wide import to_long
 from gtheory.wording import quote, quoted, suggestion
 
 PathLike = str | os.PathLike[str]
@@ -150,14 +150,11 @@ class Source:
 
     def _shaped(self, table: Table) -> Table:
         limits.check_columns(table.frame.shape[1])
-        return table if self.wide is None else to_long(table, str(self.wide), arguments.names(self.keep))
+        return shaped(table, self.wide, self.layout, self.count, arguments.names(self.keep))
 
     def _load(self, scores: str | None) -> Table:
         arguments.encoding("encoding", self.encoding)
-        if self.keep and self.wide is None:
-            raise GTheoryError(
-                "`keep` names the id columns of a wide table. Say what its headings stand for with `wide`."
-            )
+        check_shape(self.wide, self.layout, self.count, self.keep, self.tool)
         if self.tool is not None and (self.wide is not None or isinstance(self.source, pd.DataFrame)):
             raise GTheoryError("`tool` reads a tool's own export file, and cannot be used with `wide` or a DataFrame.")
         if isinstance(self.source, pd.DataFrame):
@@ -167,7 +164,7 @@ class Source:
             tool, stems = arguments.tool(self.tool), _stems(paths)
             table = from_tool(tool, [(stem, _records(p, self.encoding)) for stem, p in zip(stems, paths, strict=True)])
         else:
-            scores = None if self.wide else scores
+            scores = None if self.wide or self.layout else scores
             tables = [self._shaped(_read_one(path, self.sheet, self.encoding, scores)) for path in paths]
             table = tables[0] if len(tables) == 1 else _stack(tables, _stems(paths), self.wide is None)
         return replace(table, paths=tuple(str(path.absolute()) for path in paths if str(path) != "-"))
@@ -181,7 +178,7 @@ def load_table(data: Data, where: Conditions = None, exclude: Conditions = None,
     if not isinstance(data, Table):
         source = data if isinstance(data, Source) else Source(data)
         if not source._read:
-            source._read.append(source._load(scores))
+            source._read.append(finished(source._load(scores), source.wide, source.layout, source.tool))
         data = source._read[0]
     limits.check(len(data.frame), limits.ROWS, "rows", "Analyse a sample of the items.")
     if data.frame.empty:

@@ -2,17 +2,32 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
 from gtheory import limits
 from gtheory.errors import DataError
+from gtheory.io.numbers import looks_numeric
 from gtheory.io.table import Table, as_text
+from gtheory.notes import Note
+from gtheory.wording import quoted
 
 Record = dict[str, Any]
 _BETWEEN = re.compile(r"[\s,]*")
+
+
+class Listed(str):
+    """A list as the text 'a|b', which remembers its parts."""
+
+    parts: list[Any]
+
+
+class _Keyed(list[Record]):
+    """Records from an object of objects, with a note on which keys became the rows."""
+
+    note: Note
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -29,16 +44,55 @@ def _values(text: str) -> Iterator[Any]:
         yield value
 
 
+def _kind(value: object) -> object:
+    return looks_numeric(value) if isinstance(value, str) else type(value)
+
+
+def _is_mixed(groups: Iterable[Iterable[object]]) -> bool:
+    """Whether most groups hold values of several kinds, as a record does and a column does not."""
+    mixed = [len({_kind(value) for value in group if value not in (None, "")}) > 1 for group in groups]
+    return 2 * sum(mixed) > len(mixed)
+
+
+def _numbered(keys: Iterable[str]) -> int:
+    """How much the keys look like ids: 2 if all are numbers, 1 if all hold a digit."""
+    return min((2 if key.isdecimal() else bool(re.search(r"\d", key)) for key in keys), default=0)
+
+
+def _by_key(value: dict[str, Record]) -> list[Record]:
+    """Rows from an object of objects, whose outer keys are the ids of records or else the names of columns."""
+    inner = list(dict.fromkeys(key for part in value.values() for key in part))
+    limits.check_columns(min(len(value), len(inner)))
+    limits.check(len(value) * len(inner), limits.ROWS, "cells", "Save it as a list of records, one for each label.")
+    columns = ((part.get(key) for part in value.values()) for key in inner)
+    evidence = _is_mixed(part.values() for part in value.values()) - _is_mixed(columns)
+    evidence = evidence or _numbered(value) - _numbered(inner)
+    is_keyed = evidence > 0 if evidence else len(value) > len(inner) and _numbered(inner) < 2
+    name = "key"
+    while name in (inner if is_keyed else value):
+        name = f"_{name}"
+    if is_keyed:
+        rows = _Keyed({name: key} | part for key, part in value.items())
+    else:
+        rows = _Keyed({name: key} | {column: part.get(key) for column, part in value.items()} for key in inner)
+    down, along = (value, inner) if is_keyed else (inner, value)
+    message = f'The keys {quoted(down, most=3)} were read as rows, in the column "{name}", and {quoted(along, most=3)} '
+    message += "as columns. If it is the other way round, save the file as a list of records."
+    rows.note = Note("json_keys", message, warning=not evidence and is_keyed)
+    return rows
+
+
 def _unwrap(value: Record) -> list[Any]:
     """The records of one JSON object: a list within it, its columns, or the object itself."""
     lists = [part for part in value.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
     if len(lists) == 1 and "id" not in value:
         return lists[0]
     if value and all(isinstance(part, dict) for part in value.values()):
-        keys = dict.fromkeys(key for part in value.values() for key in part)
-        return [{"key": key} | {name: part.get(key) for name, part in value.items()} for key in keys]
+        return _by_key(value)
     if all(isinstance(part, list) for part in value.values()) and len({len(part) for part in value.values()}) == 1:
         return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    if len(value) > 2 and _numbered(value):  # an id for each label, or for each list of labels
+        return [{"key": key, "value": part} for key, part in value.items()]
     return [value]
 
 
@@ -58,6 +112,10 @@ def _flatten(record: Record, prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
+        elif isinstance(value, list):
+            text = Listed(as_text(value))
+            text.parts = value
+            yield prefix + as_text(key), text
         else:
             yield prefix + as_text(key), as_text(value)
 
@@ -67,4 +125,4 @@ def from_records(records: Sequence[Record]) -> Table:
     rows = [dict(_flatten(record)) for record in records]
     limits.check_columns(len(set().union(*rows)))
     frame = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
-    return Table(frame.where(frame.notna(), ""))
+    return Table(frame.where(frame.notna(), ""), (records.note,) if isinstance(records, _Keyed) else ())

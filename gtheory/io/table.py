@@ -31,6 +31,7 @@ class Table:
     ids: tuple[str, ...] = ()  # columns known to hold ids
     where: Mapping[str, list[str]] = field(default_factory=dict)  # the conditions that chose the rows
     exclude: Mapping[str, list[str]] = field(default_factory=dict)
+    label_is_score: bool = False  # the reader named the column of values, so either name finds it
 
     def as_inputs(self) -> dict[str, object]:
         return {"data": [Path(path).name for path in self.paths], "where": self.where, "exclude": self.exclude}
@@ -41,6 +42,7 @@ class Table:
             "notes": [list(astuple(note)) for note in self.notes],
             "paths": list(self.paths),
             "decimal_comma": self.decimal_comma,
+            "label_is_score": self.label_is_score,
             "content": _fingerprint(frame) if self.notes else "",
         }
 
@@ -55,7 +57,8 @@ class Table:
                 "on the rows that were kept or skipped then may no longer hold, and cannot be given here."
             )
             notes = [*lasting, Note("changed_after_reading", message)]
-        return cls(frame, tuple(notes), tuple(origin.get("paths", ())), origin.get("decimal_comma", False))
+        table = cls(frame, tuple(notes), tuple(origin.get("paths", ())), origin.get("decimal_comma", False))
+        return replace(table, label_is_score=origin.get("label_is_score", False))
 
     def noted(self, *notes: Note) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
@@ -85,7 +88,8 @@ class Table:
                 raise DataError(f"{len(matches)} columns are called {quote(name)}. Rename or remove all but one.")
             if matches:
                 return matches[0]
-        return None
+        twin = {"label": "score", "score": "label"}.get(str(name)) if self.label_is_score else None
+        return twin if twin in columns else None
 
     def lacks(self, name: object) -> str:
         known = [str(column) for column in self.frame.columns]
