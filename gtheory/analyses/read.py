@@ -64,7 +64,7 @@ def read(
         source: A path, several paths, or a DataFrame to reshape.
         sheet: The sheet of a workbook, by name or by number from 1.
         encoding: The encoding of a text file.
-        tool: The tool that exported the file: label-studio, argilla, prodigy, doccano or mturk.
+        tool: The tool that exported the file: label-studio, argilla, prodigy, doccano, mturk or qualtrics.
         wide: What a wide table's headings stand for, or a pattern like {team}_{scheme}.
         keep: The id columns of a wide table, or the columns that `layout` should leave as they are.
         header: The number of header rows, or 0 for none. Several are joined, so that `wide` can split them.

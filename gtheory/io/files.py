@@ -15,10 +15,9 @@ from gtheory.errors import DataError, GTheoryError
 from gtheory.io.delimited import read_delimited
 from gtheory.io.grid import without_totals
 from gtheory.io.layouts import check_shape, finished, shaped
-from gtheory.io.records import Record, from_records, parse_records
+from gtheory.io.records import from_records, parse_records
 from gtheory.io.selection import Conditions, select
 from gtheory.io.table import Table
-from gtheory.io.tools import from_tool
 from gtheory.wording import quote, quoted, suggestion
 
 PathLike = str | os.PathLike[str]
@@ -100,10 +99,13 @@ def _read_one(path: Path, sheet: str | int | None, encoding: str, scores: str | 
     return without_totals(table)
 
 
-def _records(path: Path, encoding: str) -> list[Record]:
+def read_raw(path: Path, sheet: str | int | None, encoding: str) -> Table | str:
+    """A tool's export: the text if it is JSON, and otherwise the cells."""
+    if sheet is not None or path.suffix.lower() in _WORKBOOKS:
+        return _read_one(path, sheet, encoding, None)
     with reading(path):
         text, is_json = _data_text(path, encoding)
-        return parse_records(text) if is_json else read_delimited(text).frame.to_dict("records")
+        return text if is_json else read_delimited(text)
 
 
 def _stems(paths: Sequence[Path]) -> list[str]:
@@ -161,8 +163,10 @@ class Source:
             return self._shaped(without_totals(Table.of(self.source, self.source.attrs.get(ORIGIN, {}))))
         paths = _paths(self.source)
         if self.tool is not None:
-            tool, stems = arguments.tool(self.tool), _stems(paths)
-            table = from_tool(tool, [(stem, _records(p, self.encoding)) for stem, p in zip(stems, paths, strict=True)])
+            from gtheory.io.tools import from_tool
+
+            named = list(zip(_stems(paths), paths, strict=True))
+            table = from_tool(arguments.tool(self.tool), named, self.encoding, self.sheet)
         else:
             scores = None if self.wide or self.layout else scores
             tables = [self._shaped(_read_one(path, self.sheet, self.encoding, scores)) for path in paths]
