@@ -13,7 +13,8 @@ from gtheory.analyses.result import analysis, warn
 from gtheory.design.design import Design
 from gtheory.errors import DataError
 from gtheory.io.files import ORIGIN, Data, PathLike, Source, load_table
-from gtheory.io.table import Table, encode
+from gtheory.io.frames import ArrowTable
+from gtheory.io.table import Table, encode, holds_empty_list
 from gtheory.options import (
     Column,
     Columns,
@@ -28,21 +29,27 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d*[1-9]|\.0)?")
 
 def _typed(table: Table, name: object, column: pd.Series) -> pd.Series:
     """Trimmed text with blanks missing, or numbers where they would be written back as they were read."""
-    if column.dtype != object:
+    book = table.codebooks.get(name)
+    if column.dtype != object and (book is None or not isinstance(column.dtype, pd.StringDtype)):
         return column
     codes, levels = encode(column)
     texts = [str(level) for level in levels]
+    cells = np.array([*texts, None], dtype=object)[codes]
+    if len(empty := np.flatnonzero(holds_empty_list(column, codes))):
+        for row in empty:
+            cells[row] = ()
+        return pd.Series(cells, dtype=object)
     has_points = any("." in text for text in texts)
     could_be_numbers = texts and name not in table.ids and not (table.decimal_comma and has_points)
     if could_be_numbers and all(map(_PLAIN_NUMBER.fullmatch, texts)) and len(set(map(float, texts))) == len(texts):
         numbers = np.array([*map(float, texts), np.nan])[codes]
         return pd.Series(numbers if has_points or codes.min() < 0 else numbers.astype(np.int64))
-    return pd.Series(np.array([*texts, None], dtype=object)[codes], dtype=object)
+    return pd.Series(cells, dtype=(book and book.dtype(texts)) or object)
 
 
 @analysis
 def read(
-    source: pd.DataFrame | PathLike | Sequence[PathLike],
+    source: pd.DataFrame | ArrowTable | PathLike | Sequence[PathLike],
     *,
     sheet: Annotated[str | int, options.Kind(toml=(str, int))] | None = None,
     encoding: Annotated[str, options.Kind(check=arguments.encoding)] = "utf-8",
@@ -61,7 +68,7 @@ def read(
     from text themselves. Notes on the reading travel with the frame into the analyses, until its rows are changed.
 
     Args:
-        source: A path, several paths, or a DataFrame to reshape.
+        source: A path, several paths, or a pandas, polars or Arrow table to reshape.
         sheet: The sheet of a workbook, by name or by number from 1.
         encoding: The encoding of a text file.
         tool: The tool that exported the file: label-studio, argilla, prodigy, doccano, mturk or qualtrics.

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -12,8 +13,11 @@ import pandas as pd
 
 from gtheory import arguments, limits
 from gtheory.errors import DataError, GTheoryError
+from gtheory.io.codebook import combined
 from gtheory.io.delimited import read_delimited
+from gtheory.io.frames import ArrowTable, as_frame, flattened, index_names, read_parquet, with_index
 from gtheory.io.grid import without_totals
+from gtheory.io.labelled import read_labelled
 from gtheory.io.layouts import check_shape, finished, shaped
 from gtheory.io.records import from_records, parse_records
 from gtheory.io.selection import Conditions, select
@@ -63,23 +67,26 @@ def _data_text(path: Path, encoding: str) -> tuple[str, bool]:
     return text, opens_json or suffix in (".json", ".jsonl", ".ndjson")
 
 
-def _read_binary(path: Path, extra: str) -> pd.DataFrame:
+def _read_binary(path: Path, extra: str) -> Table:
     try:
-        if extra == "parquet":
-            frame = pd.read_parquet(path)
-            return frame.reset_index() if any(frame.index.names) else frame
-        import pyreadstat
-
-        # Where values carry labels, the labels are read: their codes are not scores.
-        reader = pyreadstat.read_sav if extra == "spss" else pyreadstat.read_dta
-        return reader(str(path), apply_value_formats=True, formats_as_category=False)[0]
+        table = (
+            Table.of(flattened(read_parquet(path)), {}) if extra == "parquet" else read_labelled(path, extra == "spss")
+        )
+        return replace(table, frame=table.frame.set_axis(range(1, len(table.frame) + 1)))
     except ImportError as error:
         raise DataError(f"Reading it needs the {extra} extra: in a clone, pip install '.[{extra}]'.") from error
     except Exception as error:  # each library has its own error types for a damaged file
         raise DataError(f"It cannot be read as a {extra} file ({error}).") from error
 
 
-def _read_one(path: Path, sheet: str | int | None, encoding: str, scores: str | None) -> Table:
+def _check_no_header(header: int | None) -> None:
+    if header not in (None, 1):
+        raise GTheoryError("`header` is for CSV files and workbooks. These data name their own columns: leave it out.")
+
+
+def _read_one(
+    path: Path, sheet: str | int | None, encoding: str, scores: str | None, header: int | None = None
+) -> Table:
     suffix = path.suffix.lower()
     if sheet is not None and suffix not in _WORKBOOKS:
         raise GTheoryError(f"`sheet` is for workbooks, and {path.name} is not one.")
@@ -87,13 +94,14 @@ def _read_one(path: Path, sheet: str | int | None, encoding: str, scores: str | 
         if suffix in _WORKBOOKS:
             from gtheory.io.sheets import read_sheet
 
-            table = read_sheet(path, sheet)
+            table = read_sheet(path, sheet, header)
         elif suffix in _EXTRAS:
-            frame = _read_binary(path, _EXTRAS[suffix])
-            table = Table(frame.set_axis(range(1, len(frame) + 1)))
+            _check_no_header(header)
+            table = _read_binary(path, _EXTRAS[suffix])
         else:
             text, is_json = _data_text(path, encoding)
-            table = from_records(parse_records(text)) if is_json else read_delimited(text, scores)
+            _check_no_header(header if is_json else None)
+            table = from_records(parse_records(text)) if is_json else read_delimited(text, scores, header)
         if table.frame.empty:
             raise DataError("It holds no rows of data.")
     return without_totals(table)
@@ -117,7 +125,7 @@ def _stems(paths: Sequence[Path]) -> list[str]:
 
 
 def _stack(tables: Sequence[Table], stems: Sequence[str], same_columns: bool) -> Table:
-    first, frames, notes = tables[0], [], []
+    first, frames, notes, books = tables[0], [], [], defaultdict(list)
     for table, stem in zip(tables, stems, strict=True):
         if table.find("file") is not None:
             raise DataError(f'{quote(stem)} has a column "file", which is needed for the file\'s name. Rename it.')
@@ -125,10 +133,13 @@ def _stack(tables: Sequence[Table], stems: Sequence[str], same_columns: bool) ->
         if same_columns and len(set(frame.columns) & set(first.frame.columns)) < min(2, first.frame.shape[1]):
             found = f"{quote(stem)} has the columns {quoted(frame.columns)}, but {quote(stems[0])} has"
             raise DataError(f"{found} {quoted(first.frame.columns)}. Give the files the same headings.")
+        for name, book in table.codebooks.items():
+            books[first.find(name) or name].append(book)
         frames.append(frame.assign(file=stem))
         notes += [replace(note, message=f"{stem}: {note}") for note in table.notes]
     stacked = pd.concat(frames, keys=stems, names=["file", "row"])
-    return Table(stacked, tuple(notes), (), all(table.decimal_comma for table in tables), (*first.ids, "file"))
+    table = Table(stacked, tuple(notes), (), all(table.decimal_comma for table in tables), (*first.ids, "file"))
+    return replace(table, codebooks={name: combined(parts) for name, parts in books.items()})
 
 
 @dataclass(frozen=True)
@@ -138,7 +149,7 @@ class Source:
     Unlike the DataFrame from `read`, it lets messages name rows as a spreadsheet shows them. It is read once.
     """
 
-    source: pd.DataFrame | PathLike | Sequence[PathLike]
+    source: pd.DataFrame | ArrowTable | PathLike | Sequence[PathLike]
     _: KW_ONLY
     sheet: str | int | None = None
     encoding: str = "utf-8"
@@ -152,15 +163,39 @@ class Source:
 
     def _shaped(self, table: Table) -> Table:
         limits.check_columns(table.frame.shape[1])
-        return shaped(table, self.wide, self.layout, self.count, arguments.names(self.keep))
+        long = shaped(table, self.wide, self.layout, self.count, arguments.names(self.keep))
+        books = {name: book for name, book in table.codebooks.items() if long.find(name) is not None}
+        books = {long.find(name): book for name, book in books.items()}
+        spread = [book for name, book in table.codebooks.items() if long.find(name) is None]
+        return replace(long, codebooks=books | ({"score": combined(spread)} if spread and self.wide else {}))
+
+    def _from_frame(self, frame: pd.DataFrame) -> Table:
+        """Ids in the index become columns. In a wide table they are never scores, so `keep` need not name them."""
+        _check_no_header(self.header)
+        origin, frame = frame.attrs.get(ORIGIN, {}), flattened(frame)
+        if frame.index.names == [None] and frame.index.inferred_type == "string" and (self.wide or self.layout):
+            frame = frame.rename_axis("item")
+        names, keep = index_names(frame), arguments.names(self.keep)
+        before = [name for name in names if str(name) in keep] if self.wide else names
+        table = Table.of(frame, origin)
+        table = self._shaped(without_totals(replace(table, frame=with_index(frame, before))))
+        if not self.wide or table.frame.index.names != frame.index.names:
+            return table
+        is_numbered = "item" in names and not keep and frame.index.is_unique
+        long = table.frame.drop(columns="item", errors="ignore") if is_numbered and len(names) == 1 else table.frame
+        return replace(table, frame=with_index(long, names))
 
     def _load(self, scores: str | None) -> Table:
         arguments.encoding("encoding", self.encoding)
+        if self.header is not None and self.header not in range(limits.HEADER_ROWS + 1):
+            raise GTheoryError(f"`header` is a number of rows from 0 to {limits.HEADER_ROWS}, not {self.header!r}.")
+        _check_no_header(self.header if self.tool else None)
+        frame = as_frame(self.source)
         check_shape(self.wide, self.layout, self.count, self.keep, self.tool)
-        if self.tool is not None and (self.wide is not None or isinstance(self.source, pd.DataFrame)):
+        if self.tool is not None and (self.wide is not None or frame is not None):
             raise GTheoryError("`tool` reads a tool's own export file, and cannot be used with `wide` or a DataFrame.")
-        if isinstance(self.source, pd.DataFrame):
-            return self._shaped(without_totals(Table.of(self.source, self.source.attrs.get(ORIGIN, {}))))
+        if frame is not None:
+            return self._from_frame(frame)
         paths = _paths(self.source)
         if self.tool is not None:
             from gtheory.io.tools import from_tool
@@ -168,13 +203,13 @@ class Source:
             named = list(zip(_stems(paths), paths, strict=True))
             table = from_tool(arguments.tool(self.tool), named, self.encoding, self.sheet)
         else:
-            scores = None if self.wide or self.layout else scores
-            tables = [self._shaped(_read_one(path, self.sheet, self.encoding, scores)) for path in paths]
+            scores = None if self.wide or self.layout or self.count else scores
+            tables = [self._shaped(_read_one(path, self.sheet, self.encoding, scores, self.header)) for path in paths]
             table = tables[0] if len(tables) == 1 else _stack(tables, _stems(paths), self.wide is None)
         return replace(table, paths=tuple(str(path.absolute()) for path in paths if str(path) != "-"))
 
 
-Data: TypeAlias = pd.DataFrame | PathLike | Sequence[PathLike] | Source | Table
+Data: TypeAlias = pd.DataFrame | ArrowTable | PathLike | Sequence[PathLike] | Source | Table
 
 
 def load_table(data: Data, where: Conditions = None, exclude: Conditions = None, scores: str | None = None) -> Table:

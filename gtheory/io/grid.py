@@ -1,6 +1,7 @@
 """From a grid of cells, as people lay one out, to a table: the header, and the rows that are not data."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from gtheory.errors import DataError
 from gtheory.io.numbers import looks_numeric
 from gtheory.io.table import Table, as_text
 from gtheory.notes import Note
-from gtheory.wording import count, quote
+from gtheory.wording import count, quote, quoted
 
 SAMPLE_ROWS = 200  # from which a table's layout is judged; a convention
 TOTAL = re.compile(r"(grand |sub-?)?totals?:?|(sum|mean|average|avg|overall)[.:]?|gesamt|summe|Σ", re.IGNORECASE)
@@ -34,6 +35,53 @@ def header_place(sample: Sequence[Sequence[str]]) -> int:
     return filled[0][0]
 
 
+def header_rows(sample: Sequence[Sequence[str]], header: int | None) -> slice:
+    """Where the header is. `header` is the number of its rows, if the user has said."""
+    start, size = header_place(sample), 1 if header is None else header
+    if size == 0:
+        texts = (next(filter(None, map(as_text, row)), "# ") for row in sample)
+        start = next((place for place, text in enumerate(texts) if not text.startswith("# ")), start)
+    for _ in range(size - 1):  # merged cells leave the upper rows short, but a title has only its first cell
+        if start and any(map(as_text, sample[start - 1][1:])) and not sample[start - 1][0].startswith("# "):
+            start -= 1
+    if start + size > len(sample):
+        raise DataError(f"`header` is {size}, but the table has only {count(len(sample) - start, 'row')}.")
+    return slice(start, start + size)
+
+
+def headings(rows: Sequence[Sequence[str]], width: int) -> list[str]:
+    """One name for each column: the rows of the header joined with "_", with merged cells filled to the right."""
+    if not rows:
+        return [f"column{j + 1}" for j in range(width)]
+    if len(rows) == 1:
+        return list(rows[0])
+    names, left = [], [""] * len(rows)
+    for j in range(max(map(len, rows))):
+        parts = [as_text(row[j]) if j < len(row) else "" for row in rows]
+        own = next((level for level, part in enumerate(parts) if part), 0)
+        if any(left[own:]):
+            parts[:own] = left[:own]
+        names.append("_".join(filter(None, parts if j else dict.fromkeys(parts))))
+        left = parts
+    return names
+
+
+def _numbered(names: Sequence[str]) -> tuple[list[str], list[Note]]:
+    """The headings, with those that repeat told apart."""
+    repeated = {name: 0 for name, uses in Counter(names).items() if uses > 1}
+    distinct = []
+    for name in names:
+        if name in repeated:
+            repeated[name] += 1
+            name = f"{name} ({repeated[name]})"
+        distinct.append(name)
+    if not repeated:
+        return distinct, []
+    found = f"Several columns are called {quoted(repeated, 'or')}, so they were numbered from the left"
+    message = f"{found}, as in {quote(f'{next(iter(repeated))} (1)')}. If the header takes two rows, give `header=2`."
+    return distinct, [Note("repeated_headings", message, warning=True)]
+
+
 def _heads(above: Sequence[str], row: Sequence[str], below: Sequence[str] = ()) -> bool:
     """Whether a row of words that falls just short is the header after all, since the next row is already data."""
     numeric = list(map(looks_numeric, row))
@@ -53,8 +101,9 @@ def from_grid(header: Sequence[str], body: pd.DataFrame) -> Table:
     """Name the columns of `body`, whose cells are text, and drop the rows that are empty or only decoration."""
     names = [as_text(cell) for cell in header] + [""] * (body.shape[1] - len(header))
     used = [j for j, name in enumerate(names) if name or any(map(str.strip, body.iloc[:, j].to_numpy()))]
-    names = [names[j] or f"column {j + 1}" for j in used]
-    frame = body.iloc[:, used].set_axis(names, axis=1)
+    names = [names[j] or f"column {body.columns[j] + 1}" for j in used]
+    distinct, notes = _numbered(names)
+    frame = body.iloc[:, used].set_axis(distinct, axis=1)
 
     first, scores = frame.iloc[:, 0].to_numpy(), frame.select_dtypes(float)
     # A row that is not data has no score, and its first cell is blank or punctuation, which sort before the digits.
@@ -68,7 +117,7 @@ def from_grid(header: Sequence[str], body: pd.DataFrame) -> Table:
             empty.append(place)
         elif cells == names or is_remark or all(not cell or _RULE.fullmatch(cell) for cell in cells):
             decoration.append(place)
-    table = Table(frame)
+    table = Table(frame, tuple(notes))
     if decoration:
         where = table.rows(np.array(decoration))
         table = table.noted(Note("skipped_rows", f"Skipped {where}: a repeated header, a rule or a comment."))

@@ -108,7 +108,7 @@ def parse_records(text: str) -> list[Record]:
     return records
 
 
-def _flatten(record: Record, prefix: str = "") -> Iterator[tuple[str, str]]:
+def _flatten(record: Record, prefix: str = "") -> Iterator[tuple[str, str | tuple[()]]]:
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
@@ -117,7 +117,7 @@ def _flatten(record: Record, prefix: str = "") -> Iterator[tuple[str, str]]:
             text.parts = value
             yield prefix + as_text(key), text
         else:
-            yield prefix + as_text(key), as_text(value)
+            yield prefix + as_text(key), () if value == [] else as_text(value)
 
 
 def from_records(records: Sequence[Record]) -> Table:

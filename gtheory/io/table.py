@@ -13,10 +13,11 @@ import pandas as pd
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import compact
 from gtheory.errors import DataError
+from gtheory.io.codebook import Codebook
 from gtheory.notes import Note
 from gtheory.wording import count, join, quote, quoted, suggestion
 
-_LAYOUT_NOTES = ("other_sheets", "title_rows")
+_LAYOUT_NOTES = ("other_sheets", "title_rows", "repeated_headings")
 _MANY_VALUES = 20_000  # beyond this only case is compared, for speed; a convention
 
 
@@ -32,6 +33,7 @@ class Table:
     where: Mapping[str, list[str]] = field(default_factory=dict)  # the conditions that chose the rows
     exclude: Mapping[str, list[str]] = field(default_factory=dict)
     label_is_score: bool = False  # the reader named the column of values, so either name finds it
+    codebooks: Mapping[Any, Codebook] = field(default_factory=dict)  # by column
 
     def as_inputs(self) -> dict[str, object]:
         return {"data": [Path(path).name for path in self.paths], "where": self.where, "exclude": self.exclude}
@@ -43,6 +45,7 @@ class Table:
             "paths": list(self.paths),
             "decimal_comma": self.decimal_comma,
             "label_is_score": self.label_is_score,
+            "codebooks": {str(name): book.saved() for name, book in self.codebooks.items() if name in frame},
             "content": _fingerprint(frame) if self.notes else "",
         }
 
@@ -58,7 +61,13 @@ class Table:
             )
             notes = [*lasting, Note("changed_after_reading", message)]
         table = cls(frame, tuple(notes), tuple(origin.get("paths", ())), origin.get("decimal_comma", False))
-        return replace(table, label_is_score=origin.get("label_is_score", False))
+        books = {name: Codebook(*book) for name, book in origin.get("codebooks", {}).items() if name in frame}
+        for name, dtype in frame.dtypes.items():
+            if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+                order = list(map(as_text, dtype.categories))
+                if name not in books or [label for label in books[name].codes if label in order] != order:
+                    books[name] = Codebook.of_order(order)
+        return replace(table, label_is_score=origin.get("label_is_score", False), codebooks=books)
 
     def noted(self, *notes: Note) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
@@ -95,7 +104,7 @@ class Table:
         known = [str(column) for column in self.frame.columns]
         hints = "".join(f" {note.message}" for note in self.notes if note.code in _LAYOUT_NOTES)
         if _fold(name) in map(_fold, self.frame.iloc[0]):
-            hints += f" Row {self.row(0)} holds that name: if the header takes two rows, join them into one."
+            hints += f" Row {self.row(0)} holds that name: if the header takes two rows, give `header=2`."
         found = f"There is no column {quote(name)}.{suggestion(str(name), known)}"
         return f"{found} The columns are {quoted(known, most=12)}.{hints}"
 
@@ -128,6 +137,14 @@ def as_text(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
         return str(int(value))
     return str(value)
+
+
+def holds_empty_list(column: pd.Series, codes: Array) -> Array:
+    """Which rows hold a list of nothing, which is an answer where a blank is none. `codes` are from `encode`."""
+    found = np.zeros(len(column), dtype=bool)
+    if column.dtype.kind == "O" and len(blank := np.flatnonzero(codes < 0)):
+        found[blank] = [isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in column.iloc[blank]]
+    return found
 
 
 def _factorize(cells: Array) -> tuple[Array, Array]:

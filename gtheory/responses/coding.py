@@ -10,6 +10,8 @@ from gtheory.io.table import as_text
 from gtheory.responses.response import KINDS, Response
 from gtheory.wording import quote
 
+DECIMAL = re.compile(r"-?\d+(\.\d+)?")
+
 
 @dataclass(frozen=True)
 class Coding:

@@ -11,13 +11,14 @@ from gtheory import limits
 from gtheory.design.lattice import Array
 from gtheory.errors import DataError
 from gtheory.io import numbers
-from gtheory.io.table import Table, as_text, encode, similar_values
+from gtheory.io.codebook import Codebook
+from gtheory.io.table import Table, as_text, encode, holds_empty_list, similar_values
 from gtheory.notes import Note
-from gtheory.responses.coding import Coding, as_label
+from gtheory.responses.coded import has_words, in_labels, labels_by_code, merged_codes
+from gtheory.responses.coding import DECIMAL, Coding, as_label
 from gtheory.responses.response import Labels, Ordered, Ratios, Response, Scores, Sets
 from gtheory.wording import count, join, quote, quoted, suggestion
 
-_DECIMAL = re.compile(r"-?\d+(\.\d+)?")
 _SAMPLE = 2000  # cells, which show whether values repeat enough to parse each once; affects only speed
 _WIDEST_CODES = 30  # whole numbers within this range may be codes for classes, and get a note; a convention
 _Read = tuple[Response, Array]  # the response of every row, and which rows have one
@@ -75,10 +76,64 @@ class _Reader:
             return self.scores(values)
         self.codes, levels = encode(column)
         self.texts = [*map(as_label, levels), ""]
+        empty_lists = holds_empty_list(column, self.codes)
+        if coding.kind is None and empty_lists.any():
+            found = f"{self.quoted} holds lists, so each was taken as a set of labels, and an empty one as none."
+            self.note("lists_as_sets", found, "If an empty list means no answer, give another `scale`.")
+            return self.sets(empty_lists)
         if coding.kind is Sets:
-            return self.sets()
+            return self.sets(empty_lists)
+        book = self.table.codebooks.get(column.name)
+        if book and has_words(self.texts) and not all(map(numbers.looks_numeric, coding.merge.values() or [""])):
+            names = labels_by_code(book)
+            self.coding, self.texts = in_labels(coding, names), [names.get(text, text) for text in self.texts]
         self.texts = self.recode(self.texts)
-        return self.ordered() if coding.order else self.classes() if coding.kind is Labels else self.typed_numbers()
+        if coding.order:
+            return self.ordered()
+        if coding.kind is Labels:
+            return self.classes()
+        is_coded = book and (has_words(self.texts) or (coding.kind is Ordered and not book.has_own_codes))
+        return self.coded(book) if book and is_coded else self.typed_numbers()
+
+    def coded(self, book: Codebook) -> _Read:
+        """Labels on the scale that the user gives or, failing that, the one that their file gives."""
+        codes, is_guess = merged_codes(book, self.coding, self.texts), self.coding.kind is None
+        if codes is None:
+            if is_guess and book.scale != "nominal":
+                found = f"The codes that came with {self.quoted} do not put all of its labels in one order."
+                self.note("order_lost", found, "If the labels have one, list them from low to high in `order`.")
+            return self.typed_numbers()
+        used = [codes[text] for text in self.texts if text]
+        if is_guess and (book.scale == "nominal" or (book.scale is None and len(codes) <= 2)):
+            if len(codes) > 2:
+                found = f"The file marks {self.quoted} as nominal, so its labels were taken as unordered classes."
+                advice = 'To use their codes, give `scale="ordinal"` or `scale="interval"`.'
+                self.note("file_scale", found, advice, warning=any(map(DECIMAL.fullmatch, codes)))
+            return self.classes()
+        is_ordinal = self.coding.kind is Ordered or (is_guess and book.scale != "interval")
+        if len(set(np.diff(list(codes.values())))) > 1:  # an unused code such as 99 is no point of the scale
+            codes = {label: code for label, code in codes.items() if min(used) <= code <= max(used)}
+        steps, labels = set(np.diff(list(codes.values())).tolist()), tuple(codes)
+        named = (f"{code:g} = {quote(label)}" for label, code in codes.items() if label != as_text(code))
+        found = f"{self.quoted} was {'ordered' if is_ordinal else 'scored'} by its codes: {join(named, most=12)}."
+        if not is_ordinal:
+            advice = "If a label means no score, name it in `missing`."
+        elif len(steps) > 1:
+            advice = "They were scored in equal steps. If a label means no score, name it in `missing`."
+        else:
+            advice = "If a label means no score, name it in `missing`." if book.scale is None else ""
+        advice += ' If the labels have no order, give `scale="nominal"`.' if is_guess else ""
+        is_doubtful = (is_guess and book.scale is None) or (is_ordinal and len(steps) > 1)
+        self.note("file_scale", f"{found} {advice.strip()}".strip(), warning=is_doubtful)
+        if not is_ordinal:
+            self.coding = replace(self.coding, scale=self.coding.scale or Scores.scale)
+            return self.scores(np.array([codes.get(text, np.nan) for text in self.texts])[self.codes])
+        self.coding = replace(self.coding, order=labels)
+        response, known = self.ordered()
+        if book.has_own_codes and steps == {1.0}:
+            first = codes[labels[0]]
+            response = Ordered(response.coded()[0] + first, labels, first)
+        return response, known
 
     def typed_numbers(self) -> _Read:
         """Numbers as people type them or, where the scale was not given and most rows hold words, classes."""
@@ -100,7 +155,7 @@ class _Reader:
         values[numeric] = numbers.parse([texts[place] for place in numeric], self.name, decimal_comma)
         if not decimal_comma and (commas := [place for place in numeric if "," in texts[place]]):
             self.note("decimal_comma", f"{quote(texts[commas[0]])} was read as {values[commas[0]]:g}.", warning=False)
-        values[np.isin(values, [float(text) for text in self.coding.missing if _DECIMAL.fullmatch(text)])] = np.nan
+        values[np.isin(values, [float(text) for text in self.coding.missing if DECIMAL.fullmatch(text)])] = np.nan
         return self.scores(values[self.codes])
 
     def scores(self, values: Array) -> _Read:
@@ -132,7 +187,7 @@ class _Reader:
 
     def categories(self, labels: Iterable[str]) -> dict[str, int]:
         names = sorted(set(labels) - {""})
-        if all(map(_DECIMAL.fullmatch, names)):
+        if all(map(DECIMAL.fullmatch, names)):
             names.sort(key=float)
         advice = f"Is {self.quoted} the column of labels? If so, join rare labels with `merge`."
         limits.check(len(names), limits.CATEGORIES, "categories", advice)
@@ -171,7 +226,7 @@ class _Reader:
         codes = np.array([places.get(text, -1) for text in self.texts])[self.codes]
         return _ordered(codes, order), codes >= 0
 
-    def sets(self) -> _Read:
+    def sets(self, empty_lists: Array) -> _Read:
         split = [[label for part in text.split("|") if (label := as_label(part))] for text in self.texts]
         given = sorted({label for labels in split for label in labels})
         recoded = dict(zip(given, self.recode(given), strict=True))
@@ -180,7 +235,7 @@ class _Reader:
             advice = 'Separate the labels of a set with "|".'
             self.note("label_separator", f"{quote(joined[0])} counts as one label.", advice)
         blank = np.array([not labels for labels in split])
-        if self.coding.empty is None and (rows := blank[self.codes]).any():
+        if self.coding.empty is None and not empty_lists.any() and (rows := blank[self.codes]).any():
             choices = '`empty="none"` if no label applies, or `empty="missing"` if the question was not asked.'
             raise DataError(f"{self.quoted} is blank in {self.table.rows_where(rows)}. Say what that means: {choices}")
         if not places:
@@ -189,14 +244,11 @@ class _Reader:
         known = np.array(list(map(bool, members))) | (blank & (self.coding.empty == "none"))
         distinct = {group: code for code, group in enumerate(sorted(set(members)))}
         codes = np.array([distinct[group] for group in members])[self.codes]
-        return Sets(codes, tuple(places), tuple(distinct)), known[self.codes]
+        return Sets(codes, tuple(places), tuple(distinct)), known[self.codes] | empty_lists
 
 
 def read_response(table: Table, name: str, coding: Coding) -> tuple[Response, Array, list[Note]]:
     """The response of every row, which rows have one, and notes."""
-    dtype = table.column(name).dtype
-    if coding.kind is Ordered and not (coding.order or coding.merge) and getattr(dtype, "ordered", False):
-        coding = replace(coding, order=tuple(s for s in map(as_label, dtype.categories) if s not in coding.missing))
     reader = _Reader(table, name, coding)
     response, known = reader.read()
     if not known.any():

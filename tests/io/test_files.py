@@ -74,7 +74,7 @@ def test_what_is_left_out_is_said(write):
         (CLEAN + "i1,c9,1_0\n", '"1_0"'),
         ('item,coder,score\na,x,"1,234"\na,y,12\n', "thousands"),
         ("item,coder,score\na,x,75%\na,y,0.8\n", "percentages"),
-        ("item,coder,score,score\na,x,1,2\n", "2 columns"),
+        ("item,coder,score,score\na,x,1,2\n", "Several columns are called"),
         (HEADER, "no rows"),
         (CLEAN.replace(".", ","), "Row 2 has more cells.*decimal comma"),
         ("Who,Who,What\n" + CLEAN, "header takes two rows"),
