@@ -23,9 +23,11 @@ from gtheory.documents.remarks.models import ICC_REASONS
 from gtheory.documents.sections.agreement import AgreementFacts, agreement_method, agreement_section, heat_maps
 from gtheory.errors import DataError, GTheoryError
 from gtheory.indices import tables
-from gtheory.indices.labels import ItemCoderLabels
+from gtheory.indices.labels import POWERS, ItemCoderLabels
 from gtheory.io.files import Data, load_table
+from gtheory.io.table import as_text
 from gtheory.options import Column, Columns, Conditions, Confidence, Duplicates, Empty, Merges, Seed, Values
+from gtheory.responses.categories import listed, ordered_by, with_categories
 from gtheory.responses.coders import cells, read_labels, require_second_label
 from gtheory.responses.coding import Coding
 from gtheory.responses.observations import Observations
@@ -191,9 +193,10 @@ class Agreement(Result):
 
     def _maps(self) -> list[Chart]:
         labels, span = self._labels, len(self._labels.points)
-        if not labels.has_categories or span * max(labels.coders.size, span) > limits.CONFUSION_CATEGORIES**2:
+        coders = labels.coders.size if labels.has_coders else 0
+        if not labels.has_categories or span * max(coders, span) > limits.CONFUSION_CATEGORIES**2:
             return []
-        use = tables.label_use(labels, self._coder_names)
+        use = tables.label_use(labels, self._coder_names) if coders else None
         return heat_maps(use, None if labels.is_sets else self.confusion())
 
     def _section(self) -> Section:
@@ -205,7 +208,10 @@ class Agreement(Result):
         return agreement_method(self._facts)
 
 
-def _describe(labels: ItemCoderLabels, by: Sequence[str], contexts: list[str], occasion: str | None) -> AgreementFacts:
+def _describe(
+    labels: ItemCoderLabels, by: Sequence[str], contexts: list[str], occasion: str | None, is_listed: bool
+) -> AgreementFacts:
+    unused = np.delete(labels.points, np.unique(labels.answers)) if is_listed else ()
     return AgreementFacts(
         *(labels.response.scale, labels.is_ordered, labels.is_sets, labels.has_categories, labels.n_categories),
         n_labels=len(labels.answers),
@@ -216,6 +222,9 @@ def _describe(labels: ItemCoderLabels, by: Sequence[str], contexts: list[str], o
         by=by,
         contexts=contexts,
         occasion=occasion,
+        weights=list(POWERS)[labels.power],
+        has_coders=labels.has_coders,
+        unused=list(map(as_text, unused)),
     )
 
 
@@ -240,6 +249,8 @@ def agreement(
     majority: Annotated[float, options.between(0, 1)] = 0.5,
     confidence: Confidence | None = 0.95,
     seed: Seed = 0,
+    weights: Annotated[str, options.one_of(*POWERS)] | None = None,
+    categories: Values = None,
 ) -> Agreement:
     """Agreement indices for any number of coders and any pattern of missing labels.
 
@@ -263,6 +274,9 @@ def agreement(
             share.
         confidence: The level of the intervals, or None for no intervals.
         seed: The same seed gives the same intervals.
+        weights: The credit that the kappas give for a near miss: identity (none), linear or quadratic. By default
+            quadratic on an ordered scale. Alpha follows `scale` instead.
+        categories: Every label that coders could choose, used or not.
     """
     coding = Coding.checked(scale, order, missing, merge, empty)
     if len(compare) not in (0, 2):
@@ -272,12 +286,19 @@ def agreement(
     if not item:
         raise GTheoryError("`item` must name the column, or columns, that say what was labelled.")
     unit = list(dict.fromkeys([*item, *contexts]))
-    found, occasion = read_labels(table, unit, coder, occasion, label, coding, duplicates)
+    names = listed(categories)
+    reading = ordered_by(coding, names, table.column(label))
+    found, occasion = read_labels(table, unit, coder, occasion, label, reading, duplicates)
+    response, answers, points, remarks = with_categories(found.response, names, label, coding, weights)
     items = cells(found, [*unit, occasion] if occasion else unit)
     require_second_label(found, items, unit, coder)
-    labels = ItemCoderLabels(items, found.ids[coder], *found.response.coded(), found.response)
-    facts, coefficients = _describe(labels, by, contexts, occasion), tables.coefficients(labels, majority, confidence)
-    notes = (*found.notes, *item_notes(facts), *coefficient_notes(facts, coefficients))
+    coders = found.ids[coder]
+    is_unnamed = coders.size == len(answers) and (items.size > 1 or any(n.code == "no_coders" for n in found.notes))
+    labels = ItemCoderLabels(items, coders, answers, points, response, weights, not is_unnamed)
+    facts = _describe(labels, by, contexts, occasion, bool(names))
+    coefficients = tables.coefficients(labels, majority, confidence)
+    read = (note for note in found.notes if not (names and note.code == "unused_labels"))
+    notes = (*read, *remarks, *item_notes(facts), *coefficient_notes(facts, coefficients))
     settings = (unit, coder, compare, majority, confidence, seed)
     result = Agreement(notes, found, labels, facts, coefficients, *settings, **origin(table, **coding.as_inputs()))
     if compare:

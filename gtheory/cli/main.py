@@ -54,6 +54,8 @@ def _compute(name: str, given: Given) -> Any:
         return follow(_saved(name, given))
     if is_gstudy and {"wide", "tool"} & given.keys():
         given.setdefault("score", "score" if "wide" in given else "label")
+    if is_gstudy and given.get("layout") in ("counts", "confusion"):
+        given.setdefault("score", "score")
     options = keywords(first.find(), given)
     if not (is_gstudy and "by" in given):
         return follow(first.find()(_source(given), **options))
@@ -74,6 +76,8 @@ def _analysis(name: str) -> click.Command:
     entry = ANALYSES[name]
     more: dict[str, Any] = {"reproducibility": gt.Reproducibility.simulated, "gstudy": gt.for_each}
     functions = [*(ANALYSES[step].find() for step in (name, entry.after) if step), gt.read, more.get(name, gt.read)]
+    if name == "reproducibility":  # its --categories are the simulation's, not those of agreement
+        functions.insert(1, functions.pop())
     flags: dict[str | None, click.Parameter] = {}
     if name == "diagnose":
         flags["rates"] = click.Option(["--rates"], is_flag=True, help="The scores are agreement rates, with no object.")

@@ -35,6 +35,7 @@ class Disagreement:
     weights: Array  # of the items in the observed mean
     pulls: Array | None  # in proportion to each label's distance from the rest; None if chance uses categories evenly
     slope: float = 0.0  # in that case, of the expected disagreement on the chance that two labels differ
+    power: int = 0  # of the distance between ordered labels; 0 where labels only match or differ
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Coefficients:
         return Estimate(1 - ratio, error, parts)
 
     def _kappa(self, expected: tuple[Array, Array], pulls: Array | None = None, slope: float = 0.0) -> Estimate:
-        return self._corrected(Disagreement(self.observed, expected, self.pairable, pulls, slope))
+        return self._corrected(Disagreement(self.observed, expected, self.pairable, pulls, slope, self.labels.power))
 
     def _rate(self, values: Array) -> Estimate:
         mean, influence = self._mean(values * self.pairable, self.pairable)
@@ -94,7 +95,7 @@ class Coefficients:
 
     @cached_property
     def distance(self) -> Array:
-        return self._within(self.labels.kappa_metric()) if self.labels.is_ordered else self.differing
+        return self._within(self.labels.kappa_metric()) if self.labels.power else self.differing
 
     @cached_property
     def observed(self) -> tuple[Array, Array]:
@@ -104,7 +105,10 @@ class Coefficients:
     def uniform(self) -> float:
         """The disagreement of coders who use all categories evenly."""
         labels = self.labels
-        return 2 * float(labels.positions().var()) if labels.is_ordered else 1 - 1 / len(labels.points)
+        size = len(labels.points)
+        if labels.power == 1:  # in order, a point is the higher of a pair once for each point below it
+            return 2 * float(labels.positions() @ (2 * np.arange(size) - size + 1)) / size**2
+        return 2 * float(labels.positions().var()) if labels.power else 1 - 1 / size
 
     def _pooled_pulls(self, metric: Metric) -> Array:
         """Each label's mean distance from the labels of its stratum."""
@@ -149,26 +153,26 @@ class Coefficients:
         pooled = metric.pull(self.by_row, self.pairable[self.items.codes])
         pulls = self.items.sums(pooled) * self.pairable
         chance, influence = self._mean(pulls / np.maximum(self.strata.sums(counts) - 1, 1)[self.strata.codes], counts)
-        observed = self._mean(within * counts, counts)
-        return self._corrected(Disagreement(observed, (chance, 2 * influence), counts, pooled))
+        observed, power = self._mean(within * counts, counts), 2 * self.labels.is_ordered
+        return self._corrected(Disagreement(observed, (chance, 2 * influence), counts, pooled, power=power))
 
     def all(self, threshold: float) -> dict[str, Estimate]:
         labels, categories, uniform = self.labels, len(self.labels.points), self.uniform
         spread = self._pooled_chance(self.rarity)
-        pulls = self._pooled_pulls(labels.kappa_metric()) if labels.is_ordered else self.rarity
-        pooled = self._pooled_chance(pulls) if labels.is_ordered else spread
+        pulls = self._pooled_pulls(labels.kappa_metric()) if labels.power else self.rarity
+        pooled = self._pooled_chance(pulls) if labels.power else spread
         even = np.full(self.strata.size, uniform), np.zeros(self.items.size)
         factor = categories * (1 - uniform) / (categories - 1) if categories > 1 else np.nan
         return {
             "pairwise": self.pairwise(),
             "majority": self.majority(threshold),
             "consensus": self.majority(1.0),
-            "cohen_kappa": self.cohen(),
+            "cohen_kappa": self.cohen() if labels.has_coders else Estimate(*np.full((2, self.strata.size), np.nan)),
             "fleiss_kappa": self._kappa(pooled, pulls),
             "brennan_prediger": self._kappa(even),
             "alpha": self.alpha(),
             "gwet_ac": self._kappa((1 - factor * spread[0], -factor * spread[1]), slope=-factor),
-        } | ({"weighted_pairwise": self._rate(1 - self.distance)} if labels.is_ordered else {})
+        } | ({"weighted_pairwise": self._rate(1 - self.distance)} if labels.power else {})
 
     def limits(self, estimate: Estimate, confidence: float | None) -> tuple[Array, Array]:
         if confidence is None:
@@ -184,10 +188,18 @@ class Coefficients:
     @cached_property
     def _even_miss(self) -> float:
         """The root mean square disagreement of two different categories."""
-        if not self.labels.is_ordered or (size := len(self.labels.points)) < 2:
+        if not self.labels.power or (size := len(self.labels.points)) < 2:
             return 1.0
         squares = (self.labels.positions() - self.labels.positions().mean()) ** 2
-        return float(np.sqrt(2 * np.mean((squares + squares.mean()) ** 2) * size / (size - 1)))
+        mean = np.mean((squares + squares.mean()) ** 2 if self.labels.power == 2 else squares)
+        return float(np.sqrt(2 * mean * size / (size - 1)))
+
+    @cached_property
+    def _relative_square(self) -> Array:
+        """The mean square of the linear distance between two random labels, over the square of its mean."""
+        metrics = self.labels.squared_metric(), self.labels.kappa_metric()
+        square, mean = (self._pooled_chance(self._pooled_pulls(metric))[0] for metric in metrics)
+        return divide(square, mean**2)
 
     def _ratio_limits(self, parts: Disagreement, n: Array, tail: float) -> tuple[Array, Array]:
         """Limits for observed over expected disagreement, each with one more item that pulls its way.
@@ -207,8 +219,12 @@ class Coefficients:
             bound, rise = 1 - 1 / panel, divide(rise, differ)
             total, squares = (dots(self.by_row, parts.pulls, by) for by in (self.ones, parts.pulls))
             unevenness = divide(self.by_row.counts * squares, total**2)
-            # The mean square of a squared difference is twice that of the pulls.
-            miss = np.sqrt(divide(2 * unevenness, differ)) if self.labels.is_ordered else divide(np.ones(1), differ)
+            if parts.power == 1:
+                miss = np.sqrt(divide(self._relative_square, differ))
+            elif parts.power == 2:  # the mean square of a squared difference is twice that of the pulls
+                miss = np.sqrt(divide(2 * unevenness, differ))
+            else:
+                miss = divide(np.ones(1), differ)
             agreed = 4 * unevenness - 3  # on scores this is their kurtosis
         bound = np.fmin(bound, divide(expected, observed))  # uneven panels can pass the usual bound
         shares = parts.weights * divide(np.ones(1), dots(self.strata, parts.weights, self.pairable))[at]

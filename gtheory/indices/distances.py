@@ -53,6 +53,30 @@ class Squared:
 
 
 @dataclass(frozen=True)
+class Absolute:
+    """The size of the difference. `points` rise with the codes."""
+
+    codes: Array
+    points: Array
+
+    def pull(self, groups: Partition, weights: Array) -> Array:
+        ties = groups.split(self.codes, len(self.points))  # in order of group, then of value
+        owners = Partition(ties.within(groups), groups.size)
+        first = np.searchsorted(owners.codes, owners.codes)
+        values, mass = self.points[self.codes[ties.member]], ties.sums(weights)
+        values = values - values[first]  # so that equal values give exactly 0
+
+        def above_less_below(terms: Array) -> Array:
+            before = np.cumsum(terms) - terms
+            return owners.sums(terms)[owners.codes] - 2 * (before - before[first])
+
+        return (above_less_below(mass * values) - values * above_less_below(mass))[ties.codes]
+
+    def take(self, rows: Array) -> "Absolute":
+        return Absolute(self.codes[rows], self.points)
+
+
+@dataclass(frozen=True)
 class Ratio:
     """((a - b) / (a + b))². As 1 / (a + b)² is the integral of t·exp(-ta)·exp(-tb), it is a sum of squared metrics."""
 

@@ -12,6 +12,10 @@ _CHANCE_LEVEL = 0.01  # a convention, stricter than 5% since every item is teste
 def _tail(labels: ItemCoderLabels, winners: Array, votes: Array) -> Array:
     """The chance that an item's coders, labelling at random by their own habits, give its winner so many votes."""
     items, coders, span = labels.items, labels.coders, len(labels.points)
+    if not labels.has_coders:  # so all share the habits of the whole: a binomial tail
+        from scipy.special import betainc
+
+        return betainc(votes, items.counts - votes + 1, np.bincount(labels.answers)[winners] / len(labels.answers))
     keys, counts = np.unique(coders.codes * span + labels.answers, return_counts=True)
     wanted = coders.codes * span + winners[items.codes]
     place = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)

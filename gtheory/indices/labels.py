@@ -1,16 +1,17 @@
 """The labels seen by item and coder, and the metrics that suit their kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
-from gtheory.indices.distances import Metric, Nominal, Ratio, SetDifference, Squared, mid_ranks
+from gtheory.indices.distances import Absolute, Metric, Nominal, Ratio, SetDifference, Squared, mid_ranks
 from gtheory.responses.response import Ordered, Ratios, Response, Sets
 
 MOST_ORDERED_POINTS = 30  # scores with more distinct values are not also read as categories; a convention
+POWERS = {"identity": 0, "linear": 1, "quadratic": 2}  # of the distance that each kind of weight takes from 1
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,12 @@ class ItemCoderLabels:
     answers: Array
     points: Array
     response: Response
+    weights: str | None = None  # of the kappas; by default quadratic on an ordered scale
+    has_coders: bool = True  # False where nobody knows which labels came from one person
+
+    @property
+    def power(self) -> int:
+        return POWERS[self.weights or "quadratic"] if self.is_ordered else 0
 
     @property
     def is_ordered(self) -> bool:
@@ -60,7 +67,7 @@ class ItemCoderLabels:
 
     def select(self, rows: Array, items: Partition | None = None, coders: Partition | None = None) -> "ItemCoderLabels":
         items, coders = items or self.items.take(rows), coders or self.coders.take(rows)
-        return ItemCoderLabels(items, coders, self.answers[rows], self.points, self.response.take(rows))
+        return replace(self, items=items, coders=coders, answers=self.answers[rows], response=self.response.take(rows))
 
     def positions(self) -> Array:
         """Where each answer of an ordered scale lies, from 0 to 1."""
@@ -70,15 +77,22 @@ class ItemCoderLabels:
     def exact_metric(self) -> Metric:
         return Nominal(self.answers, len(self.points))
 
+    def squared_metric(self) -> Metric:
+        return Squared(self.positions()[self.answers])
+
     def kappa_metric(self) -> Metric:
-        """One minus the quadratic weight on an ordered scale."""
-        return Squared(self.positions()[self.answers]) if self.is_ordered else self.exact_metric()
+        """One minus the weight."""
+        if self.power == 1:
+            return Absolute(self.answers, self.positions())
+        return self.squared_metric() if self.power else self.exact_metric()
 
     def own_metric(self, strata: Partition) -> Metric | None:
-        """Alpha's metric, for the kinds of response where it is not the kappas'."""
+        """Alpha's metric, where it is not the kappas'. It follows the scale, whatever the weights."""
         match self.response:
             case Ordered():
                 return mid_ranks(self.answers, len(self.points), strata, (self.panel > 1).astype(float))
             case Ratios():
                 return Ratio(self.answers, self.points)
+        if self.is_ordered and self.power != 2:
+            return self.squared_metric()
         return SetDifference(self.response) if self.is_sets else None

@@ -61,11 +61,15 @@ def by_category(labels: ItemCoderLabels, strata: Partition) -> tuple[pd.DataFram
 
 
 def pairs(labels: ItemCoderLabels, coders: Array) -> pd.DataFrame:
+    if not labels.has_coders:
+        return pd.DataFrame(columns=["coder_a", "coder_b", "n_items", "pairwise", "cohen_kappa", "alpha"])
     columns = pair_agreement(labels)
     return pd.DataFrame(columns | {key: coders[columns[key]] for key in ("coder_a", "coder_b")})
 
 
 def by_coder(labels: ItemCoderLabels, coders: Array, alpha: float) -> pd.DataFrame:
+    if not labels.has_coders:
+        return pd.DataFrame(columns=["n_labels", "pairwise", "alpha_without", "change"]).rename_axis("coder")
     table = pd.DataFrame(breakdown.coder_agreement(labels), index=pd.Index(coders, name="coder"))
     return table.assign(change=table["alpha_without"] - alpha)
 
@@ -120,6 +124,8 @@ def label_use(labels: ItemCoderLabels, coders: Array) -> pd.DataFrame:
 
 
 def confusion(labels: ItemCoderLabels, coders: Array, a: object, b: object) -> pd.DataFrame:
+    if a is not None and not labels.has_coders:
+        raise Refusal("coders_unknown")
     first, second = (None if name is None else _place(name, list(coders), "coder") for name in (a, b))
     counts, names = confusion_counts(labels, first, second), _answer_names(labels)
     if first is not None and not counts.any():
@@ -131,6 +137,8 @@ def compare(
     labels: ItemCoderLabels, strata: Partition, names: Sequence[str], chosen: Sequence[object], confidence: float | None
 ) -> pd.Series:
     """A paired t test of alpha in two `chosen` strata, over the pairs of coders who have an alpha in both."""
+    if not labels.has_coders:
+        raise Refusal("coders_unknown")
     places, alphas = [_place(name, names, "context") for name in chosen], []
     for place in places:
         rows = np.flatnonzero(strata.codes[labels.items.codes] == place)

@@ -11,6 +11,10 @@ def unknown_coder_or_context(what: str, name: str, known: Sequence[str]) -> GThe
     return DataError(f"There is no {what} {quote(name)}.{suggestion(name, known)} There are {quoted(known)}.")
 
 
+def coders_unknown() -> GTheoryError:
+    return DataError("That compares coders, but the data do not say which labels came from one person.")
+
+
 def coders_never_met(a: object, b: object) -> GTheoryError:
     return DataError(f"{quote(a)} and {quote(b)} have no item in common.")
 

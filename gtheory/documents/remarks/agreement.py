@@ -6,7 +6,7 @@ import pandas as pd
 
 from gtheory.documents.sections.agreement import AgreementFacts
 from gtheory.notes import Note
-from gtheory.wording import count, join
+from gtheory.wording import count, join, quoted
 
 _HIGH_RATE, _LOW_ALPHA, _DOMINANT = 0.7, 0.5, 0.7  # conventions for the paradox of Feinstein & Cicchetti (1990)
 
@@ -20,6 +20,13 @@ def item_notes(facts: AgreementFacts) -> Iterator[Note]:
 
 
 def coefficient_notes(facts: AgreementFacts, table: pd.DataFrame) -> Iterator[Note]:
+    if not facts.has_coders:
+        table = table.drop("cohen_kappa")
+        found = "The data do not say which labels came from one person, so there is no Cohen's kappa"
+        yield Note("coders_unknown", f"{found} and no table of coders or pairs. Read Fleiss' kappa or alpha.")
+    if facts.unused:
+        found = f"Nobody gave {quoted(facts.unused)}, which `categories` lists"
+        yield Note("unused_categories", f"{found}. Brennan-Prediger and Gwet's AC count every category, used or not.")
     estimates = table["estimate"]
     if undefined := list(estimates.index[estimates.isna()]):
         same = "the labels that can be compared are all the same, so chance alone would give full agreement"
@@ -42,6 +49,6 @@ def coefficient_notes(facts: AgreementFacts, table: pd.DataFrame) -> Iterator[No
     elif not facts.has_categories:
         advice = "exact agreement, Brennan-Prediger and Gwet's AC mean little; read alpha and the ICCs"
         yield Note("many_values", f"With {facts.n_categories:,} distinct scores, {advice}.")
-    if facts.contexts:
+    if facts.contexts and facts.has_coders:
         test = "A test between contexts treats pairs of coders as independent."
         yield Note("pairs_not_independent", f"{test} Pairs share coders, so its p-value is too small.")

@@ -1,5 +1,6 @@
 """The sections of agreement indices and of majority votes."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -39,17 +40,21 @@ class AgreementFacts:
     by: Sequence[str]
     contexts: Sequence[str]  # `by` without the label column
     occasion: str | None
+    weights: str  # of the kappas
+    has_coders: bool
+    unused: Sequence[str]  # what `categories` lists and nobody gave
 
 
 def _names(facts: AgreementFacts, majority: float) -> dict[str, str]:
-    weighted = ", quadratic weights" if facts.is_ordered else ""
+    weighted = f", {facts.weights} weights" if facts.weights != "identity" else ""
+    kind = weighted or ", unweighted" * facts.is_ordered
     return {
         "pairwise": "Pairwise agreement" + (", exact" if weighted else ""),
         "majority": f"Majority agreement ({'over half' if majority == 0.5 else f'at least {majority:.0%}'})",
         "consensus": "Consensus agreement",
-        "cohen_kappa": ("Cohen's kappa" if facts.n_coders == 2 else "Conger's (Cohen's) kappa") + weighted,
-        "fleiss_kappa": "Fleiss' kappa" + weighted,
-        "brennan_prediger": "Brennan-Prediger" + weighted,
+        "cohen_kappa": ("Cohen's kappa" if facts.n_coders == 2 else "Conger's (Cohen's) kappa") + kind,
+        "fleiss_kappa": "Fleiss' kappa" + kind,
+        "brennan_prediger": "Brennan-Prediger" + kind,
         "alpha": f"Krippendorff's alpha, {'label sets' if facts.is_sets else facts.scale}",
         "gwet_ac": "Gwet's AC2" + weighted if weighted else "Gwet's AC1",
         "weighted_pairwise": "Pairwise agreement" + weighted,
@@ -72,8 +77,9 @@ def _listing(caption: str, name: str, table: pd.DataFrame, keys: Mapping[str, st
 def _indices(tables: Mapping[str, pd.DataFrame], names: Mapping[str, str], confidence: float | None) -> Iterator[Block]:
     table, icc = tables["coefficients"], tables["icc"]
     footnote = "Intervals allow for other items with the same coders. A G-study also allows for other coders."
+    footnote = footnote if "cohen_kappa" in table.index else "Intervals allow for other items."
     yield _estimates("Agreement", table.rename(index=names), confidence, footnote if confidence else "")
-    short = {key: names[key].removesuffix(", quadratic weights") for key in names if key != "weighted_pairwise"}
+    short = {key: re.sub(r", (\w+ weights|unweighted)$", "", names[key]) for key in names if key != "weighted_pairwise"}
     yield charts.intervals(table.rename(index={**names, **short}), "coefficients", "Agreement indices", "Estimate")
     if len(icc):
         key = "1: each item has its own coders. 2: absolute agreement. 3: consistency. k: the mean of an item's coders."
@@ -82,33 +88,36 @@ def _indices(tables: Mapping[str, pd.DataFrame], names: Mapping[str, str], confi
 
 
 def _breakdown(facts: AgreementFacts, tables: Mapping[str, pd.DataFrame]) -> Iterator[Block]:
+    rates = _RATES | ({"cohen_kappa": f"Kappa ({facts.weights})"} if facts.weights != "identity" else {})
+    if not facts.has_coders:
+        rates = {key.replace("cohen", "fleiss"): name.replace("Kappa", "Fleiss' kappa") for key, name in rates.items()}
     if facts.by:
-        keys = {name: name for name in facts.by} | _RATES
+        keys = {name: name for name in facts.by} | rates
         yield from _listing("Agreement by group", "groups", tables["groups"], keys, 40)
     for row in tables["comparison"].itertuples():
         reach = f" ({row.low:.3f} to {row.high:.3f})" if np.isfinite(row.low) else ""
         test = f"; t({row.df}) = {row.t:.2f}, p = {row.p_value:.3g}" if np.isfinite(row.t) else ""
         what = f"Over {count(row.n_pairs, 'pair')} of coders, alpha in {row.context_a} less alpha in {row.context_b}"
         yield Paragraph(f"{what} averages {row.difference:.3f}{reach}{test}.")
-    own, keys = tables["self_agreement"].sort_values("pairwise"), {"coder": "Coder"} | _RATES
+    own, keys = tables["self_agreement"].sort_values("pairwise"), {"coder": "Coder"} | rates
     yield from _listing("Each coder with themselves, across occasions", "self_agreement", own, keys)
     without = {"alpha_without": "Alpha without"}
-    if facts.n_coders > 2:
+    if facts.n_coders > 2 and facts.has_coders:
         keys = {"coder": "Coder", "n_labels": "Labels", "pairwise": "Agrees with others"} | without
         coders = tables["coders"].sort_values("alpha_without", ascending=False)
         yield from _listing("Coders, by how much alpha gains without them", "coders", coders, keys)
         if (pairs := tables.get("pairs")) is not None:
             pairs = pairs.iloc[np.lexsort((pairs["alpha"], pairs["n_items"] < _FEW_SHARED))]
             caption = f"Pairs of coders by alpha, those with under {_FEW_SHARED} items in common last"
-            yield from _listing(caption, "pairs", pairs, {"coder_a": "Coder", "coder_b": "Coder"} | _RATES, 6)
+            yield from _listing(caption, "pairs", pairs, {"coder_a": "Coder", "coder_b": "Coder"} | rates, 6)
     keys = {"category": "Label", "n_labels": "Uses", "pairwise": "Matched", "kappa": "Kappa"} | without
     yield from _listing("Each label against the rest", "categories", tables["categories"], keys)
     keys = {"label_a": "Merge", "label_b": "with", "alpha": "Alpha", "change": "Change"}
     yield from _listing("Merges that would raise alpha most", "merges", tables["merges"].query("change > 0"), keys, 3)
 
 
-def heat_maps(use: pd.DataFrame, confusion: pd.DataFrame | None) -> list[Chart]:
-    maps = [charts.heat_map(use, "use", "Each coder's use of the labels", "Coder", "Label")]
+def heat_maps(use: pd.DataFrame | None, confusion: pd.DataFrame | None) -> list[Chart]:
+    maps = [] if use is None else [charts.heat_map(use, "use", "Each coder's use of the labels", "Coder", "Label")]
     if confusion is not None:
         maps.insert(0, charts.heat_map(confusion, "confusion", "Confusions", "One coder's label", "Another's label"))
     return maps
@@ -127,28 +136,35 @@ def agreement_section(
         f"Krippendorff's alpha is {with_interval(alpha['estimate'], alpha['low'], alpha['high'], confidence)}. "
         f"Two coders give an item the same label {tables['coefficients'].at['pairwise', 'estimate']:.1%} of the time."
     )
+    if not facts.has_coders:
+        tables = {**tables, "coefficients": tables["coefficients"].drop("cohen_kappa")}
     details = [*_indices(tables, _names(facts, majority), confidence), *_breakdown(facts, tables), *maps]
     keys = {"item": "Item", "label": "Majority", "tie": "Tie", "votes": "Votes", "n_labels": "Of"}
     details += _listing("Items to look at first", "items", tables["items"].sort_values("rank"), keys, 8)
     larger = "the majority is larger than coders with the same habits would reach by chance (99%)"
     details.append(Paragraph(f"On {beyond_chance:,} of {items}, {larger}."))
-    context = f"{count(facts.n_labels, 'label')} of {items} by {count(facts.n_coders, 'coder')}. Scale: {facts.scale}."
+    coders = count(facts.n_coders, "coder") if facts.has_coders else "coders who are not told apart"
+    context = f"{count(facts.n_labels, 'label')} of {items} by {coders}. Scale: {facts.scale}."
     if facts.by or len(tables["self_agreement"]):
         context += " Here an item counts once in each context and on each occasion."
     return Section("Agreement", [Paragraph(lead, is_lead=True)], details, [Paragraph(context)])
 
 
 def agreement_method(facts: AgreementFacts) -> Method:
-    ordered = " under quadratic weights, and as intraclass correlations (Shrout & Fleiss, 1979)" * facts.is_ordered
+    weights = "without weights" if facts.weights == "identity" else f"under {facts.weights} weights"
+    ordered = f" {weights}, and as intraclass correlations (Shrout & Fleiss, 1979)" * facts.is_ordered
+    unused = f" The scale had {facts.n_categories} categories, of which {len(facts.unused)} went unused."
     text = (
         "Agreement was measured as the mean pairwise rate of identical labels (Bayerl & Paul, 2011), as alpha with the "
         f"{facts.scale} metric (Krippendorff, 2011), and with the kappa-type coefficients for raw ratings (Gwet, 2014)"
     )
     reported = {"annotators": str(facts.n_coders), "material": count(facts.n_items, "item")}
+    if not facts.has_coders:
+        del reported["annotators"]
     reported["index"] = f"pairwise agreement and Krippendorff's alpha ({facts.scale})"
     if facts.has_categories:
         reported["categories"] = str(facts.n_categories)
-    return Method(f"{text}{ordered}.", reported)
+    return Method(f"{text}{ordered}.{unused if facts.unused else ''}", reported)
 
 
 def votes_section(table: pd.DataFrame, confidence: float | None) -> Section:
