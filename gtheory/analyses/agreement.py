@@ -287,7 +287,7 @@ def agreement(
         raise GTheoryError("`item` must name the column, or columns, that say what was labelled.")
     unit = list(dict.fromkeys([*item, *contexts]))
     names = listed(categories)
-    reading = ordered_by(coding, names, table.column(label))
+    reading = ordered_by(coding, names, table, label)
     found, occasion = read_labels(table, unit, coder, occasion, label, reading, duplicates)
     response, answers, points, remarks = with_categories(found.response, names, label, coding, weights)
     items = cells(found, [*unit, occasion] if occasion else unit)

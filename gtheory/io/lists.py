@@ -112,6 +112,7 @@ def from_lists(table: Table, keep: Sequence[str]) -> Table:
             frame = frame.drop(columns=name).assign(**{key: inner[key].to_numpy() for key in inner})
             has_coders |= inner.shape[1] > 1
         else:
-            frame[name] = pd.Series(list(map(as_text, parts)), index=frame.index, dtype=object)
+            cells = [() if isinstance(part, _LISTS) and not len(part) else as_text(part) for part in parts]
+            frame[name] = pd.Series(cells, index=frame.index, dtype=object)
     table = replace(table, frame=frame).noted(*notes)
     return table if has_coders else without_coders(table)

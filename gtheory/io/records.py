@@ -112,7 +112,7 @@ def _flatten(record: Record, prefix: str = "") -> Iterator[tuple[str, str | tupl
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
-        elif isinstance(value, list):
+        elif isinstance(value, list) and value:
             text = Listed(as_text(value))
             text.parts = value
             yield prefix + as_text(key), text

@@ -10,7 +10,7 @@ from gtheory import arguments, limits
 from gtheory.design.lattice import Array
 from gtheory.errors import DataError, GTheoryError
 from gtheory.io import numbers
-from gtheory.io.table import as_text
+from gtheory.io.table import Table, as_text
 from gtheory.notes import Note
 from gtheory.responses.coding import Coding, as_label
 from gtheory.responses.response import Labels, Ordered, Response, Sets
@@ -30,9 +30,11 @@ def listed(categories: object) -> tuple[str, ...]:
     return tuple(names[place] for place in np.argsort(values.to_numpy())) if values.notna().all() else names
 
 
-def ordered_by(coding: Coding, names: Sequence[str], column: pd.Series) -> Coding:
+def ordered_by(coding: Coding, names: Sequence[str], table: Table, column: str) -> Coding:
     """An ordinal scale that has no order of its own takes that of the categories."""
-    has_order = coding.order or getattr(column.dtype, "ordered", False)
+    has_order = (
+        coding.order or table.find(column) in table.codebooks or getattr(table.column(column).dtype, "ordered", False)
+    )
     return replace(coding, order=tuple(names)) if names and coding.kind is Ordered and not has_order else coding
 
 
