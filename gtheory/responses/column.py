@@ -16,6 +16,7 @@ from gtheory.io.table import Table, as_text, encode, holds_empty_list, similar_v
 from gtheory.notes import Note
 from gtheory.responses.coded import has_words, in_labels, labels_by_code, merged_codes
 from gtheory.responses.coding import DECIMAL, Coding, as_label
+from gtheory.responses.questions import unlike_questions
 from gtheory.responses.response import Labels, Ordered, Ratios, Response, Scores, Sets
 from gtheory.wording import count, join, quote, quoted, suggestion
 
@@ -250,7 +251,14 @@ class _Reader:
 def read_response(table: Table, name: str, coding: Coding) -> tuple[Response, Array, list[Note]]:
     """The response of every row, which rows have one, and notes."""
     reader = _Reader(table, name, coding)
-    response, known = reader.read()
+    unlike = unlike_questions(table, name, coding)
+    reader.notes += unlike
+    try:
+        response, known = reader.read()
+    except DataError as error:
+        if unlike and coding.kind is None:  # the cause, where advice to give one `scale` would mislead
+            raise DataError(unlike[0].message) from error
+        raise
     if not known.any():
         raise DataError(f"No row has a value in {quote(name)}.")
     if not known.all():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from gtheory.errors import DataError
 from gtheory.io.records import Record, parse_records
@@ -49,15 +50,15 @@ class Answer:
 Entry = Answer | Note | str  # text is the reason why an answer was skipped
 
 
-def answer(item: object, coder: object, question: str, label: object, **more: object) -> Entry:
+def answer(item: object, coder: object, question: str, label: object, **more: Any) -> Entry:
     """An answer about a whole item. A list is a set, so the order of the clicks leaves no trace."""
     if isinstance(label, dict) or (isinstance(label, list) and any(isinstance(part, dict | list) for part in label)):
         return REGIONS
     text = as_text(sorted(set(map(as_text, label))) if isinstance(label, list) else label)
-    return Answer(as_text(item), as_text(coder), as_text(question), text, **more)  # type: ignore[arg-type]
+    return Answer(as_text(item), as_text(coder), as_text(question), text, **more)
 
 
-def unpacked(cell: object) -> object:
+def unpacked(cell: object) -> Any:
     """The list or object that a cell holds as JSON, or else the cell."""
     if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
         return cell

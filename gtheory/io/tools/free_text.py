@@ -12,12 +12,12 @@ _NAME = re.compile(r"comment|feedback|reason|expla|justif|rationale|remark|sugge
 _FEWEST, _WORDS, _MANY = 4, 3, 20
 
 
-def _is_text(question: str, labels: Sequence[str]) -> bool:
+def is_text(question: str, labels: Sequence[str]) -> bool:
     counts = Counter(part for label in labels for part in label.split("|") if part)
     once = [text for text, number in counts.items() if number == 1 and not looks_numeric(text)]
-    if once and _NAME.search(question) and 2 * len(once) >= len(counts):
-        return True
     long = sum(len(text.split()) >= _WORDS for text in once)
+    if _NAME.search(question) and 2 * len(once) + long > len(counts):
+        return True
     is_mostly_once = len(once) >= _FEWEST and 2 * len(once) > counts.total()
     return is_mostly_once and (2 * long > len(once) or len(once) >= _MANY)
 
@@ -27,4 +27,4 @@ def typed_questions(answers: Sequence[Answer]) -> list[str]:
     for one in answers:
         if one.may_be_text:
             labels[one.question].append(one.label)
-    return [question for question, given in labels.items() if _is_text(question, given)]
+    return [question for question, given in labels.items() if is_text(question, given)]

@@ -28,10 +28,11 @@ def _by_question(forms: Sequence[Record]) -> tuple[list[Record], set[str]]:
     boxes = {question for question, found in offered.items() if len(found) == 1}
     answers: list[Record] = []
     for form in forms:
-        answers.append(given := {})
+        given: Record = {}
+        answers.append(given)
         for key, value in form.items():
-            question, option = split.get(key, (re.sub(r"\.labels?$", "", key), None))
-            if option is None:
+            question, option = split.get(key, (re.sub(r"\.labels?$", "", key), ""))
+            if key not in split:
                 given[question] = value
             elif question in boxes:
                 given[question] = as_text(value).lower()

@@ -26,7 +26,7 @@ def fields(assignment: Record) -> Record:
     """The form's fields, whether they have a column each or are packed in one."""
     given = {key.removeprefix("Answer."): value for key, value in assignment.items() if key.startswith("Answer.")}
     if packed := unpacked(given.pop("taskAnswers", None)):
-        given |= packed[0] if isinstance(packed, list) else packed  # type: ignore[operator]
+        given |= packed[0] if isinstance(packed, list) else packed
     return dict(_flattened(given))
 
 
@@ -44,7 +44,7 @@ def options(forms: Sequence[Record]) -> dict[str, tuple[str, str]]:
     for key, found in values.items():
         if "." in key and found - {""} and found <= {"true", "false", ""}:
             groups[key.partition(".")[0]].append(key)
-    split = {}
+    split: dict[str, tuple[str, str]] = {}
     for first, keys in groups.items():
         heads = [key.rpartition(".")[0] for key in keys]
         is_nested = first not in heads and (

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from os.path import commonprefix
 
-from gtheory.io.table import as_text
 from gtheory.io.tools.entries import REGIONS, Answer, Entry, Export, answer
 from gtheory.notes import Note
 from gtheory.wording import quote
@@ -42,7 +41,7 @@ def name_coders(answers: Sequence[Answer]) -> list[Note]:
     named = [one for one in answers if not _STARTED.search(one.coder)]
     notes = _without_data_set(named) if named else []
     for one in unnamed:
-        one.coder = as_text(one.file)
+        one.coder = one.file
     return [*notes, Note("tool_coders", f"{found}, so each file was taken as one coder.")]
 
 

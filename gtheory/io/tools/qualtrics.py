@@ -9,6 +9,7 @@ from gtheory.errors import DataError
 from gtheory.io.numbers import looks_numeric
 from gtheory.io.records import Record
 from gtheory.io.tools.entries import REGIONS, Entry, Export, answer, unpacked
+from gtheory.io.tools.free_text import is_text
 from gtheory.notes import Note
 from gtheory.wording import count, quote, quoted
 
@@ -102,7 +103,7 @@ def read(export: Export) -> Iterator[Entry]:
     names, top = export.keys, export.records[:2]
     ids = next(filter(_has_ids, top), None)
     wording = {} if ids is top[0] else top[0]
-    own = {str(unpacked(cell)["ImportId"]): name for name, cell in (ids or {}).items() if _has_ids({"": cell})}  # type: ignore[index]
+    own = {str(unpacked(cell)["ImportId"]): name for name, cell in (ids or {}).items() if _has_ids({"": cell})}
     who, status = own.get("_recordId", "ResponseId"), own.get("status", "Status")
     rows = []
     for number, row in enumerate(export.records[bool(ids) + bool(wording) :], start=1):
@@ -115,6 +116,8 @@ def read(export: Export) -> Iterator[Entry]:
     columns = [(one, [_value(one, row, export.decimal_comma) for row in rows]) for one in _asked(names, wording, ids)]
     columns = [(one, values) for one, values in columns if any(values)]
     numeric = [all(isinstance(v, str) and looks_numeric(v) for v in values if v) for _, values in columns]
+    for one, values in [] if ids else columns:  # only the import ids mark every box for text
+        one.is_typed |= is_text(one.item, [value for value in values if isinstance(value, str)])
     if all(one.is_typed for one, _ in columns):  # scores that were typed into boxes
         for (one, _), is_numeric in zip(columns, numeric, strict=True):
             one.is_typed = not is_numeric
@@ -125,6 +128,6 @@ def read(export: Export) -> Iterator[Entry]:
             if value and one.is_typed:
                 yield REGIONS
             elif value:
-                yield answer(one.item, row[who], one.question, value, may_be_text=not ids)
+                yield answer(one.item, row[who], one.question, value)
             elif not one.is_typed:
                 yield "unanswered"
