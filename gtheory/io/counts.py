@@ -1,7 +1,7 @@
 """Tables of counts: votes for each label, two coders' cross table, and rows that stand for several."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,8 @@ from gtheory.notes import Note
 from gtheory.wording import count, quote, quoted
 
 _SURELY_ID = re.compile(r"(?i:(.*[ _])?id|item|key|index|column 1|unnamed: 0)|.*[a-z]I[Dd]")
+_SIZE = re.compile(r"(?i)n|all|count|votes|(n|num|total)[ _].*")
+_SURE_ROWS = 8  # from which a pattern in every row is no chance; a convention
 _NO_CODERS = (
     "The file does not say who gave each label, so each has a coder number of its own. In a G-study, the design is "
     "coder:item."
@@ -126,6 +128,25 @@ def _sum_columns(names: Sequence[str], counts: Array) -> Array:
     return is_sum & (is_sum.sum() == 1)
 
 
+def _doubts(labels: Sequence[str], counts: Array) -> Iterator[Note]:
+    """Warnings about columns of whole numbers that do not behave as a label's counts do."""
+    sizes = counts.sum(axis=1)
+    for place, (label, column) in enumerate(zip(labels, counts.T, strict=True)):
+        rest = sizes - column
+        if len(sizes) < 3 or not np.ptp(sizes) or not rest.any():
+            continue
+        if len(labels) > 2 and not np.ptp(rest):
+            reason = "the rows add up to one number without it"
+        elif len(labels) > 2 and (rest == column).all():
+            reason = "it is the sum of the others"
+        elif len(set(column)) == len(column) and (column.min() > rest.max() or (not place and len(rest) >= _SURE_ROWS)):
+            reason = "it differs in every row, as ids do"
+        else:
+            continue
+        message = f"{quote(label)} was counted as a label, but {reason}. If it is no label, name it in `keep`."
+        yield Note("doubtful_counts", message, warning=True)
+
+
 def from_counts(table: Table, keep: Sequence[str]) -> Table:
     """A row for each vote, from a row for each item and a column for each label."""
     ids: list[object] = [table.column(name).name for name in keep]
@@ -137,15 +158,17 @@ def from_counts(table: Table, keep: Sequence[str]) -> Table:
     _require_free(ids, ["score"])
     advice = "Correct it or, if the column holds no counts, name it in `keep`."
     labels, counts = list(map(as_text, columns)), np.column_stack([_counts(table, name, advice) for name in columns])
-    if (is_sum := _sum_columns(labels, counts)).any():
+    is_sum = _sum_columns(labels, counts)
+    if len(counts) < _SURE_ROWS:  # a label can be the sum of the others by chance
+        is_sum &= [bool(TOTAL.fullmatch(label) or _SIZE.fullmatch(label)) for label in labels]
+    if is_sum.any():
         totals = [label for label, chosen in zip(labels, is_sum, strict=True) if chosen]
         table = table.noted(Note("totals_column", f"Left out {quoted(totals)} as a column of totals.", warning=True))
         labels, counts = [label for label in labels if label not in totals], counts[:, ~is_sum]
     sizes = counts.sum(axis=1)
-    notes = [Note("counts", f"Read {quoted(labels, most=12)} as counts of labels. Name any other column in `keep`.")]
-    if len(sizes) > 2 and np.ptp(sizes) and not np.ptp(sizes - counts[:, 0]) and len(set(counts[:, 0])) == len(sizes):
-        found = f"{quote(labels[0])} looks like ids: the rows add up to one number without it"
-        raise DataError(f"{found}. Name it in `keep`, or move it from the first column if it is a label.")
+    aside = f", and {quoted(ids)} as ids" if ids else ""
+    message = f"Read {quoted(labels, most=12)} as counts of labels{aside}. Name any column that is no label in `keep`."
+    notes = [Note("counts", message), *_doubts(labels, counts)]
     if (sizes == 100).all():
         message = "Every row adds up to 100. If these are percentages, the results are wrong: give the counts."
         notes.append(Note("counts_like_percentages", message, warning=True))

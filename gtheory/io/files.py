@@ -181,7 +181,7 @@ class Source:
         table = self._shaped(without_totals(replace(table, frame=with_index(frame, before))))
         if not self.wide or table.frame.index.names != frame.index.names:
             return table
-        is_numbered = "item" in names and not keep and frame.index.is_unique
+        is_numbered = "item" in names and not keep and not self.count and frame.index.is_unique
         long = table.frame.drop(columns="item", errors="ignore") if is_numbered and len(names) == 1 else table.frame
         return replace(table, frame=with_index(long, names))
 

@@ -52,6 +52,12 @@ def test_ids_and_totals_are_no_labels(write, text):
     assert table["score"].value_counts().to_dict() == {"a": 6, "b": 7} and table["item"].nunique() == 4
 
 
+def test_numbers_that_may_be_no_counts_get_a_warning(write):
+    path = write("photo,a,b\n301,3,0\n77,0,3\n950,1,2\n412,2,2\n")
+    assert "doubtful_counts" in codes(gt.agreement(gt.Source(path, layout="counts"), **ROLES))
+    assert "doubtful_counts" not in codes(gt.agreement(gt.Source(path, layout="counts", keep="photo"), **ROLES))
+
+
 def test_coders_of_stacked_counts_stay_apart(write):
     paths = [write("item,a,b\np,2,1\nq,0,3\n", name) for name in ("one.csv", "two.csv")]
     assert gt.read(paths, layout="counts")["coder"].nunique() == 12
@@ -86,6 +92,8 @@ def test_a_cross_table_is_matched_by_label_and_loses_its_margins(write):
 def test_each_repeat_of_a_named_row_is_an_item(write):
     table = gt.read(write("item,a,b,n\np,1,1,3\nq,1,2,2\nr,2,2,0\n"), wide="coder", keep="item", count="n")
     assert list(table["item"].value_counts()) == [2] * 5
+    indexed = pd.DataFrame({"a": [1, 2], "b": [1, 1], "n": [2, 3]}, index=["p", "q"])
+    assert list(gt.read(indexed, wide="coder", count="n")["item"].value_counts()) == [2] * 5
 
 
 def test_lists_in_json_and_in_cells(write):
