@@ -32,7 +32,7 @@ def read_labels(
         raise GTheoryError("`coder` and `occasion` must each be a column of its own, and not part of `item` or `by`.")
     ids = [*unit, coder, *([occasion] if occasion else [])]
     advice = "add it to `item` or `by`, or name it as the `occasion`"
-    found = read_observations(table, ids, label, coding, duplicates, advice)
+    found = read_observations(table, ids, label, coding, duplicates, advice, unit[1:])
     if not found.has_repeats:
         return found, occasion
     if occasion is not None or REPLICATE in ids:

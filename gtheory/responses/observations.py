@@ -17,6 +17,8 @@ from gtheory.notes import Note
 from gtheory.responses.coding import Coding
 from gtheory.responses.column import read_response
 from gtheory.responses.response import Response, Scores
+from gtheory.responses.screen import explain_unreadable, screen
+from gtheory.responses.screen.spellings import join_whole_ids, mixes_truth, truth_as_numbers
 from gtheory.wording import count, join, quote, quoted
 
 _MOST_COLUMNS = 50  # searched for one that tells repeats apart; a convention, for speed
@@ -130,24 +132,50 @@ def read_ids(table: Table, names: Sequence[str]) -> tuple[dict[str, Partition], 
         if codes.min() < 0:
             advice = "Fill it in (merged cells leave such blanks), or remove the row if it is a total or a remark."
             raise DataError(f"{quote(name)} is blank in {table.rows_where(codes < 0)}. {advice}")
+        codes, levels[name], joined = join_whole_ids(name, codes, levels[name])
         parts[name] = Partition(codes, len(levels[name]))
-        notes += _id_notes(name, levels[name])
+        notes += joined + _id_notes(name, levels[name])
     return parts, levels, notes
 
 
+def _read_answers(
+    table: Table, ids: Sequence[str], score: str, coding: Coding
+) -> tuple[Table, Response, Array, list[Note]]:
+    try:
+        found = read_response(table, score, coding)
+    except DataError:
+        if (mended := truth_as_numbers(table, score, coding)) is None:
+            explain_unreadable(table, score, ids, coding)
+            raise
+    else:
+        if not mixes_truth(list(found[0].categories)) or (mended := truth_as_numbers(table, score, coding)) is None:
+            return table, *found
+    return mended, *read_response(mended, score, coding)
+
+
 def read_observations(
-    table: Table, ids: Sequence[str], score: str, coding: Coding, duplicates: str, advice: str
+    table: Table,
+    ids: Sequence[str],
+    score: str,
+    coding: Coding,
+    duplicates: str,
+    advice: str,
+    contexts: Sequence[str] = (),
 ) -> Observations:
-    """Code the id columns and the score. `advice` says how to take a further column into account."""
+    """Code and screen the id columns and the score.
+
+    `advice` says how to take a further column into account. Each level of `contexts` may have a scale of its own.
+    """
     used = [table.column(name).name for name in [*ids, score]]
     if len(set(used)) < len(used):
         raise MismatchError(f"The column {quote(max(used, key=used.count))} is given two parts to play. Give it one.")
-    response, known, notes = read_response(table, score, coding)
+    table, response, known, notes = _read_answers(table, ids, score, coding)
     if not known.all():
         kept = np.flatnonzero(known)
         table, response = table.take(kept), response.take(kept)
     parts, levels, id_notes = read_ids(table, ids)
-    rows = Observations(parts, levels, response, (*table.notes, *notes, *id_notes))
+    doubts = screen(table, score, parts, levels, response, coding, contexts)
+    rows = Observations(parts, levels, response, (*table.notes, *doubts, *notes, *id_notes))
     keys = row_keys(parts.values())
     if np.all(keys[1:] > keys[:-1]) or np.diff(np.sort(keys)).all():
         return rows

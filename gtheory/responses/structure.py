@@ -21,6 +21,17 @@ def _instead(lattice: Lattice) -> str:
     return f"use the design {quote(lattice.text())}" if lattice.named else "add a facet that varies"
 
 
+def _refuse_own_levels(layout: Layout, facet: str) -> None:
+    """A facet with a new level in every row is nested in the others, if the design can then be estimated."""
+    lattice = layout.lattice
+    others = [other for other in lattice.named if other not in lattice.inside(facet)]
+    if others and layout.size(lattice.closure(others)) < layout.rows:
+        raise MismatchError(
+            f"Each {facet} has only one score, so every {lattice.label(lattice.closure(others))} has {plural(facet)} "
+            f"of its own. To say so, {_instead(lattice.nested(facet, others))}."
+        )
+
+
 def check_design(layout: Layout) -> None:
     """Refuse a design whose effects these data cannot tell apart."""
     lattice = layout.lattice
@@ -40,6 +51,7 @@ def check_design(layout: Layout) -> None:
             )
     for facet, effect in own.items():
         if effect != lattice.top and layout.size(effect) == layout.rows:
+            _refuse_own_levels(layout, facet)
             found = f"No {facet} was rated twice, so {facet} variance and error cannot be told apart."
             raise MismatchError(f"{found} At least some {plural(facet)} need a second score.")
     for a, b in permutations(lattice.named, 2):
