@@ -139,7 +139,7 @@ def _stack(tables: Sequence[Table], stems: Sequence[str], same_columns: bool) ->
         notes += [replace(note, message=f"{stem}: {note}") for note in table.notes]
     stacked = pd.concat(frames, keys=stems, names=["file", "row"])
     table = Table(stacked, tuple(notes), (), all(table.decimal_comma for table in tables), (*first.ids, "file"))
-    return replace(table, codebooks={name: combined(parts) for name, parts in books.items()})
+    return replace(table, headings=first.headings, codebooks={name: combined(parts) for name, parts in books.items()})
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Table:
     exclude: Mapping[str, list[str]] = field(default_factory=dict)
     label_is_score: bool = False  # the reader named the column of values, so either name finds it
     codebooks: Mapping[Any, Codebook] = field(default_factory=dict)  # by column
+    headings: tuple[str, ...] = ()  # columns that hold the headings of a wide table
 
     def as_inputs(self) -> dict[str, object]:
         return {"data": [Path(path).name for path in self.paths], "where": self.where, "exclude": self.exclude}
@@ -46,6 +47,7 @@ class Table:
             "decimal_comma": self.decimal_comma,
             "label_is_score": self.label_is_score,
             "codebooks": {str(name): book.saved() for name, book in self.codebooks.items() if name in frame},
+            "headings": list(self.headings),
             "content": _fingerprint(frame) if self.notes else "",
         }
 
@@ -61,6 +63,7 @@ class Table:
             )
             notes = [*lasting, Note("changed_after_reading", message)]
         table = cls(frame, tuple(notes), tuple(origin.get("paths", ())), origin.get("decimal_comma", False))
+        table = replace(table, headings=tuple(origin.get("headings", ())))
         books = {name: Codebook(*book) for name, book in origin.get("codebooks", {}).items() if name in frame}
         for name, dtype in frame.dtypes.items():
             if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
@@ -80,7 +83,8 @@ class Table:
         return f"{label[1]} of {label[0]}" if self.frame.index.names == ["file", "row"] else str(label)
 
     def rows(self, positions: Array) -> str:
-        """'row 4', or 'rows 4, 9 and 12'."""
+        """'row 4', or 'rows 4, 9 and 12'. The cells of a wide table's row name it once."""
+        positions = np.asarray(positions)[~self.frame.index[positions].duplicated()]
         shown = [self.row(position) for position in positions[:3]]
         more = [f"{len(positions) - 3:,} more"] if len(positions) > 3 else []
         return f"{'row' if len(positions) == 1 else 'rows'} {join(shown + more)}"

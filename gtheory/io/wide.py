@@ -13,14 +13,12 @@ import pandas as pd
 from gtheory import limits
 from gtheory.errors import DataError, GTheoryError
 from gtheory.io.grid import SAMPLE_ROWS, TOTAL
-from gtheory.io.numbers import NO_VALUE, looks_numeric
-from gtheory.io.table import Table, as_text, encode
+from gtheory.io.table import Table, as_text
 from gtheory.notes import Note
 from gtheory.wording import quote, quoted
 
 REMARKS = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 ID_NAMES = re.compile(r"(?i)(.*[ _])?(id|item|unit|subject|person|text|doc|key|name|sentence|case)|column 1")
-_NOT_SCORES = "not scores. Name it in `keep`, or remove it."
 
 
 def _pattern(wide: str) -> tuple[list[str], list[re.Pattern[str]]]:
@@ -48,26 +46,6 @@ def _split(wide: str, headings: Sequence[str]) -> dict[str, list[str]]:
         for facet, level in zip(facets, short.groups(), strict=True):
             levels[facet].append(level.strip())
     return levels
-
-
-def _check_no_ids(table: Table, columns: Sequence[str]) -> None:
-    """Refuse a column of ids that would be taken for one more coder."""
-    for column in columns[:2] if len(columns) > 2 else ():
-        own = set(map(str, encode(table.frame[column])[1]))
-        others = set(map(str, encode(table.frame[columns[-1]])[1]))
-        counts_rows = own == set(map(str, range(1, len(table.frame) + 1))) and len(own) > 2 * len(others)
-        if counts_rows or (ID_NAMES.fullmatch(str(column)) and own != others):
-            raise DataError(f"The column {quote(column)} looks like ids, {_NOT_SCORES}")
-
-
-def _check_no_remarks(table: Table, columns: Sequence[str]) -> None:
-    """Refuse a column of comments, or of words alone among columns of numbers."""
-    samples = {column: set(map(as_text, table.frame[column].iloc[:SAMPLE_ROWS])) - {""} for column in columns}
-    numeric = {column for column, cells in samples.items() if any(map(looks_numeric, cells))}
-    for column, cells in samples.items():
-        has_words = any(not NO_VALUE.fullmatch(cell) for cell in cells) and column not in numeric
-        if REMARKS.fullmatch(str(column)) or (has_words and 2 * len(numeric) > len(columns)):
-            raise DataError(f"The column {quote(column)} looks like remarks, {_NOT_SCORES}")
 
 
 def spread(frame: pd.DataFrame, times: int) -> pd.DataFrame:
@@ -137,8 +115,6 @@ def to_long(table: Table, wide: str, keep: Sequence[str]) -> Table:
         table = table.noted(Note("totals_column", message, warning=True))
     if not columns:
         raise DataError("No column of scores is left: every column is named in `keep`.")
-    _check_no_ids(table, columns)
-    _check_no_remarks(table, columns)
     limits.check(len(frame) * len(columns), limits.ROWS, "cells", "Save it as a long table, without the blanks.")
     levels = _split(wide, [str(column) for column in columns])
     beside = frame[[*ids.values(), *alone]].set_axis([*ids, *alone], axis=1)
@@ -152,4 +128,4 @@ def to_long(table: Table, wide: str, keep: Sequence[str]) -> Table:
         long[facet] = np.tile(np.array(names, dtype=object), len(frame))
     long["score"], notes = _cells(frame[columns])
     notes += [_unmatched_note(frame, wide, alone, columns)] if alone else []
-    return replace(table, frame=long, ids=(*keep, *map(str, alone), *levels)).noted(*notes)
+    return replace(table, frame=long, ids=(*keep, *map(str, alone), *levels), headings=tuple(levels)).noted(*notes)

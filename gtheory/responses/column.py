@@ -22,6 +22,7 @@ from gtheory.wording import count, join, quote, quoted, suggestion
 
 _SAMPLE = 2000  # cells, which show whether values repeat enough to parse each once; affects only speed
 _WIDEST_CODES = 30  # whole numbers within this range may be codes for classes, and get a note; a convention
+_OR_CLASSES = ' If the values are class labels, give `scale="nominal"`.'
 _Read = tuple[Response, Array]  # the response of every row, and which rows have one
 
 
@@ -150,7 +151,7 @@ class _Reader:
                 raise DataError(f"{self.quoted} holds words: {found}. List its labels from low to high in `order`.")
             raise DataError(
                 f"{self.quoted} should hold numbers, but it also holds {found}. Correct these, or name those "
-                'that mean no score in `missing`. If the values are class labels, give `scale="nominal"`.'
+                f"that mean no score in `missing`.{_OR_CLASSES}"
             )
         values = np.full(len(texts), np.nan)
         values[numeric] = numbers.parse([texts[place] for place in numeric], self.name, decimal_comma)
@@ -269,4 +270,7 @@ def read_response(table: Table, name: str, coding: Coding) -> tuple[Response, Ar
 
 def read_numbers(table: Table, name: str) -> Array:
     """A column of numbers, with NaN where a row has none."""
-    return read_response(table, name, Coding(Scores.scale))[0].column(0)
+    try:
+        return read_response(table, name, Coding(Scores.scale))[0].column(0)
+    except DataError as error:  # the caller takes no `scale`
+        raise DataError(str(error).removesuffix(_OR_CLASSES)) from None

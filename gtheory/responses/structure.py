@@ -22,13 +22,17 @@ def _instead(lattice: Lattice) -> str:
 
 
 def _refuse_own_levels(layout: Layout, facet: str) -> None:
-    """A facet with a new level in every row is nested in the others, if the design can then be estimated."""
+    """A facet with a new level in every row is nested in the others, if the design can then be estimated.
+
+    Items that were each scored once call for second scores instead, so their name spares them this advice.
+    """
     lattice = layout.lattice
     others = [other for other in lattice.named if other not in lattice.inside(facet)]
-    if others and layout.size(lattice.closure(others)) < layout.rows:
+    if role(facet) != "material" and others and layout.size(lattice.closure(others)) < layout.rows:
         raise MismatchError(
             f"Each {facet} has only one score, so every {lattice.label(lattice.closure(others))} has {plural(facet)} "
-            f"of its own. To say so, {_instead(lattice.nested(facet, others))}."
+            f"of its own. If that was the plan, {_instead(lattice.nested(facet, others))}. If not, at least some "
+            f"{plural(facet)} need a second score."
         )
 
 

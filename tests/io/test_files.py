@@ -146,10 +146,10 @@ def test_wide_tables(write):
     assert variances(gt.read(write(wide.to_csv(index=False)), wide="coder")) == near(variances(TABLE))
     assert variances(gt.read(write(wide.assign(Mean=0).to_csv()), wide="coder", keep="item")) == near(variances(TABLE))
     with pytest.raises(gt.DataError, match="looks like ids"):
-        gt.read(write(wide.to_csv()), wide="coder")
+        variances(gt.read(write(wide.to_csv()), wide="coder"))
     for name in ("Notes", "why"):
         with pytest.raises(gt.DataError, match=f'"{name}" looks like remarks'):
-            gt.read(write(wide.assign(**{name: "unsure"}).to_csv()), wide="coder", keep="item")
+            variances(gt.read(write(wide.assign(**{name: "unsure"}).to_csv()), wide="coder", keep="item"))
     printed = gt.read(
         write("sound,A_broad,A_narrow,B_broad\ns,90%,70%,85%\nS,80%,60%,75%\n"), wide="{team}_{scheme}", keep="sound"
     )

@@ -42,7 +42,8 @@ def _words(panel: Panel, is_unreadable: bool) -> list[Note]:
     wordy = (numeric <= 0.1 * n) & (n > 0)
     if wordy.any() and numeric[~wordy].sum() > 0.9 * n[~wordy].sum() and (~wordy).sum() >= min(2, size - 1):
         if panel.is_heading and (is_unreadable or is_free[wordy].all()):
-            return _say(panel, np.flatnonzero(wordy), "remarks or ids", "" if is_free[wordy].all() else merge, True)
+            kind, advice = ("ids or text", "") if is_free[wordy].all() else ("remarks", merge)
+            return _say(panel, np.flatnonzero(wordy), kind, advice, refuse=True)
         if is_free[wordy].all() and is_unreadable:
             return _say(panel, np.flatnonzero(wordy), "text or headings", refuse=True)
 
@@ -58,7 +59,7 @@ def _words(panel: Panel, is_unreadable: bool) -> list[Note]:
         lengths = [np.median([len(text) for text in panel.spelled(panel.cells[m].ravel())]) for m in (free, ~free)]
         is_prose = lengths[0] > max(12, 2 * lengths[1])
         if is_prose or (size <= units and is_many) or (panel.is_heading and private[~free].sum() <= 0.3 * rest):
-            return _say(panel, np.flatnonzero(free), "text or ids", refuse=panel.is_heading or (is_prose and is_many))
+            return _say(panel, np.flatnonzero(free), "ids or text", refuse=panel.is_heading or (is_prose and is_many))
     if is_unreadable or not apart.any() or size > units:
         return []
     apart &= (private == n) & ((known & (known.sum(axis=0) > 1)).sum(axis=1) >= (1 if panel.is_heading else 8))
@@ -102,6 +103,7 @@ def _numbers(panel: Panel) -> list[Note]:
         is_run = is_distinct and np.ptp(own) == len(own) - 1
         is_short = len(points) <= _SHORT_SCALE and is_whole(points) and len(theirs) >= 2 * len(points)
         is_far = np.median(beyond) > span
+        is_alone = beyond.min() > 0 and len(rest) > len(suspects)
         is_counter = panel.is_heading and bool(np.all(np.diff(own) == 1))
         is_named = panel.is_heading and _ID_HEADING.fullmatch(str(panel.names[level])) and set(own) != set(points)
         outnumbers = is_distinct and len(own) > 2 * len(points) and len(own) >= 8
@@ -111,7 +113,7 @@ def _numbers(panel: Panel) -> list[Note]:
         elif is_counter and len(own) >= 6 and not any(np.all(np.diff(row) > 0) for row in rest):
             ids.append(level)
             sure = False
-        elif is_far and distinct > 2 and len(own) >= 5 and (panel.is_heading or (is_short and beyond.min() > 0)):
+        elif is_far and distinct > 2 and len(own) >= 5 and (panel.is_heading or (is_short and is_alone)):
             off.append(level)
     if ids:
         return _say(panel, np.array(sorted(ids + off)), "ids", refuse=sure)

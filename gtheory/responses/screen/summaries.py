@@ -89,6 +89,8 @@ def _candidates(panel: Panel, named: Array) -> Iterator[tuple[int, ...]]:
     yield tuple(np.flatnonzero(named).tolist())
     for k in range(min(_MOST, size - 2), 0, -1):
         yield from (tuple(range(size - k, size)), tuple(sorted(oddest[:k])), tuple(range(min(k, 2))))
+    if size <= 12 and (odd := [level for level in oddest if 2 * usual[level] < usual.max()][:_MOST]):
+        yield from (tuple(sorted({*odd, level})) for level in range(size))
     yield from ((level,) for level in (range(size) if size <= 12 else np.flatnonzero(named)[:_MOST].tolist()))
 
 
