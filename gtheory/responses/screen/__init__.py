@@ -45,13 +45,12 @@ def screen(
     """Warnings, or a refusal where a result would mean nothing. Levels of `contexts` may differ as they please."""
     answers = _answers(response)
     views = panels(table, ids, levels, answers, contexts)
-    for check in (shapes.cross_table, shapes.frequencies, strangers.unlike, shapes.counts):
+    for check in (shapes.cross_table, shapes.frequencies, summaries, strangers.unlike, shapes.counts):
         if notes := [note for view in views for note in check(view)]:
             return notes  # the other checks would only describe the same fault, with worse advice
-    notes = [note for view in views for note in summaries(view)]
-    if not notes and isinstance(response, Scores) and answers.texts is None and not coding.order:
+    if isinstance(response, Scores) and answers.texts is None and not coding.order:
         notes = far_codes(table, score, answers.values)
-    return notes + [note for view in views for note in shapes.header(view)]
+    return [*notes, *(note for view in views for note in shapes.header(view))]
 
 
 def explain_unreadable(table: Table, score: str, names: Sequence[str], coding: Coding) -> None:

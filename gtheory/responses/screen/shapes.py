@@ -67,7 +67,7 @@ def counts(panel: Panel) -> list[Note]:
 def frequencies(panel: Panel) -> list[Note]:
     """A column of whole numbers beside columns that list each combination of answers once."""
     size, units = panel.cells.shape
-    if not panel.is_heading or not 3 <= size <= 8 or units < 3 or not panel.known.all():
+    if not panel.is_heading or not 3 <= size <= 8 or units < 4 or not panel.known.all():
         return []
     for level in (size - 1, 0):
         own, rest = panel.numbers[level], np.delete(panel.cells, level, axis=0)
@@ -81,7 +81,7 @@ def frequencies(panel: Panel) -> list[Note]:
             found = f"{panel.subject(np.array([level]))} looks like frequencies: it holds numbers up to {own.max():g},"
             found += " and the other columns list each combination of answers once."
             advice = "If it says how many times its row occurs, name it in `count`; if it holds ids, in `keep`."
-            return _say("frequency_column", f"{found} {advice}", units >= 4 and own.max() > 2 * len(points) + 2)
+            return _say("frequency_column", f"{found} {advice}", own.max() > 2 * len(points) + 2)
     return []
 
 

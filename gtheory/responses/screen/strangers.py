@@ -63,7 +63,7 @@ def _words(panel: Panel, is_unreadable: bool) -> list[Note]:
     if is_unreadable or not apart.any() or size > units:
         return []
     apart &= (private == n) & ((known & (known.sum(axis=0) > 1)).sum(axis=1) >= (1 if panel.is_heading else 8))
-    if size == 2 and apart.all() and distinct.min() > 1:
+    if size == 2 and apart.all() and distinct.min() > 1 and n.min() >= 6:
         return _say(panel, np.array([1]), "another set of labels", merge)
     apart &= (distinct > 1) | (panel.is_heading & (2 * n < units))  # one label throughout is for the diagnosis
     if apart.any() and (~apart).sum() > 1 and private[~apart].sum() <= 0.1 * n[~apart].sum():

@@ -73,7 +73,8 @@ def _is_no_accident(own: Array, base: Array, is_named: bool, levels: int) -> boo
         varies = len(own) - np.unique(own, return_counts=True)[1].max()
         if len(own) < levels or varies < 3 or differences.min(initial=3) < 3:
             return False
-        chances = np.maximum(same, 0.5)
+        is_tie = np.isclose(np.abs(np.nanmean(base, axis=0) - own), _step(own) / 2)  # either neighbour would match
+        chances = np.where(is_tie, 1, np.maximum(same, 0.5))
     else:
         spread = np.nanstd(base, axis=0)
         chances = np.clip(np.maximum(same, _step(own) / np.maximum(spread, 1e-12)), 0.01, 1)
