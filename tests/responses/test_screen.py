@@ -65,6 +65,7 @@ def melted(wide):
          {"wide": None, "keep": "item", "layout": "counts"}, 0.7767),
         ("confusion_matrix", {"keep": "column 1"}, ["Refused", '`layout="confusion"`'],
          {"wide": None, "layout": "confusion"}, 0.6923),
+        ("confusion_matrix", {}, ["Refused", '`layout="confusion"`'], {"wide": None, "layout": "confusion"}, 0.6923),
         ("frequency_weights", {}, ["Refused", '"freq"', "`count`"], {"count": "freq"}, 0.6923),
     ],
 )  # fmt: skip

@@ -66,5 +66,6 @@ def explain_unreadable(table: Table, score: str, names: Sequence[str], coding: C
         ids[name] = Partition.of(places[rows] + 1, len(known) + 1)
         levels[name] = np.array(["", *known], dtype=object)[places[rows][ids[name].member] + 1]
     for view in panels(table, ids, levels, Answers(codes[rows], texts), ()):
+        shapes.cross_table(view)
         shapes.frequencies(view)
         strangers.unlike(view, is_unreadable=True)

@@ -1,6 +1,7 @@
 """Tables of another shape than they were read as: counts, a cross table, frequencies, or one without a header."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,12 +22,15 @@ def _say(code: str, message: str, refuse: bool) -> list[Note]:
 
 def _holds_counts(panel: Panel) -> bool:
     values = panel.cells[panel.known]
-    return panel.texts is None and values.min() >= 0 and is_whole(values)
+    return panel.texts is None and values.size > 0 and values.min() >= 0 and is_whole(values)
 
 
 def cross_table(panel: Panel) -> list[Note]:
     """Rows and columns of the same names. People who rate one another leave the diagonal blank, or like the rest."""
     size = len(panel.names)
+    if panel.is_heading and size > 2 and size - 1 == panel.cells.shape[1]:  # the rows' names were read as a column
+        names = np.array(panel.spelled(panel.cells[0]), dtype=object)
+        return cross_table(replace(panel, names=panel.names[1:], cells=panel.numbers[1:], texts=None, unit_names=names))
     if panel.unit_names is None or size != len(panel.unit_names) or not _holds_counts(panel):
         return []
     down, across = ([likeness(as_label(name)) for name in names] for names in (panel.names, panel.unit_names))

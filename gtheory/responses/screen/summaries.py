@@ -41,6 +41,8 @@ def _statistics(base: Array, own: Array, is_numeric: bool) -> dict[str, Array]:
         "minimum": ranked[0],
         "maximum": ranked[n - 1, units],
         "range": ranked[n - 1, units] - ranked[0],
+        "difference": np.where(n == 2, base[0] - base[-1], np.inf),
+        "reversed difference": np.where(n == 2, base[-1] - base[0], np.inf),
     }
 
 
@@ -56,7 +58,7 @@ def _matches(own: Array, base: Array, is_numeric: bool) -> tuple[str | None, Arr
     if len(own) < 2:
         return None, own, base
     found = _statistics(base, own, is_numeric)
-    misses = np.abs(np.array(list(found.values())) - own).max(axis=1)
+    misses = np.nan_to_num(np.abs(np.array(list(found.values())) - own).max(axis=1), nan=np.inf)
     return (list(found)[misses.argmin()] if misses.min() <= _step(own) * 0.500001 else None), own, base
 
 
