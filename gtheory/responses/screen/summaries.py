@@ -80,6 +80,8 @@ def _is_no_accident(own: Array, base: Array, is_named: bool, levels: int) -> boo
     else:
         spread = np.nanstd(base, axis=0)
         chances = np.clip(np.maximum(same, _step(own) / np.maximum(spread, 1e-12)), 0.01, 1)
+        is_above = own > np.nanmax(base, axis=0) + _step(own)  # as a sum is, and a coder seldom
+        chances = np.where(is_above, np.minimum(chances, 0.2), chances)
     return bool(np.log(chances).sum() + np.log(levels) < np.log(_CHANCE))
 
 
