@@ -1,0 +1,119 @@
+"""A first look at a file: how to read it, which columns play which part, and what it leaves in doubt."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from gtheory import arguments
+from gtheory.errors import GTheoryError
+from gtheory.io.files import Data, Source, load_table
+from gtheory.io.selection import Conditions
+from gtheory.io.table import Table
+from gtheory.io.tools import recognise
+from gtheory.notes import Note
+from gtheory.responses.survey.columns import describe, profiles
+from gtheory.responses.survey.designs import survey_design
+from gtheory.responses.survey.parts import find_parts
+from gtheory.responses.survey.reading import Reading, Survey
+from gtheory.responses.survey.shapes import Shape, lacks_header, shapes
+
+__all__ = ["Reading", "Survey", "survey"]
+
+_TALLIES = ("counts", "confusion", "frequencies")
+_TOOL_PARTS = {"item": "item", "coder": "coder", "label": "value", "question": "criterion"}
+
+
+def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str | None) -> Survey:
+    columns = profiles(table)
+    known = dict(shape.parts)
+    if shape.name == "tool":  # the tool's other columns describe the item
+        known = {column.name: _TOOL_PARTS.get(column.name, "aside") for column in columns}
+    parts = find_parts(columns, known, score and str(table.column(score).name))
+    given = [str(table.column(name).name) for name in facets]
+    labels = [c.name for c in parts.labels if c.name not in given] or [c.name for c in columns if c.name not in given][-1:]
+    names = given or [column.name for column in parts.facets]
+    named = {name: None if name in given and part in ("criterion", "repeat") else part for name, part in parts.of.items()}
+    base = Reading("", options=shape.options, is_tally=shape.name in _TALLIES, assumes=shape.assumes)
+    found = [
+        survey_design(
+            table,
+            base.assuming("label", label, label=label) if len(labels) > 1 else replace(base, label=label),
+            names,
+            named | ({label: "tallied"} if base.is_tally else {}),
+        )
+        for label in (labels if names else ())
+    ]
+    first = found[0] if found else Survey(pd.DataFrame(), {})
+    likely = dict.fromkeys(names, "facet") | dict.fromkeys(labels if found else (), "score")
+    return replace(
+        first,
+        columns=describe(columns).assign(likely=[likely.get(column.name, "") for column in columns]),
+        summary={"rows": len(table.frame), **first.summary},
+        notes=(*table.notes, *first.notes),
+        readings=tuple(reading for one in found for reading in one.readings),
+        shape=shape.name,
+    )
+
+
+def _with(source: Source, options: Mapping[str, Any]) -> Source:
+    return replace(source, **options) if options else source
+
+
+def _layouts(source: Source, table: Table) -> list[Shape]:
+    """The shapes of a table whose header may be missing."""
+    is_stacked = len(table.paths) > 1
+    columns = [column for column in profiles(table) if not (is_stacked and column.name == "file")]
+    lacks = lacks_header(columns) if source.header is None and not isinstance(source.source, pd.DataFrame) else False
+    if lacks is False or not table.paths:
+        return shapes(columns)
+    bare = _with(source, {"header": 0})
+    found = [replace(shape, options={"header": 0, **shape.options}) for shape in _layouts(bare, load_table(bare))]
+    if lacks:
+        return found
+    return [s.assuming("header", "data") for s in found] + [s.assuming("header", "names") for s in shapes(columns)]
+
+
+def _shapes(source: Source, is_told: bool) -> list[Shape]:
+    """`is_told` is whether the caller has named columns, which are those of the table as it is given."""
+    if source.tool is not None:
+        return [Shape("long" if is_told else "tool")]
+    if source.layout in _TALLIES:
+        return [Shape(str(source.layout), parts={"score": "label"})]
+    if source.wide is not None:
+        return [Shape(parts={"score": "value"})]
+    if is_told or source.layout is not None or source.count is not None:
+        return [Shape()]
+    if not isinstance(source.source, pd.DataFrame | dict):
+        given = arguments.listed(source.source)
+        paths = [arguments.path(path) for path in given if isinstance(path, str) or hasattr(path, "__fspath__")]
+        if paths and all(path.is_file() for path in paths) and (tool := recognise(paths, source.encoding)):
+            return [Shape("tool", {"tool": tool})]
+    return _layouts(source, load_table(source))
+
+
+def survey(
+    data: Data, facets: Sequence[str] = (), score: str | None = None, where: Conditions = None, exclude: Conditions = None
+) -> tuple[Survey, Table]:
+    """The survey, and the table that it describes. A layout is proposed only once the file has been read in it."""
+    if isinstance(data, Table):
+        table = load_table(data, where, exclude)
+        return _survey_long(table, Shape(), facets, score), table
+    source = data if isinstance(data, Source) else Source(data)
+    found, problems = [], []
+    for shape in _shapes(source, bool(facets or score)):
+        try:
+            table = load_table(_with(source, shape.options), where, exclude)
+        except GTheoryError as error:
+            if not shape.options:
+                raise
+            problems.append(Note("reading_problem", str(error), warning=True))
+        else:
+            found.append((_survey_long(table, shape, facets, score), table))
+    if not found:
+        table = load_table(source, where, exclude)
+        return Survey(describe(profiles(table)), {"rows": len(table.frame)}, (*table.notes, *problems)), table
+    first, table = found[0]
+    readings = tuple(reading for one, _ in found for reading in one.readings)
+    return replace(first, readings=readings, notes=(*first.notes, *problems)), table

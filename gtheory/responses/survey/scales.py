@@ -1,0 +1,58 @@
+"""What a column's values are: amounts, classes, steps or sets. Every threshold here is a convention."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gtheory.design.partitions import Partition
+from gtheory.responses.survey.columns import SETS, Profile, words_of
+from gtheory.responses.survey.reading import Reading
+
+_MOST_CODES = 30
+_AMOUNTS = {"score", "rating", "star", "grade", "mark", "severity", "point", "count", "likert"}
+_CLASSES = {"label", "class", "tag", "category", "code", "type", "choice", "diagnosi", "annotation"}
+_STEPS = (
+    "none, very low, low, medium, moderate, high, very high",
+    "none, mild, moderate, severe",
+    "strongly disagree, disagree, somewhat disagree, neutral, neither agree nor disagree, somewhat agree, agree, "
+    "strongly agree",
+    "very poor, very bad, poor, bad, fair, ok, average, good, very good, excellent",
+    "never, rarely, sometimes, often, always",
+)
+
+
+def _misses_are_near(label: Profile, units: Partition) -> bool:
+    """Whether an item's labels, where they differ, lie closer together than any two different labels do."""
+    numbers = np.array(label.numbers)
+    known = np.isfinite(numbers)
+    unit, value = units.codes[known], np.searchsorted(label.values, numbers[known])
+    counts = np.zeros((units.size, len(label.values)))
+    np.add.at(counts, (unit, value), 1)
+    gaps = np.subtract.outer(label.values, label.values) ** 2
+    seen, chance = (pairs * (gaps > 0) for pairs in (counts.T @ counts, np.outer(*[counts.sum(axis=0)] * 2)))
+    return bool((seen * gaps).sum() * chance.sum() < 0.8 * (chance * gaps).sum() * seen.sum())
+
+
+def with_scales(reading: Reading, label: Profile, units: Partition, part: str | None) -> list[Reading]:
+    """The reading on each scale that fits. `part` is 'value' where the heading is ours, and so says nothing."""
+    if label.is_coded:
+        return [reading]
+    if label.holds == SETS:
+        sets = replace(reading, scale="multilabel")
+        return [sets.assuming("empty", e, empty=e) for e in ("none", "missing")] if label.blank else [sets]
+    if label.numbers is None:
+        spelt = {text.casefold(): text for text in label.levels}
+        for steps in (text.split(", ") for text in _STEPS):
+            if 2 < len(spelt) == len(label.levels) and set(spelt) <= set(steps):
+                order = tuple(spelt[step] for step in steps if step in spelt)
+                return [reading.assuming("order", "steps", scale="ordinal", order=order), reading.assuming("order", "no")]
+        return [reading]
+    words = set() if part == "value" else {"label"} if part == "tallied" else set(words_of(label.name))
+    if not label.is_whole or not 2 < len(label.values) <= _MOST_CODES or label.values[0] < 0 or words & _AMOUNTS:
+        return [reading]
+    if not words & _CLASSES and label.values[0] > 0 and _misses_are_near(label, units):
+        return [reading]
+    return [
+        reading.assuming("numbers", "classes", scale="nominal"),
+        reading.assuming("numbers", "amounts", scale="interval"),
+    ]
