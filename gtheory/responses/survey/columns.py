@@ -30,9 +30,9 @@ _LAST = {  # a heading that ends in one of these
     "label": "score label rating value response answer grade result class tag agreement annotation judgment judgement "
     "star mark vote choice decision verdict",
     "aside": "at statu complete country region city channel age gender sex split probability prob assignment",
-    "coder": "user username turker contributor respondent listener panelist panellist",
+    "coder": "user username turker contributor respondent listener panelist panellist operator appraiser inspector",
     "item": "record subject patient case image img tweet post sample example instance stimulu clip video file url "
-    "essay candidate student person participant token hit object target specimen",
+    "essay candidate student person participant token hit object target specimen system station",
     "criterion": "criterion criteria aspect dimension attribute metric",
     "repeat": "rep repeat replicate repetition",
     "slot": "slot position",
@@ -93,7 +93,7 @@ class Profile:
     def numbers(self) -> Array | None:
         """Each row's number, with true as 1, or None for a column of anything else."""
         texts = [_TRUTH.get(text.lower(), text) for text in self.levels[:_SAMPLE]] + self.levels[_SAMPLE:]
-        if any(map(looks_numeric, texts[:_SAMPLE])):
+        if all(looks_numeric(text) or NO_VALUE.fullmatch(text) for text in texts) and any(map(looks_numeric, texts)):
             known = np.array([not NO_VALUE.fullmatch(text) for text in texts])
             values = np.full(len(texts) + 1, np.nan)
             with suppress(DataError):

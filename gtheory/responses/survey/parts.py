@@ -31,6 +31,14 @@ def _named(columns: list[Profile], known: Mapping[str, str]) -> dict[str, str | 
     return {name: None if part == "count" else part for name, part in parts.items()}
 
 
+def _is_planned(column: Profile, chosen: list[Profile], parts: Mapping[str, str | None]) -> bool:
+    """Whether every item meets each of its values about equally often, as with a condition that coders share out."""
+    items = crossed([facet for facet in chosen if parts[facet.name] == "item"], len(column.codes))
+    met = items.cross(column.cells)
+    is_even = items.size > 5 and met.size == items.size * len(column.levels) and met.counts.std() < met.counts.mean() / 4
+    return bool(is_even) and not any(column.follows(facet.cells) for facet in chosen)
+
+
 def find_parts(columns: list[Profile], known: Mapping[str, str], score: str | None) -> Parts:
     """Columns become facets, those with telling headings first, until they tell the rows apart."""
     parts = _named(columns, known)
@@ -45,25 +53,28 @@ def find_parts(columns: list[Profile], known: Mapping[str, str], score: str | No
     usable = [
         column
         for column in columns
-        if parts[column.name] in _FACETS and column not in held and len(column.levels) > 1
-        if (not column.is_unique or parts[column.name] == "coder") and not (column.codes[labelled] < 0).any()
+        if parts[column.name] in _FACETS and column not in held and column.levels
+        if (1 < len(column.levels) < rows or parts[column.name] == "coder") and not (column.codes[labelled] < 0).any()
     ]
+    if all(parts[column.name] == "coder" for column in usable) and usable:  # no item is labelled twice
+        usable += [column for column in columns if parts[column.name] == "item" and column.is_unique][:1]
     chosen: list[Profile] = []
     cells = crossed([], rows)
-    for column in sorted(usable, key=lambda c: (_FACETS.index(parts[c.name]), " " in c.levels[0])):
+    for column in sorted(usable, key=lambda c: (_FACETS.index(parts[c.name]), len(c.levels) == 1, " " in c.levels[0])):
         finer = cells.cross(column.cells)
         is_guess = parts[column.name] is None
         is_measure = is_guess and column.numbers is not None and not column.is_whole
-        splits = finer.size >= _SPLITS * cells.size if is_guess else finer.size > cells.size
-        is_second_coder = parts[column.name] == "coder" and any(parts[c.name] == "coder" for c in chosen)
-        is_first_coder = parts[column.name] == "coder" and not is_second_coder and not known
+        splits = finer.size > cells.size
+        if is_guess:
+            splits = finer.size >= _SPLITS * cells.size or (bool(named) and _is_planned(column, chosen, parts))
+        is_first_coder = parts[column.name] == "coder" and not any(parts[c.name] == "coder" for c in chosen)
         if len(chosen) < limits.FACETS and not is_measure and (splits or is_first_coder):
             chosen.append(column)
             cells = finer
     parents = [
         column
         for column in usable
-        if column not in chosen and parts[column.name] is not None and " " not in column.levels[0]
+        if column not in chosen and parts[column.name] is not None and len(column.levels) > 1 and " " not in column.levels[0]
         if any(column.follows(facet.cells) and column.cells.size < facet.cells.size for facet in chosen)
     ]
     chosen += parents[: limits.FACETS - len(chosen)]

@@ -9,6 +9,7 @@ from gtheory.responses.survey.columns import SETS, Profile, words_of
 from gtheory.responses.survey.reading import Reading
 
 _MOST_CODES = 30
+_FEW = 15  # items, below which the pattern of disagreement says nothing
 _AMOUNTS = {"score", "rating", "star", "grade", "mark", "severity", "point", "count", "likert"}
 _CLASSES = {"label", "class", "tag", "category", "code", "type", "choice", "diagnosi", "annotation"}
 _STEPS = (
@@ -50,7 +51,7 @@ def with_scales(reading: Reading, label: Profile, units: Partition, part: str | 
     words = set() if part == "value" else {"label"} if part == "tallied" else set(words_of(label.name))
     if not label.is_whole or not 2 < len(label.values) <= _MOST_CODES or label.values[0] < 0 or words & _AMOUNTS:
         return [reading]
-    if not words & _CLASSES and label.values[0] > 0 and _misses_are_near(label, units):
+    if not words & _CLASSES and label.values[0] > 0 and (units.size < _FEW or _misses_are_near(label, units)):
         return [reading]
     return [
         reading.assuming("numbers", "classes", scale="nominal"),
