@@ -95,7 +95,7 @@ def _unmatched_note(frame: pd.DataFrame, wide: str, alone: Sequence[Any], column
 
 
 def to_long(table: Table, wide: str, keep: Sequence[str]) -> Table:
-    """A row for each cell, with the values in `score`. Without `keep`, rows are numbered as `item`."""
+    """A row for each cell, with the values in `score`. Rows that `keep` does not tell apart are numbered as `item`."""
     frame = table.frame
     ids = {name: table.column(name).name for name in keep}
     columns = [column for column in frame.columns if column not in ids.values()]
@@ -118,7 +118,8 @@ def to_long(table: Table, wide: str, keep: Sequence[str]) -> Table:
     limits.check(len(frame) * len(columns), limits.ROWS, "cells", "Save it as a long table, without the blanks.")
     levels = _split(wide, [str(column) for column in columns])
     beside = frame[[*ids.values(), *alone]].set_axis([*ids, *alone], axis=1)
-    if not keep and "item" not in levels and replace(table, frame=beside).find("item") is None:
+    lacks_key = not keep or beside.map(as_text).duplicated().any()
+    if lacks_key and "item" not in levels and replace(table, frame=beside).find("item") is None:
         beside = beside.assign(item=np.arange(1, len(frame) + 1))
     taken = [*beside.columns, *["item"] * (not keep and not alone)]
     if clash := [name for name in [*levels, "score"] if name in taken or (name == "score" and name in levels)]:

@@ -26,6 +26,7 @@ _DOUBTS = {  # what cannot be told, and how an answer is put
     "header": ("whether the first row is a header", "the first row holds {}"),
     "cells": ("whether the cells are counts or scores", "the cells are {}"),
     "columns": ("which columns hold labels", "the labels are in {}"),
+    "rows": ("whether each row is an item of its own", "the rows are {}"),
     "label": ("which column you want to study", "the labels are in {}"),
     "part": ("which part of the table you want, as the parts need separate analyses", "you want the rows where {}"),
     "numbers": ("whether the numbers are amounts or codes for classes", "the numbers are {}"),

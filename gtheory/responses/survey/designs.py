@@ -94,7 +94,7 @@ def survey_design(table: Table, base: Reading, facets: list[str], parts: Named) 
     ids, levels, notes = read_ids(table, [column.name for column in columns if column not in aside])
     lattice, left_out = infer(ids)
     notes += left_out
-    if not lattice.facets:
+    if not lattice.facets or (len(ids) == 1 and parts[lattice.named[0]] == "coder"):
         return Survey(pd.DataFrame(), {}, tuple(notes))
     for slot in (name for name in lattice.named if parts[name] == "slot" and not lattice.parents[name]):
         lattice = lattice.nested(slot, lattice.top - lattice.inside(slot))

@@ -13,7 +13,7 @@ _FEW = 15  # items, below which the pattern of disagreement says nothing
 _AMOUNTS = {"score", "rating", "star", "grade", "mark", "severity", "point", "count", "likert"}
 _CLASSES = {"label", "class", "tag", "category", "code", "type", "choice", "diagnosi", "annotation"}
 _STEPS = (
-    "none, very low, low, medium, moderate, high, very high",
+    "none, very low, low, mid, medium, moderate, high, very high",
     "none, mild, moderate, severe",
     "strongly disagree, disagree, somewhat disagree, neutral, neither agree nor disagree, somewhat agree, agree, "
     "strongly agree",

@@ -144,7 +144,7 @@ def _pattern(block: list[Profile]) -> str | None:
     return None
 
 
-def _wide(columns: list[Profile], block: list[Profile]) -> Shape:
+def _wide(columns: list[Profile], block: list[Profile]) -> list[Shape]:
     kept = [column for column in columns if column not in block]
     keep = tuple(column.name for column in kept)
     rows = len(columns[0].codes)
@@ -157,10 +157,18 @@ def _wide(columns: list[Profile], block: list[Profile]) -> Shape:
     if people or (asks and not any(role(column.name) == "coder" for column in block)):
         facet = next(name for name in ("item", "question", "heading") if name not in keep and (keep or name != "item"))
         parts |= {facet: "item"} | {column.name: "coder" for column in people[:1]}
-        return Shape("coders_in_rows", {"wide": facet, "keep": keep}, parts)
+        return [Shape("coders_in_rows", {"wide": facet, "keep": keep}, parts | ({} if facet == "item" or "item" in keep or not keep else {"item": "aside"}))]
     if ids and crossed([c for c in kept if c.part == "item"], rows).size < rows:
         parts[min(ids, key=lambda c: (c.part == "aside", c.is_prose)).name] = "item"
-    return Shape("wide", {"wide": _pattern(block) or "coder", "keep": keep}, parts)
+    shape = Shape("wide", {"wide": _pattern(block) or "coder", "keep": keep}, parts)
+    if not kept or crossed(kept, rows).size == rows or "item" in map(str.lower, keep):
+        return [shape]
+    apart = replace(shape, parts=dict.fromkeys(keep, "aside") | {"score": "value"})  # `wide` numbers such rows
+    names = [c.name for c in kept if c.part == "item" and words_of(c.name)[-1] not in ("token", "text")]
+    if not names:
+        return [apart]
+    together = replace(shape, parts=parts | {"item": "aside"})
+    return [apart.assuming("rows", "separate items"), together.assuming("rows", f"repeats, where {names[0]} recurs")]
 
 
 def _tally(columns: list[Profile]) -> Shape | None:
@@ -201,10 +209,11 @@ def shapes(columns: list[Profile]) -> list[Shape]:
         is_opposed = cells.sum(axis=0).var() < cells.var(axis=1).sum()  # coders who agree rise and fall together
         says_count = all({"n", "count", "vote"} & set(words_of(column.name)) for column in classes)
         if cells.max() > 1 and (says_count or (is_named and is_opposed)):
-            return [counts.assuming("cells", "counts"), wide[-1].assuming("cells", "scores")]
+            return [counts.assuming("cells", "counts"), *(shape.assuming("cells", "scores") for shape in wide[-1])]
     if len(wide) == 1:
-        return wide
+        return wide[0]
     return [
         shape.assuming("columns", ", ".join(column.name for column in block))
-        for shape, block in zip(wide, blocks, strict=True)
+        for found, block in zip(wide, blocks, strict=True)
+        for shape in found
     ]
