@@ -75,6 +75,7 @@ class Inspection(Result):
             label=labels.pop() if len(labels) == 1 else None,
             by=splits.pop() if len(splits) == 1 else None,
             commands=[(one.assumes, self._command(one)) for one in found.readings],
+            has_problem=any(note.code in ("design_problem", "reading_problem") for note in found.notes),
             takes_amounts=has_numbers and sure is not None and 2 < found.columns["distinct"][sure.label] <= 30,
         )
         return section(facts)

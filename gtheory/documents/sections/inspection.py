@@ -58,6 +58,7 @@ class Facts:
     label: str | None
     by: str | None
     commands: Sequence[tuple[Assumed, str]]
+    has_problem: bool  # a warning says why there is no command
     takes_amounts: bool  # whole numbers are taken as amounts, though they could be codes
 
 
@@ -75,13 +76,13 @@ def _lead(facts: Facts) -> str:
         parts.append(f"Each {facts.by} is analysed separately.")
     if doubts := dict.fromkeys(_DOUBTS[key][0] for assumed, _ in facts.commands for key, _ in assumed):
         parts.append(f"From the file alone one cannot tell {join(doubts, 'or')}. Choose a command below.")
-    if not facts.commands and facts.facets.empty:
+    if not facts.commands and not facts.has_problem:
         parts.append(
             "One cannot tell which columns hold the items, the coders and the labels. Name them with `facets` and "
             "`score`, or say how the table is laid out with `wide` or `layout`."
         )
     elif not facts.commands:
-        parts.append("These data cannot be analysed as they stand: see the warning.")
+        parts.append("No command can be proposed for these data as they stand: see the warning.")
     return " ".join(parts)
 
 

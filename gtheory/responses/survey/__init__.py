@@ -51,7 +51,7 @@ def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str |
         first,
         columns=describe(columns).assign(likely=[likely.get(column.name, "") for column in columns]),
         summary={"rows": len(table.frame), **first.summary},
-        notes=(*table.notes, *first.notes),
+        notes=tuple(dict.fromkeys((*table.notes, *first.notes))),
         readings=tuple(reading for one in found for reading in one.readings),
         shape=shape.name,
     )
@@ -116,4 +116,4 @@ def survey(
         return Survey(describe(profiles(table)), {"rows": len(table.frame)}, (*table.notes, *problems)), table
     first, table = found[0]
     readings = tuple(reading for one, _ in found for reading in one.readings)
-    return replace(first, readings=readings, notes=(*first.notes, *problems)), table
+    return replace(first, readings=readings, notes=tuple(dict.fromkeys((*first.notes, *problems)))), table

@@ -140,7 +140,7 @@ def profiles(table: Table) -> list[Profile]:
     for place, name in enumerate(table.frame.columns):
         column = table.frame.iloc[:, place]
         codes, levels = encode(column)
-        is_coded = isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
+        is_coded = name in table.codebooks or bool(getattr(column.dtype, "ordered", False))
         found.append(Profile(str(name), codes, list(map(str, levels)), table.decimal_comma, is_coded))
     return found
 

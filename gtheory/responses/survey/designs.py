@@ -18,6 +18,7 @@ from gtheory.responses.structure import check_design, describe_groups, infer, li
 from gtheory.responses.survey.columns import SETS, Profile, crossed, profiles, words_of
 from gtheory.responses.survey.reading import Reading, Survey
 from gtheory.responses.survey.scales import with_scales
+from gtheory.responses.survey.trial import try_out
 from gtheory.wording import count, plural
 
 Named = Mapping[str, str | None]  # each column's part
@@ -96,6 +97,9 @@ def survey_design(table: Table, base: Reading, facets: list[str], parts: Named) 
     notes += left_out
     if not lattice.facets or (len(ids) == 1 and parts[lattice.named[0]] == "coder"):
         return Survey(pd.DataFrame(), {}, tuple(notes))
+    if once := [name for name, part in ids.items() if parts[name] == "item" and part.size == len(table.frame)]:
+        message = f"No {once[0]} was rated twice. To measure agreement, at least some need a second score."
+        return Survey(pd.DataFrame(), {}, (*notes, Note("design_problem", message, warning=True)))
     for slot in (name for name in lattice.named if parts[name] == "slot" and not lattice.parents[name]):
         lattice = lattice.nested(slot, lattice.top - lattice.inside(slot))
     notes += position_notes(ids, levels, lattice)
@@ -141,6 +145,9 @@ def survey_design(table: Table, base: Reading, facets: list[str], parts: Named) 
             nested = lattice.nested(name, lattice.top - lattice.inside(name)).text()
             options = [("nested", nested), ("crossed", lattice.text())]
             readings = [one.assuming(how, name, design=text) for how, text in options for one in readings]
+    tried = [try_out(table, one, lattice.named) for one in readings]
+    readings = [one for fitting, _ in tried for one in fitting]
+    notes += [note for _, said in tried for note in said]
     sizes = {
         facet: {"levels": layout.of(facet).size, "nested_in": ", ".join(lattice.ordered(above))}
         | _spread(layout.of(facet).counts)
