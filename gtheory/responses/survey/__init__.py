@@ -32,9 +32,13 @@ def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str |
         known = {column.name: _TOOL_PARTS.get(column.name, "aside") for column in columns}
     parts = find_parts(columns, known, score and str(table.column(score).name))
     given = [str(table.column(name).name) for name in facets]
-    labels = [c.name for c in parts.labels if c.name not in given] or [c.name for c in columns if c.name not in given][-1:]
+    labels = [c.name for c in parts.labels if c.name not in given] or [c.name for c in columns if c.name not in given][
+        -1:
+    ]
     names = given or [column.name for column in parts.facets]
-    named = {name: None if name in given and part in ("criterion", "repeat") else part for name, part in parts.of.items()}
+    named = {
+        name: None if name in given and part in ("criterion", "repeat") else part for name, part in parts.of.items()
+    }
     base = Reading("", options=shape.options, is_tally=shape.name in _TALLIES, assumes=shape.assumes)
     found = [
         survey_design(
@@ -94,7 +98,11 @@ def _shapes(source: Source, is_told: bool) -> list[Shape]:
 
 
 def survey(
-    data: Data, facets: Sequence[str] = (), score: str | None = None, where: Conditions = None, exclude: Conditions = None
+    data: Data,
+    facets: Sequence[str] = (),
+    score: str | None = None,
+    where: Conditions = None,
+    exclude: Conditions = None,
 ) -> tuple[Survey, Table]:
     """The survey, and the table that it describes. A layout is proposed only once the file has been read in it."""
     if isinstance(data, Table):

@@ -126,7 +126,10 @@ def survey_design(table: Table, base: Reading, facets: list[str], parts: Named) 
     )
     readings = _scales(table, reading, parts)
     if criteria and len(criteria[0].levels) <= _MOST_PARTS:
-        each = [_scales(table.take(np.flatnonzero(criteria[0].codes == k)), reading, parts) for k in range(len(criteria[0].levels))]
+        each = [
+            _scales(table.take(np.flatnonzero(criteria[0].codes == k)), reading, parts)
+            for k in range(len(criteria[0].levels))
+        ]
         if any(one != each[0] for one in each):
             return _one_by_one(table, base, criteria[0], facets, parts)
         readings = each[0]
@@ -141,7 +144,12 @@ def survey_design(table: Table, base: Reading, facets: list[str], parts: Named) 
             for one in readings
         ]
     for name in lattice.named:
-        if words_of(name) in (["trial"], ["run"]) and not lattice.parents[name] and len(lattice.facets) > 1 and not problem:
+        if (
+            words_of(name) in (["trial"], ["run"])
+            and not lattice.parents[name]
+            and len(lattice.facets) > 1
+            and not problem
+        ):
             nested = lattice.nested(name, lattice.top - lattice.inside(name)).text()
             options = [("nested", nested), ("crossed", lattice.text())]
             readings = [one.assuming(how, name, design=text) for how, text in options for one in readings]

@@ -35,7 +35,9 @@ def _is_planned(column: Profile, chosen: list[Profile], parts: Mapping[str, str 
     """Whether every item meets each of its values about equally often, as with a condition that coders share out."""
     items = crossed([facet for facet in chosen if parts[facet.name] == "item"], len(column.codes))
     met = items.cross(column.cells)
-    is_even = items.size > 5 and met.size == items.size * len(column.levels) and met.counts.std() < met.counts.mean() / 4
+    is_even = (
+        items.size > 5 and met.size == items.size * len(column.levels) and met.counts.std() < met.counts.mean() / 4
+    )
     return bool(is_even) and not any(column.follows(facet.cells) for facet in chosen)
 
 
@@ -74,7 +76,10 @@ def find_parts(columns: list[Profile], known: Mapping[str, str], score: str | No
     parents = [
         column
         for column in usable
-        if column not in chosen and parts[column.name] is not None and len(column.levels) > 1 and " " not in column.levels[0]
+        if column not in chosen
+        and parts[column.name] is not None
+        and len(column.levels) > 1
+        and " " not in column.levels[0]
         if any(column.follows(facet.cells) and column.cells.size < facet.cells.size for facet in chosen)
     ]
     chosen += parents[: limits.FACETS - len(chosen)]

@@ -46,7 +46,10 @@ def with_scales(reading: Reading, label: Profile, units: Partition, part: str | 
         for steps in (text.split(", ") for text in _STEPS):
             if 2 < len(spelt) == len(label.levels) and set(spelt) <= set(steps):
                 order = tuple(spelt[step] for step in steps if step in spelt)
-                return [reading.assuming("order", "steps", scale="ordinal", order=order), reading.assuming("order", "no")]
+                return [
+                    reading.assuming("order", "steps", scale="ordinal", order=order),
+                    reading.assuming("order", "no"),
+                ]
         return [reading]
     words = set() if part == "value" else {"label"} if part == "tallied" else set(words_of(label.name))
     if not label.is_whole or not 2 < len(label.values) <= _MOST_CODES or label.values[0] < 0 or words & _AMOUNTS:

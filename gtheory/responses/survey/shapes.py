@@ -137,7 +137,8 @@ def _pattern(block: list[Profile]) -> str | None:
             left, right = ({piece[side] for piece in pieces} for side in (0, 1))
             if min(len(left), len(right)) > 1 and len(left) * len(right) == len(block):
                 ranks = [
-                    sum(2 * (role(text) == "coder") + (text[-1:].isdigit() or len(text) == 1) for text in side) / len(side)
+                    sum(2 * (role(text) == "coder") + (text[-1:].isdigit() or len(text) == 1) for text in side)
+                    / len(side)
                     for side in (left, right)
                 ]
                 return mark.join(["{coder}", "{criterion}"][:: 1 if ranks[0] >= ranks[1] else -1])
@@ -157,7 +158,13 @@ def _wide(columns: list[Profile], block: list[Profile]) -> list[Shape]:
     if people or (asks and not any(role(column.name) == "coder" for column in block)):
         facet = next(name for name in ("item", "question", "heading") if name not in keep and (keep or name != "item"))
         parts |= {facet: "item"} | {column.name: "coder" for column in people[:1]}
-        return [Shape("coders_in_rows", {"wide": facet, "keep": keep}, parts | ({} if facet == "item" or "item" in keep or not keep else {"item": "aside"}))]
+        return [
+            Shape(
+                "coders_in_rows",
+                {"wide": facet, "keep": keep},
+                parts | ({} if facet == "item" or "item" in keep or not keep else {"item": "aside"}),
+            )
+        ]
     if ids and crossed([c for c in kept if c.part == "item"], rows).size < rows:
         parts[min(ids, key=lambda c: (c.part == "aside", c.is_prose)).name] = "item"
     shape = Shape("wide", {"wide": _pattern(block) or "coder", "keep": keep}, parts)
