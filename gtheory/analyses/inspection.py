@@ -39,9 +39,13 @@ class Inspection(Result):
 
     def _command(self, reading: Reading) -> str:
         given = {**self._given, **reading.options}
-        chosen = {"where": {**(given.pop("where", None) or {}), **reading.where}, "exclude": given.pop("exclude", None)}
+        chosen = [
+            ("where", {**(given.pop("where") or {}), **reading.where}),
+            ("exclude", given.pop("exclude")),
+            ("exclude", reading.exclude),
+        ]
         words = _flags(given)
-        for name, conditions in chosen.items():
+        for name, conditions in chosen:
             for column, values in (conditions or {}).items():
                 words += [word for value in arguments.listed(values) for word in (f"--{name}", f"{column}={value}")]
         if reading.is_tally:

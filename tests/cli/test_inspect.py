@@ -1,4 +1,4 @@
-"""The command that `inspect` proposes is run. Expected alphas are from the README of the faults, unless derived here."""
+"""The command that `inspect` proposes is run. Expected alphas are from the README of the faults."""
 
 import json
 import shlex

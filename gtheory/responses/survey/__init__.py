@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gtheory import arguments
@@ -17,7 +18,7 @@ from gtheory.responses.survey.columns import describe, profiles
 from gtheory.responses.survey.designs import survey_design
 from gtheory.responses.survey.parts import find_parts
 from gtheory.responses.survey.reading import Reading, Survey
-from gtheory.responses.survey.shapes import Shape, lacks_header, shapes
+from gtheory.responses.survey.shapes import Shape, closing_summaries, lacks_header, shapes
 
 __all__ = ["Reading", "Survey", "survey"]
 
@@ -35,11 +36,16 @@ def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str |
     labels = [c.name for c in parts.labels if c.name not in given] or [c.name for c in columns if c.name not in given][
         -1:
     ]
+    notes = list(table.notes)
+    if sorted(labels) == ["label", "score"]:  # beside a label, a score is often a confidence
+        labels = ["label"]
+        message = 'The column "label" was taken for the labels. To study the column "score", name it in `score`.'
+        notes.append(Note("two_scores", message, warning=True))
     names = given or [column.name for column in parts.facets]
     named = {
         name: None if name in given and part in ("criterion", "repeat") else part for name, part in parts.of.items()
     }
-    base = Reading("", options=shape.options, is_tally=shape.name in _TALLIES, assumes=shape.assumes)
+    base = Reading("", options=shape.options, exclude=shape.exclude, is_tally=shape.name in _TALLIES, assumes=shape.assumes)
     found = [
         survey_design(
             table,
@@ -55,7 +61,7 @@ def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str |
         first,
         columns=describe(columns).assign(likely=[likely.get(column.name, "") for column in columns]),
         summary={"rows": len(table.frame), **first.summary},
-        notes=tuple(dict.fromkeys((*table.notes, *first.notes))),
+        notes=tuple(dict.fromkeys((*notes, *first.notes))),
         readings=tuple(reading for one in found for reading in one.readings),
         shape=shape.name,
     )
@@ -69,6 +75,9 @@ def _layouts(source: Source, table: Table) -> list[Shape]:
     """The shapes of a table whose header may be missing."""
     is_stacked = len(table.paths) > 1
     columns = [column for column in profiles(table) if not (is_stacked and column.name == "file")]
+    if (closing := closing_summaries(columns[0])) and not columns[0].is_prose and len(columns) > 2:
+        above = _layouts(source, table.take(np.arange(len(table.frame) - len(closing))))
+        return [s if s.name == "long" else replace(s, exclude={columns[0].name: closing[::-1]}) for s in above]
     lacks = lacks_header(columns) if source.header is None and not isinstance(source.source, pd.DataFrame) else False
     if lacks is False or not table.paths:
         return shapes(columns)
@@ -112,7 +121,7 @@ def survey(
     found, problems = [], []
     for shape in _shapes(source, bool(facets or score)):
         try:
-            table = load_table(_with(source, shape.options), where, exclude)
+            table = load_table(load_table(_with(source, shape.options), None, shape.exclude), where, exclude)
         except GTheoryError as error:
             if not shape.options:
                 raise

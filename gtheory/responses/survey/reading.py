@@ -19,6 +19,7 @@ class Reading:
     design: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # of `read`, beyond those that were given
     where: Mapping[str, str] = field(default_factory=dict)  # likewise
+    exclude: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # likewise
     by: str | None = None
     scale: str | None = None  # None where the default is right, as for the options below
     order: tuple[str, ...] = ()

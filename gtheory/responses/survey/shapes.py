@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from gtheory.design.roles import role
 from gtheory.io.numbers import looks_numeric
-from gtheory.responses.survey.columns import Profile, crossed, words_of
+from gtheory.responses.survey.columns import Profile, crossed, part_of, words_of
 
 _NUMBERED = re.compile(r"\d+|(?<=[ _.])[A-Za-z]$|(?<=[a-z])[A-Z]$")
 _COPY = re.compile(r" \(\d+\)$")  # the number that a repeated heading is given
@@ -25,6 +26,7 @@ class Shape:
     options: Mapping[str, Any] = field(default_factory=dict)
     parts: Mapping[str, str] = field(default_factory=dict)
     assumes: tuple[tuple[str, str], ...] = ()
+    exclude: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def assuming(self, question: str, answer: str) -> "Shape":
         return replace(self, assumes=(*self.assumes, (question, answer)))
@@ -47,6 +49,13 @@ def lacks_header(columns: list[Profile]) -> bool | None:
         return False
     names = [column.name for column in columns]
     return None if any(names == [str(k + start) for k in range(len(names))] for start in (0, 1)) else True
+
+
+def closing_summaries(first: Profile) -> tuple[str, ...]:
+    """The headings of the last rows, where these are Mean, SD and the like."""
+    names = [first.levels[code] if code >= 0 else "" for code in first.codes[:1:-1][:12]]
+    closing = tuple(takewhile(lambda name: len(words_of(name)) < 3 and part_of(name) == "summary", names))
+    return closing if sum(np.sum(first.codes == first.levels.index(name)) for name in closing) == len(closing) else ()
 
 
 def _are_counts(columns: list[Profile]) -> bool:
