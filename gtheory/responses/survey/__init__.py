@@ -45,7 +45,9 @@ def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str |
     named = {
         name: None if name in given and part in ("criterion", "repeat") else part for name, part in parts.of.items()
     }
-    base = Reading("", options=shape.options, exclude=shape.exclude, is_tally=shape.name in _TALLIES, assumes=shape.assumes)
+    base = Reading(
+        "", options=shape.options, exclude=shape.exclude, is_tally=shape.name in _TALLIES, assumes=shape.assumes
+    )
     found = [
         survey_design(
             table,

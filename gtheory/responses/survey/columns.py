@@ -24,7 +24,7 @@ _ID = {"id", "name", "no", "nr", "number", "num", "key", "idx", "index", "uid", 
 _ANYWHERE = {  # a heading with one of these words
     "summary": "mean average avg median sd std stdev variance total sum majority consensus adjudicated min max diff",
     "aside": "confidence conf certainty trust gold golden truth tainted timestamp duration elapsed second sec ms "
-    "latency comment note remark rationale reason explanation justification feedback redcap ip",
+    "spent latency comment note remark rationale reason explanation justification feedback redcap ip",
 }
 _LAST = {  # a heading that ends in one of these
     "label": "score label rating value response answer grade result class tag agreement annotation judgment judgement "
@@ -49,7 +49,7 @@ def words_of(heading: str) -> list[str]:
 def part_of(heading: str) -> str | None:
     """A key of the lists above, 'occasion', 'scheme', or None. The last word decides: rater_age names no rater."""
     words = words_of(heading)
-    if "?" in heading or not words:
+    if "?" in heading or words in ([], ["no"]):
         return None
     for part, known in _ANYWHERE.items():
         if set(words) & set(known.split()) and (len(words) > 1 or words[0] != "second"):

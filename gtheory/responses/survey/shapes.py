@@ -86,11 +86,14 @@ def _is_id(column: Profile, columns: list[Profile]) -> bool:
         return False
     if column.part in ("item", "coder") or column.numbers is None:
         return column.part is not None or not any(_alike(column, other) for other in columns if other is not column)
-    is_sibling = any(_stem(other) == _stem(column) != "column #" for other in columns if other is not column)
+    is_sibling = any(_stem(other) == _stem(column) for other in columns if other is not column)
     return column.is_whole and not is_sibling and bool(np.all(np.diff(column.numbers) > 0))
 
 
 def _stem(column: Profile) -> str:
+    """What numbered headings share. Those given to a table with no header show no kinship."""
+    if re.fullmatch(r"column \d+", column.name):
+        return column.name
     return _NUMBERED.sub("#", re.sub(r"\[.*\]", "#", _COPY.sub("", column.name)))
 
 
