@@ -162,3 +162,10 @@ def test_real_tables_get_their_designs(name, design, flags):
     proposed = commands(SHARED / f"{name}.csv").values()
     assert all(f"--design '{design}'" in command for command in proposed)
     assert all(any(flag in command for command in proposed) for flag in flags)
+
+
+def test_a_long_table_without_a_header_is_not_taken_for_a_wide_one(tmp_path):
+    table = crowd(0).drop(columns="score")
+    table.to_csv(tmp_path / "a.csv", index=False, header=False)
+    reading = survey(tmp_path / "a.csv")[0].reading
+    assert (reading.options, reading.design, reading.label) == ({"header": 0}, "column1 x column2", "column3")

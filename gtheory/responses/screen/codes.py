@@ -26,7 +26,8 @@ def _is_far(code: float, scale: Array) -> bool:
     return bool(gap > _FAR * width and (len(scale) > 2 or width == 1))
 
 
-def far_codes(table: Table, score: str, values: Array) -> list[Note]:
+def far_values(values: Array) -> tuple[Array, Array]:
+    """The values that lie far from the rest, if any, and the rest."""
     points = np.unique(values[:: 1 + len(values) // ROWS])
     if len(values) >= ROWS:  # add the ends that the sample lacks
         inner = points[[min(_MOST, len(points) - 1), max(-_MOST - 1, -len(points))]] if len(points) > 30 else points
@@ -40,8 +41,16 @@ def far_codes(table: Table, score: str, values: Array) -> list[Note]:
         rows = np.isin(values, codes)
         is_customary = all(_CUSTOMARY.fullmatch(as_text(code)) for code in codes)
         if len(values) - rows.sum() >= _FEWEST and rows.mean() <= (0.5 if is_customary else 0.1):
-            found = f"{quote(score)} holds {join(map(as_text, codes))} ({table.rows_where(rows)}), far from the other"
-            found += f" scores, which run from {scale[0]:g} to {scale[-1]:g}."
-            advice = "Name a code for no answer in `missing`, and correct a typing error."
-            return [Note("far_code", f"{found} {advice}", warning=True)]
-    return []
+            return codes, scale
+    return points[:0], points
+
+
+def far_codes(table: Table, score: str, values: Array) -> list[Note]:
+    codes, scale = far_values(values)
+    if not len(codes):
+        return []
+    rows = table.rows_where(np.isin(values, codes))
+    found = f"{quote(score)} holds {join(map(as_text, codes))} ({rows}), far from the other"
+    found += f" scores, which run from {scale[0]:g} to {scale[-1]:g}."
+    advice = "Name a code for no answer in `missing`, and correct a typing error."
+    return [Note("far_code", f"{found} {advice}", warning=True)]

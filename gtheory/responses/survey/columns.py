@@ -122,7 +122,7 @@ class Profile:
     def is_prose(self) -> bool:
         """Text of several words that seldom recurs."""
         spaces = [text.count(" ") for text in self.levels[:_SAMPLE]]
-        return bool(spaces) and np.mean(spaces) >= 2 and 2 * len(self.levels) > len(self.codes) - self.blank
+        return bool(spaces) and sum(spaces) >= 2 * len(spaces) and 2 * len(self.levels) > len(self.codes) - self.blank
 
     @cached_property
     def part(self) -> str | None:

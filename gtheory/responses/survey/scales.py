@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from gtheory.design.partitions import Partition
+from gtheory.io.table import as_text
+from gtheory.responses.screen.codes import far_values
 from gtheory.responses.survey.columns import SETS, Profile, words_of
 from gtheory.responses.survey.reading import Reading
+from gtheory.wording import join
 
 _MOST_CODES = 30
 _FEW = 15  # items, below which the pattern of disagreement says nothing
@@ -51,6 +54,12 @@ def with_scales(reading: Reading, label: Profile, units: Partition, part: str | 
                     reading.assuming("order", "no"),
                 ]
         return [reading]
+    codes = tuple(map(as_text, far_values(label.numbers[np.isfinite(label.numbers)])[0]))
+    if codes and not reading.missing:
+        known = np.append([text not in codes for text in label.levels], False)
+        rest = replace(label, codes=np.where(known[label.codes], label.codes, -1))
+        without = reading.assuming("code", join(codes, "or"), missing=codes)
+        return [*with_scales(without, rest, units, part), reading.assuming("score", join(codes, "or"))]
     words = set() if part == "value" else {"label"} if part == "tallied" else set(words_of(label.name))
     if not label.is_whole or not 2 < len(label.values) <= _MOST_CODES or label.values[0] < 0 or words & _AMOUNTS:
         return [reading]

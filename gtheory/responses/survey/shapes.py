@@ -92,7 +92,7 @@ def _is_id(column: Profile, columns: list[Profile]) -> bool:
 
 def _stem(column: Profile) -> str:
     """What numbered headings share. Those given to a table with no header show no kinship."""
-    if re.fullmatch(r"column \d+", column.name):
+    if re.fullmatch(r"column ?\d+", column.name):
         return column.name
     return _NUMBERED.sub("#", re.sub(r"\[.*\]", "#", _COPY.sub("", column.name)))
 
