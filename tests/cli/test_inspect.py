@@ -169,3 +169,8 @@ def test_a_long_table_without_a_header_is_not_taken_for_a_wide_one(tmp_path):
     table.to_csv(tmp_path / "a.csv", index=False, header=False)
     reading = survey(tmp_path / "a.csv")[0].reading
     assert (reading.options, reading.design, reading.label) == ({"header": 0}, "column1 x column2", "column3")
+
+
+def test_a_wide_table_on_standard_input():
+    done = run("inspect", "-", input=(FAULTS / "wide_patient_ids.csv").read_text())
+    assert "gtheory gstudy - --wide coder --keep patient" in done.stdout

@@ -70,6 +70,12 @@ def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str |
 
 
 def _with(source: Source, options: Mapping[str, Any]) -> Source:
+    if (
+        options
+        and isinstance(source.source, str | Sequence)
+        and list(map(str, arguments.listed(source.source))) == ["-"]
+    ):
+        return Source(load_table(source).frame, **options)  # standard input can be read only once
     return replace(source, **options) if options else source
 
 
