@@ -64,7 +64,8 @@ def flag(option: Option, required: bool) -> click.Option:
 def typed() -> dict[str, Any]:
     """The values of the flags that the user gave."""
     context, default = click.get_current_context(), click.core.ParameterSource.DEFAULT
-    return {name: value for name, value in context.params.items() if context.get_parameter_source(name) != default}
+    given = {name: value for name, value in context.params.items() if context.get_parameter_source(name) != default}
+    return {name: value for name, value in given.items() if value != ()}  # click 8.2 takes no DATA as given
 
 
 def keywords(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
