@@ -15,7 +15,7 @@ from gtheory.wording import count, quoted
 _SCALES = {"nominal": "nominal", "ordinal": "ordinal", "scale": "interval"}
 
 
-def _is_declared_missing(values: pd.Series, ranges: Sequence[Mapping[str, Any]]) -> pd.Series:
+def _is_declared_missing(values: pd.Series, ranges: Sequence[Any]) -> pd.Series:
     found = pd.Series(False, index=values.index)
     for span in ranges:
         found |= values == span["lo"] if span["lo"] == span["hi"] else values.between(span["lo"], span["hi"])
@@ -41,7 +41,8 @@ def read_labelled(path: Path, is_spss: bool) -> Table:
     import pyreadstat
 
     frame, meta = pyreadstat.read_sav(str(path), user_missing=True) if is_spss else pyreadstat.read_dta(str(path))
-    books, blanked = {}, {}
+    books: dict[str, Codebook] = {}
+    blanked = {}
     for name in frame.columns:
         ranges, labels = meta.missing_ranges.get(name, ()), meta.variable_value_labels.get(name, {})
         if ranges and (absent := _is_declared_missing(frame[name], ranges)).any():

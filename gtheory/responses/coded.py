@@ -15,14 +15,15 @@ def labels_by_code(book: Codebook) -> dict[str, str]:
     return {code: label for code, label in typed.items() if code not in book.codes}
 
 
-def in_labels(coding: Coding, names: Mapping[str, str]) -> Coding:
-    """The options, with labels wherever they name codes."""
-    return replace(
-        coding,
-        order=tuple(names.get(text, text) for text in coding.order),
-        missing=coding.missing | {names[text] for text in coding.missing if text in names},
-        merge={names.get(old, old): names.get(new, new) for old, new in coding.merge.items()},
-    )
+def in_labels(coding: Coding, names: Mapping[str, str], texts: Sequence[str]) -> Coding:
+    """The options, with labels wherever they name codes. A `merge` that leaves only numbers gives scores, not codes."""
+    missing = coding.missing | {names[text] for text in coding.missing if text in names}
+    merge = {names.get(old, old): new for old, new in coding.merge.items()}
+    if has_words([merge.get(text, text) for text in texts if text not in missing]):
+        merge = {old: names.get(new, new) for old, new in merge.items()}
+    elif merge:
+        return replace(coding, missing=missing, merge=merge)
+    return replace(coding, order=tuple(names.get(text, text) for text in coding.order), missing=missing, merge=merge)
 
 
 def has_words(texts: Sequence[str]) -> bool:

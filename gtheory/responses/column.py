@@ -86,9 +86,10 @@ class _Reader:
         if coding.kind is Sets:
             return self.sets(empty_lists)
         book = self.table.codebooks.get(column.name)
-        if book and has_words(self.texts) and not all(map(numbers.looks_numeric, coding.merge.values() or [""])):
+        if book and has_words(self.texts):
             names = labels_by_code(book)
-            self.coding, self.texts = in_labels(coding, names), [names.get(text, text) for text in self.texts]
+            self.texts = [names.get(text, text) for text in self.texts]
+            self.coding = in_labels(coding, names, self.texts)
         self.texts = self.recode(self.texts)
         if coding.order:
             return self.ordered()
@@ -271,6 +272,6 @@ def read_response(table: Table, name: str, coding: Coding) -> tuple[Response, Ar
 def read_numbers(table: Table, name: str) -> Array:
     """A column of numbers, with NaN where a row has none."""
     try:
-        return read_response(table, name, Coding(Scores.scale))[0].column(0)
+        return read_response(replace(table, codebooks={}), name, Coding(Scores.scale))[0].column(0)
     except DataError as error:  # the caller takes no `scale`
         raise DataError(str(error).removesuffix(_OR_CLASSES)) from None

@@ -75,6 +75,8 @@ def test_codes_survive_wide_stacking_and_merge(tmp_path, numbers, suffix):
         assert alpha(data) == about(0.8187) and "file_scale" in codes(agree(data))
         expected = alpha(numbers, scale="ordinal", merge={2: 1, 5: 4})
         assert alpha(data, merge={"very poor": "low", "poor": "low", 5: 4}) == pytest.approx(expected)
+        assert alpha(data, merge={2: 1, 5: 4}) == pytest.approx(expected)
+        assert alpha(data, merge={word: code for code, word in LABELS.items()}) == about(0.8173)
         assert "order_lost" in codes(agree(data, merge={"very poor": "end", "very good": "end"}))
 
 
