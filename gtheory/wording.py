@@ -47,7 +47,7 @@ def figure(value: float, digits: int = 3) -> str:
     if not math.isfinite(value):
         return "undefined"
     if value == 0 or not 1e-5 <= abs(value) < 1e15:
-        return f"{value:.{digits}g}"
+        return f"{value:z.{digits}g}"
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
@@ -63,8 +63,8 @@ def with_interval(value: float, low: float, high: float, confidence: float | Non
     if not math.isfinite(value):
         return "undefined"
     if confidence is None or not math.isfinite(low):
-        return f"{value:.3f}"
-    return f"{value:.3f} ({level(confidence)} interval {low:.3f} to {high:.3f})"
+        return f"{value:z.3f}"
+    return f"{value:z.3f} ({level(confidence)} interval {low:z.3f} to {high:z.3f})"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -36,7 +36,12 @@ def build_shriberg_lof(printed, names):
 
 
 def build_synthetic_data(printed, names):
-    assert {p.name for p in (ROOT / "designs/data").iterdir()} < {p.name for p in Path("synthetic").iterdir()}
+    shipped = {p.name for p in (ROOT / "designs/data").iterdir()} - {"transcriptions.csv"}  # which has its own script
+    assert shipped < {p.name for p in Path("synthetic").iterdir()}
+
+
+def build_transcriptions(printed, names):
+    assert printed.splitlines() == (ROOT / "designs/data/transcriptions.csv").read_text(encoding="utf-8").splitlines()
 
 
 def diagnose(printed, names):

@@ -202,7 +202,12 @@ class Agreement(Result):
     def _section(self) -> Section:
         found = self._results()
         beyond_chance = int(found["items"]["beyond_chance"].sum())
-        return agreement_section(self._facts, found, self._majority, self._confidence, beyond_chance, self._maps())
+        ids = self._item_ids
+        intended = (
+            c for c in self._facts.contexts if tables.is_intended(self._labels, ids[c], found["groups"]["alpha"])
+        )
+        facts = replace(self._facts, intended=next(intended, None))
+        return agreement_section(facts, found, self._majority, self._confidence, beyond_chance, self._maps())
 
     def _method(self) -> Method:
         return agreement_method(self._facts)

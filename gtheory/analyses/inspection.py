@@ -3,7 +3,9 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from os import PathLike
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -12,7 +14,7 @@ from gtheory import arguments, options
 from gtheory.analyses.read import read
 from gtheory.analyses.result import Result, analysis, origin
 from gtheory.documents.document import Section
-from gtheory.documents.sections.inspection import Facts, condition, section
+from gtheory.documents.sections.inspection import Facts, RateRoute, condition, section
 from gtheory.io.files import Data, Source
 from gtheory.options import Column, Columns, Conditions
 from gtheory.responses.survey import Reading, Survey, survey
@@ -35,9 +37,10 @@ class Inspection(Result):
     _given: Mapping[str, Any]  # the options of `read` that the caller gave
 
     _KIND = "inspection"
-    _TABLES = ("columns", "facets", "summary", "choices")
+    _TABLES = ("columns", "facets", "summary", "choices", "rate_commands")
 
-    def _command(self, reading: Reading) -> str:
+    def _input(self, reading: Reading) -> list[str]:
+        """The files, and the flags that read them and choose their rows."""
         given = {**self._given, **reading.options}
         chosen = [
             ("where", {**(given.pop("where") or {}), **reading.where}),
@@ -48,12 +51,27 @@ class Inspection(Result):
         for name, conditions in chosen:
             for column, values in (conditions or {}).items():
                 words += [word for value in arguments.listed(values) for word in (f"--{name}", f"{column}={value}")]
+        return [*self._files, *words]
+
+    def _command(self, reading: Reading) -> str:
         if reading.is_tally:
             name, own = "agreement", {"item": reading.item, "coder": reading.coder, "label": reading.label}
         else:
             name, own = "gstudy", {"design": reading.design, "score": reading.label, "method": reading.method}
         shared = {key: getattr(reading, key) for key in ("by", "duplicates", "scale", "order", "missing", "empty")}
-        return shlex.join(["gtheory", name, *self._files, *words, *_flags(own | shared)])
+        return shlex.join(["gtheory", name, *self._input(reading), *_flags(own | shared)])
+
+    def _rate_commands(self) -> list[str]:
+        if (rates := self._survey.rates) is None:
+            return []
+        reading, taken = rates.reading, {PurePath(file).name.lower() for file in self._files}
+        output = next(name for k in count() if (name := f"rates{k or ''}.csv") not in taken)
+        first: dict[str, Any] = {"item": rates.item, "coder": rates.coder, "label": reading.label, "by": rates.by}
+        first |= {"scale": reading.scale, "missing": reading.missing, "table": "groups", "output": output}
+        return [
+            shlex.join(["gtheory", "agreement", *self._input(reading), *_flags(first)]),
+            shlex.join(["gtheory", "diagnose", output, "--design", rates.design, "--score", "pairwise", "--rates"]),
+        ]
 
     def _table(self, name: str) -> pd.DataFrame:
         found = self._survey
@@ -63,6 +81,8 @@ class Inspection(Result):
         if name == "choices":
             rows = [(condition(one.assumes), one.design, self._command(one)) for one in found.alternatives]
             return pd.DataFrame(rows, columns=["condition", "design", "command"])
+        if name == "rate_commands":
+            return pd.DataFrame({"command": self._rate_commands()})
         return getattr(found, name)
 
     def _section(self) -> Section:
@@ -81,6 +101,8 @@ class Inspection(Result):
             commands=[(one.assumes, self._command(one)) for one in found.readings],
             has_problem=any(note.code in ("design_problem", "reading_problem") for note in found.notes),
             takes_amounts=has_numbers and sure is not None and 2 < found.columns["distinct"][sure.label] <= 30,
+            rates=found.rates
+            and RateRoute(found.rates.group, found.rates.by, found.rates.reading.assumes, self._rate_commands()),
         )
         return section(facts)
 

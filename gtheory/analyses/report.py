@@ -64,6 +64,9 @@ class Report(Collection):
         blocks: list[Block] = [Paragraph(self._description)] if self._description else []
         # A diagnosis says how reliable the study is and why, so the G- and D-study's answers stay with their tables.
         later = {"gstudy", "dstudy"} if "diagnosis" in kinds else set()
+        if self._inputs.get("groups"):  # the G-study is of rates, and the agreement is only their source
+            sections.sort(key=lambda pair: pair[0].result._KIND == "agreement")
+            later.add("agreement")
         for part, section in sorted(sections, key=lambda pair: _ANSWER_ORDER.index(pair[0].result._KIND)):
             blocks += [] if part.result._KIND in later else section.answer
         if warnings := [(f"Warning: {note.message}", "") for note in self.notes if note.warning]:

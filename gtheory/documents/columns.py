@@ -24,7 +24,8 @@ def decimals(values: Iterable[float], digits: int = 4) -> str:
 def show(value: float, spec: str) -> str:
     if not math.isfinite(value):
         return BLANK
-    text = format(value + 0.0, spec)
+    text = format(value, spec)
+    text = text if float(text.replace(",", "").removesuffix("%")) else format(0.0, spec)  # never -0.000
     return format(value, ".1e") if value and float(text.replace(",", "")) == 0 and spec[-2] not in "0123" else text
 
 

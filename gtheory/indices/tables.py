@@ -53,6 +53,22 @@ def by_stratum(labels: ItemCoderLabels, strata: Partition, majority: float, conf
     return table
 
 
+def is_intended(labels: ItemCoderLabels, values: Array, alphas: pd.Series) -> bool:
+    """Whether a column, with these values for the items, says which category each item was meant to be.
+
+    Nearly every value must have a dominant label of its own. That label must bear the value's name, or else `alphas`,
+    those within the contexts, must show that the items there hardly differ. The thresholds are conventions.
+    """
+    if not labels.has_categories or labels.is_sets:
+        return False
+    given = pd.DataFrame({"value": values[labels.items.codes], "label": _category_names(labels)[labels.answers]})
+    commonest = given.astype(str).groupby(["value", "label"]).size().sort_values(kind="stable").reset_index(name="n")
+    commonest = commonest.drop_duplicates("value", keep="last")
+    if commonest["label"].nunique() < max(2, 0.75 * len(commonest)) or commonest["n"].sum() < 0.4 * len(given):
+        return False
+    return bool((commonest["value"] == commonest["label"]).mean() >= 0.75 or alphas.fillna(0).abs().median() < 0.2)
+
+
 def by_category(labels: ItemCoderLabels, strata: Partition) -> tuple[pd.DataFrame, Array, Array]:
     """Each category's own agreement within each stratum, with the stratum and the category's name of each row."""
     columns = breakdown.category_agreement(labels, strata)

@@ -43,6 +43,7 @@ class AgreementFacts:
     weights: str  # of the kappas
     has_coders: bool
     unused: Sequence[str]  # what `categories` lists and nobody gave
+    intended: str | None = None  # a column of `by` that gives each item's intended category
 
 
 def _names(facts: AgreementFacts, majority: float) -> dict[str, str]:
@@ -93,7 +94,15 @@ def _breakdown(facts: AgreementFacts, tables: Mapping[str, pd.DataFrame]) -> Ite
         rates = {key.replace("cohen", "fleiss"): name.replace("Kappa", "Fleiss' kappa") for key, name in rates.items()}
     if facts.by:
         keys = {name: name for name in facts.by} | rates
+        if facts.intended:
+            keys = {key: name for key, name in keys.items() if not key.endswith(("kappa", "alpha")) or key in facts.by}
         yield from _listing("Agreement by group", "groups", tables["groups"], keys, 40)
+        if facts.intended:
+            yield Paragraph(
+                f"Kappa and alpha are left out, because each {facts.intended} seems to hold one intended category. "
+                "They measure how well coders tell categories apart, so within one they lie near 0 however well the "
+                "coders agree. Read the rates instead."
+            )
     for row in tables["comparison"].itertuples():
         reach = f" ({row.low:.3f} to {row.high:.3f})" if np.isfinite(row.low) else ""
         test = f"; t({row.df}) = {row.t:.2f}, p = {row.p_value:.3g}" if np.isfinite(row.t) else ""

@@ -49,6 +49,14 @@ _ANSWERS = {
 
 
 @dataclass(frozen=True)
+class RateRoute:
+    group: str
+    by: Sequence[str]
+    assumes: Assumed
+    commands: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Facts:
     columns: pd.DataFrame
     facets: pd.DataFrame
@@ -61,6 +69,7 @@ class Facts:
     commands: Sequence[tuple[Assumed, str]]
     has_problem: bool  # a warning says why there is no command
     takes_amounts: bool  # whole numbers are taken as amounts, though they could be codes
+    rates: RateRoute | None
 
 
 def condition(assumed: Assumed) -> str:
@@ -77,6 +86,8 @@ def _lead(facts: Facts) -> str:
         parts.append(f"Each {facts.by} is analysed separately.")
     if doubts := dict.fromkeys(_DOUBTS[key][0] for assumed, _ in facts.commands for key, _ in assumed):
         parts.append(f"From the file alone one cannot tell {join(doubts, 'or')}. Choose a command below.")
+    if facts.rates:
+        parts.append("The coders work in groups on shared items, so you can also study where their agreement varies.")
     if not facts.commands and not facts.has_problem:
         parts.append(
             "One cannot tell which columns hold the items, the coders and the labels. Name them with `facets` and "
@@ -107,6 +118,15 @@ def _coverage(facts: Facts) -> list[Block]:
     ]
 
 
+def _rates(route: RateRoute) -> list[Block]:
+    text = (
+        "That asks how reliable the labels are. To ask instead where agreement is high or low, as Bayerl & Paul (2007) "
+        f"did, work out the agreement within each {route.group} and run a G-study of those rates. The first command "
+        f"writes a rate for each combination of {join(route.by)}, and the second shows which of them matter."
+    )
+    return [Paragraph(text + (f" {condition(route.assumes)}:" if route.assumes else "")), *map(Command, route.commands)]
+
+
 def section(facts: Facts) -> Section:
     columns = facts.columns
     shown = [
@@ -121,4 +141,5 @@ def section(facts: Facts) -> Section:
     details: list[Block] = [Exhibit(title, shown), *([] if facts.facets.empty else _coverage(facts))]
     for assumed, command in facts.commands:
         details += [Paragraph(f"{condition(assumed)}:" if assumed else "Next:"), Command(command)]
+    details += _rates(facts.rates) if facts.rates else []
     return Section("Inspection", [Paragraph(_lead(facts), is_lead=True)], details)

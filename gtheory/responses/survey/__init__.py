@@ -17,6 +17,7 @@ from gtheory.notes import Note
 from gtheory.responses.survey.columns import describe, profiles
 from gtheory.responses.survey.designs import survey_design
 from gtheory.responses.survey.parts import find_parts
+from gtheory.responses.survey.rates import find_rates
 from gtheory.responses.survey.reading import Reading, Survey
 from gtheory.responses.survey.shapes import Shape, closing_summaries, lacks_header, shapes
 
@@ -66,6 +67,7 @@ def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str |
         notes=tuple(dict.fromkeys((*notes, *first.notes))),
         readings=tuple(reading for one in found for reading in one.readings),
         shape=shape.name,
+        rates=find_rates(columns, [reading for one in found for reading in one.readings]),
     )
 
 

@@ -35,6 +35,18 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class Rates:
+    """How to get from labels to each group's agreement rates, and the design of those rates."""
+
+    reading: Reading
+    item: tuple[str, ...]
+    coder: str
+    group: str
+    by: tuple[str, ...]
+    design: str
+
+
+@dataclass(frozen=True)
 class Survey:
     """The readings that fit a file, and a description of the table under the first of them."""
 
@@ -44,6 +56,7 @@ class Survey:
     readings: tuple[Reading, ...] = ()
     facets: pd.DataFrame = field(default_factory=pd.DataFrame)
     shape: str = "long"
+    rates: Rates | None = None
 
     @property
     def reading(self) -> Reading | None:
