@@ -86,7 +86,7 @@ class Inspection(Result):
         return getattr(found, name)
 
     def _section(self) -> Section:
-        found, sure = self._survey, self._survey.reading
+        found, sure, rates = self._survey, self._survey.reading, self._survey.rates
         labels, splits = ({getattr(one, key) for one in found.readings} for key in ("label", "by"))
         has_numbers = sure is not None and found.columns["holds"].get(sure.label) == "numbers"
         facts = Facts(
@@ -101,8 +101,7 @@ class Inspection(Result):
             commands=[(one.assumes, self._command(one)) for one in found.readings],
             has_problem=any(note.code in ("design_problem", "reading_problem") for note in found.notes),
             takes_amounts=has_numbers and sure is not None and 2 < found.columns["distinct"][sure.label] <= 30,
-            rates=found.rates
-            and RateRoute(found.rates.group, found.rates.by, found.rates.reading.assumes, self._rate_commands()),
+            rates=RateRoute(rates.group, rates.by, rates.reading.assumes, self._rate_commands()) if rates else None,
         )
         return section(facts)
 

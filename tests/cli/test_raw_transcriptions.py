@@ -12,6 +12,7 @@ from gtheory.wording import with_interval
 from tests.helpers import ROOT, crowd, near, run
 
 DATA = ROOT / "designs/data/transcriptions.csv"
+STUDY = ROOT / "designs/transcriptions.toml"
 FACETS = ["consonant", "granularity", "team", "material"]
 
 
@@ -20,18 +21,13 @@ def raw():
     return pd.read_csv(DATA, comment="#")
 
 
-@pytest.fixture(scope="module")
-def report():
-    return gt.run_study(ROOT / "designs/transcriptions.toml")
-
-
 def offered(path):
     results = json.loads(run("inspect", path, "--format", "json").stdout)["results"]
     return [shlex.split(row["command"])[1:] for row in results["rate_commands"]]
 
 
-def test_the_study_file_reaches_the_papers_conclusions(report):
-    results = json.loads(report.to_json())["results"]
+def test_the_study_file_reaches_the_papers_conclusions():
+    results = json.loads(run("run", STUDY, "--format", "json").stdout)["results"]
     percent = pd.DataFrame(results["components"]).set_index("effect")["percent"]
     assert list(percent.nlargest(2).index) == ["granularity", "consonant"]
     assert percent.filter(like="team").max() < 8
@@ -43,8 +39,8 @@ def test_the_study_file_reaches_the_papers_conclusions(report):
     assert means["narrow"].std() > means["broad"].std()
 
 
-def test_the_g_study_comes_first_and_no_kappa_stands_beside_a_consonants_rate(report):
-    text = str(report)
+def test_the_g_study_comes_first_and_no_kappa_stands_beside_a_consonants_rate():
+    text = run("run", STUDY).stdout
     assert text.index("Variance components") < text.index("Diagnosis") < text.index("Krippendorff's alpha")
     header = text.partition("Agreement by group\n")[2].splitlines()[0]
     assert "Pairwise" in header and "Kappa" not in header and "Alpha" not in header
