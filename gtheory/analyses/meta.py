@@ -9,8 +9,9 @@ from gtheory import options
 from gtheory.analyses.result import Result, analysis, kept, origin
 from gtheory.documents.document import Section
 from gtheory.documents.methods import Method
-from gtheory.documents.remarks.meta import meta_notes
+from gtheory.documents.remarks.meta import error_notes, meta_notes
 from gtheory.documents.sections import meta
+from gtheory.errors import GTheoryError
 from gtheory.io.files import Data, load_table
 from gtheory.meta.pooling import Pooling
 from gtheory.options import Column, Columns, Conditions, Confidence, Switch, Values
@@ -25,6 +26,7 @@ class MetaAnalysis(Result):
     _pooling: Pooling
     _coefficients: pd.DataFrame
     _model: dict[str, float]
+    _separately: bool
 
     _KIND = "meta_analysis"
     _TABLES = ("pooled", "coefficients", "model", "subgroups", "studies", "leave_one_out")
@@ -46,6 +48,14 @@ class MetaAnalysis(Result):
 
     @property
     @kept
+    def moderators(self) -> pd.DataFrame:
+        """Each moderator tested alone, on the rows that have it, with the columns of `model`."""
+        if self._pooling.studies.moderators.columns.empty:
+            return pd.DataFrame(columns=list(self._model)).rename_axis("moderator")
+        return self._pooling.one_at_a_time()[1]
+
+    @property
+    @kept
     def subgroups(self) -> pd.DataFrame:
         """Each group of each categorical moderator, and Q between them."""
         return self._pooling.subgroups()
@@ -62,15 +72,22 @@ class MetaAnalysis(Result):
         """The pooled rate without each study."""
         return self._pooling.leave_one_out()
 
+    def _table_names(self) -> tuple[str, ...]:
+        return (*self._TABLES, "moderators") if self._separately else self._TABLES
+
+    @property
+    def _errors(self) -> str:
+        return self._pooling.test if self._pooling.studies.clusters is None else "clustered"
+
     def _table(self, name: str) -> pd.DataFrame:
         return pd.DataFrame([getattr(self, name).to_dict()]) if name in ("pooled", "model") else super()._table(name)
 
     def _section(self) -> Section:
-        return meta.section(self._results(), self._pooling.method, self._pooling.confidence)
+        return meta.section(self._results(), self._pooling.method, self._pooling.confidence, self._errors)
 
     def _method(self) -> Method:
-        studies = self._pooling.studies
-        return meta.meta_method(len(studies.names), self._pooling.method, list(studies.moderators))
+        moderators = list(self._pooling.studies.moderators)
+        return meta.meta_method(self.pooled, self._pooling.method, self._errors, moderators, self._separately)
 
 
 @analysis
@@ -81,11 +98,14 @@ def meta_analysis(
     rate: Column | None = None,
     events: Column | None = None,
     percent: Switch | None = None,
+    study: Column | None = None,
     moderators: Columns = (),
+    separately: Switch = False,
     where: Conditions | None = None,
     exclude: Conditions | None = None,
     missing: Values = (),
     method: Annotated[str, options.one_of("dl", "reml", "fixed")] = "dl",
+    test: Annotated[str, options.one_of("z", "knha")] = "z",
     confidence: Confidence | None = 0.95,
 ) -> MetaAnalysis:
     """Pool agreement over a table of studies, given as a `rate` or as `events`, each out of `n`.
@@ -96,17 +116,32 @@ def meta_analysis(
         rate: The column of agreement rates.
         events: The column of counts of agreements.
         percent: Whether the rates are percentages, where that is unclear.
+        study: The column that names each rate's study, where a study gives several rates.
         moderators: Columns that may explain the differences.
+        separately: Test one moderator at a time, each on the rows that have it.
         where: Keep only the rows that hold one of these values in each of these columns.
         exclude: Leave out the rows that hold one of these values in any of these columns.
         missing: Values that mean no figure.
         method: How the variance between studies is estimated: dl, reml, or fixed for none.
+        test: For independent rates: z, or knha for Knapp-Hartung tests and intervals, which suit few studies.
         confidence: The level of the intervals, or None for no intervals.
     """
+    if study is not None and test == "knha":
+        raise GTheoryError(
+            "Knapp-Hartung tests are for independent rates, and `study` brings its own. Leave out `test`."
+        )
+    if separately and not moderators:
+        raise GTheoryError("`separately` tests one moderator at a time. Name them with `moderators`.")
     coding = Coding.checked("interval", None, missing, None, None)
     table = load_table(data, where=where, exclude=exclude)
-    studies = read_studies(table, n, rate, events, percent, moderators, coding)
-    pooling = Pooling(studies, method, confidence)
-    coefficients, model = pooling.regression()
-    notes = [*studies.notes, *meta_notes(len(studies.names), studies.moderators.isna().sum().to_dict(), method)]
-    return MetaAnalysis(tuple(notes), pooling, coefficients, model, **origin(table, missing=sorted(coding.missing)))
+    studies = read_studies(table, n, rate, events, percent, moderators, coding, study)
+    pooling = Pooling(studies, method, confidence, test)
+    coefficients, model = pooling.regression([] if separately else list(studies.moderators))
+    tests, pooled = pd.DataFrame([model]), pooling.pool(pooling.everything)
+    if separately:
+        coefficients, tests = pooling.one_at_a_time()
+    notes = [*studies.notes, *meta_notes(studies.moderators.isna().sum().to_dict(), study is not None, separately)]
+    errors = test if study is None else "clustered"
+    notes += error_notes(pooled, coefficients, tests, method, errors, pooling.is_narrower_than_z())
+    provenance = origin(table, missing=sorted(coding.missing))
+    return MetaAnalysis(tuple(notes), pooling, coefficients, model, separately, **provenance)

@@ -275,7 +275,7 @@ def simulated_votes(table: pd.DataFrame) -> Chart:
     return Chart("votes", "How often another panel's majority would differ (simulated)", draw)
 
 
-def forest(studies: pd.DataFrame, pooled: pd.Series) -> Chart:
+def forest(studies: pd.DataFrame, pooled: pd.Series, rows: str) -> Chart:
     shown = studies if len(studies) <= _MOST_STUDIES else studies.sort_values("rate")
     step = max(1.0, len(shown) / _MOST_STUDIES)
 
@@ -296,7 +296,7 @@ def forest(studies: pd.DataFrame, pooled: pd.Series) -> Chart:
         ticks = (
             list(zip(places, shown.index, strict=True))
             if step == 1
-            else [(places.mean(), f"{len(shown):,} studies, by rate")]
+            else [(places.mean(), f"{len(shown):,} {rows}, by rate")]
         )
         ticks += [(last, "Pooled")] + [(last + 1, "A new study")] * bool(np.isfinite(pooled["prediction_low"]))
         ax.set_yticks([place for place, _ in ticks], [safe(label, 28) for _, label in ticks], fontsize=9)

@@ -33,6 +33,9 @@ REFERENCES = {
     "DerSimonian & Laird, 1986": "Meta-analysis in clinical trials. Controlled Clinical Trials 7(3).",
     "Gwet, 2014": "Handbook of Inter-Rater Reliability, 4th edition. Advanced Analytics.",
     "Henderson, 1953": "Estimation of variance and covariance components. Biometrics 9(2).",
+    "Knapp & Hartung, 2003": (
+        "Improved tests for a random effects meta-regression with a single covariate. Statistics in Medicine 22(17)."
+    ),
     "Krippendorff, 2011": "Computing Krippendorff's alpha-reliability. University of Pennsylvania.",
     "Patterson & Thompson, 1971": "Recovery of inter-block information when block sizes are unequal. Biometrika 58(3).",
     "Shrout & Fleiss, 1979": (
@@ -41,6 +44,10 @@ REFERENCES = {
     "Ting et al., 1990": (
         "Confidence intervals on linear combinations of variance components that are unrestricted in sign. "
         "Journal of Statistical Computation and Simulation 35."
+    ),
+    "Tipton & Pustejovsky, 2015": (
+        "Small-sample adjustments for tests of moderators and model fit using robust variance estimation in "
+        "meta-regression. Journal of Educational and Behavioral Statistics 40(6)."
     ),
 }
 

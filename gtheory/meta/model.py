@@ -1,21 +1,16 @@
 """Weighted regression of logits, with the variance between studies (tau²) by DerSimonian-Laird or REML."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gtheory.design.lattice import Array
-
-if TYPE_CHECKING:
-    from statsmodels.regression.linear_model import RegressionResults
 
 _GRID = 20  # values of tau² between which REML's minima are sought, as there can be several; a convention
 
 
 @dataclass(frozen=True)
 class Regression:
-    wls: "RegressionResults"  # the variances are known, so its covariance is `normalized_cov_params`, not rescaled
     weights: Array
     tau2: float
     q: float  # heterogeneity that the terms leave, under fixed-effect weights
@@ -53,9 +48,6 @@ def _reml(x: Array, y: Array, variances: Array) -> float:
 
 
 def regress(x: Array, y: Array, variances: Array, method: str) -> Regression:
-    """statsmodels estimates tau² only without moderators and not by REML, so that one step is done here."""
-    from statsmodels.regression.linear_model import WLS
-
     df = len(y) - x.shape[1]
     residuals, trace, _ = _leftovers(x, y, 1 / variances)
     q, tau2, i2 = float((residuals**2 / variances).sum()), 0.0, np.nan
@@ -64,5 +56,4 @@ def regress(x: Array, y: Array, variances: Array, method: str) -> Regression:
         tau2 = {"fixed": 0.0, "dl": moment}[method] if method != "reml" else _reml(x, y, variances)
         between = moment if method == "fixed" else tau2
         i2 = 100 * between / (between + df / trace)
-    weights = 1 / (variances + tau2)
-    return Regression(WLS(y, x, weights=weights).fit(use_t=False), weights, tau2, q, df, i2)
+    return Regression(1 / (variances + tau2), tau2, q, df, i2)

@@ -1,6 +1,6 @@
 """From a table of studies to logits and their variances."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,6 +29,7 @@ class Studies:
     variance: Array
     moderators: pd.DataFrame  # numbers as floats and categories as text, missing where not given
     notes: list[Note]
+    clusters: Array | None  # a code for each rate's study, or None where every rate is a study of its own
 
 
 def _blanked(table: Table, names: Sequence[str], coding: Coding) -> Table:
@@ -76,6 +77,35 @@ def _moderator(table: Table, name: str, notes: list[Note]) -> Array:
     return texts[codes]
 
 
+def _clusters(table: Table, name: str, notes: list[Note]) -> tuple[Array, list[str]]:
+    """The code and the name of each rate's study."""
+    codes, levels = encode(table.column(name))
+    texts = [str(level) for level in levels]
+    is_blank = np.array([bool(NO_VALUE.fullmatch(text)) for text in texts] + [True])[codes]
+    if is_blank.any():
+        raise DataError(f"{quote(name)} names no study in {table.rows_where(is_blank)}. Give every rate its study.")
+    if len(texts) < 2:
+        raise DataError(f"A meta-analysis needs at least 2 studies, and {quote(name)} names only {quote(texts[0])}.")
+    notes += similar_values(name, texts)
+    return codes, [texts[code] for code in codes]
+
+
+def _row_names(table: Table, used: Collection[object], notes: list[Note]) -> list[str]:
+    """The first column where it tells the rows apart, and otherwise their numbers."""
+    first = table.frame.iloc[:, 0]
+    if first.name not in used:
+        codes = encode(first)[0]
+        if not pd.Index(codes[codes >= 0]).is_unique:
+            message = (
+                f"Values repeat in {quote(str(first.name))}, and every rate was taken as independent. If several rates "
+                "come from one study, the intervals and p-values are too small: name the column of studies as `study`."
+            )
+            notes.append(Note("repeated_studies", message, warning=True))
+        if first.astype(str).is_unique:
+            return [str(cell) for cell in first]
+    return [f"row {table.row(place)}" for place in range(len(first))]
+
+
 def read_studies(
     table: Table,
     n: str,
@@ -84,6 +114,7 @@ def read_studies(
     percent: bool | None,
     moderators: Sequence[str],
     coding: Coding,
+    study: str | None,
 ) -> Studies:
     if (rate is None) == (events is None):
         raise GTheoryError("Name one column of results: either `rate` or `events`.")
@@ -112,11 +143,10 @@ def read_studies(
     table, agreed, sizes = table.take(np.flatnonzero(known)), agreed[known], sizes[known]
     correction = _CONTINUITY * ((agreed == 0) | (agreed == sizes))
     if extreme := int(np.count_nonzero(correction)):
-        message = f"In {count(extreme, 'study')} at 0% or 100%, {_CONTINUITY} was added to both counts."
+        rates = count(extreme, "study" if study is None else "rate")
+        message = f"In {rates} at 0% or 100%, {_CONTINUITY} was added to both counts."
         notes.append(Note("continuity_correction", message))
     yes, no = agreed + correction, sizes - agreed + correction
-    first = table.frame.iloc[:, 0]
-    has_names = first.name not in used and first.astype(str).is_unique
-    names = [str(cell) if has_names else f"row {table.row(place)}" for place, cell in enumerate(first)]
+    clusters, names = (None, _row_names(table, used, notes)) if study is None else _clusters(table, study, notes)
     columns = pd.DataFrame({name: _moderator(table, name, notes) for name in moderators}, index=range(len(yes)))
-    return Studies(names, sizes, agreed / sizes, np.log(yes / no), 1 / yes + 1 / no, columns, notes)
+    return Studies(names, sizes, agreed / sizes, np.log(yes / no), 1 / yes + 1 / no, columns, notes, clusters)

@@ -173,11 +173,10 @@ def test_effect_sizes(spec, block):
     compare(block, {name: lambda study, name=name: studies.at[study, name] for name in ("logit", "variance")})
 
 
-@pytest.mark.parametrize(
-    ("spec", "block"), blocks("reference", lambda s, b: b["kind"] == "meta" and b["settings"]["test"] == "z")
-)
+@pytest.mark.parametrize(("spec", "block"), blocks("reference", lambda s, b: b["kind"] == "meta"))
 def test_meta(spec, block):
-    found = pooled(spec, method=block["settings"]["method"].lower(), moderators=block["settings"]["moderators"])
+    settings = block["settings"]
+    found = pooled(spec, method=settings["method"].lower(), moderators=settings["moderators"], test=settings["test"])
     terms = dict(zip(block["values"]["coefficient"], found.coefficients.to_dict("records"), strict=True))
     model, row = found.model, found.pooled
     names = {"tau2": "tau2", "i2": "i2", "r2": "r2"} | {

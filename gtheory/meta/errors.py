@@ -1,0 +1,101 @@
+"""Standard errors and tests of a weighted regression: z, Knapp-Hartung, or robust to clustering by study."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from gtheory.design.lattice import Array
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Test:
+    """Chi-squared where `df2` is undefined, and otherwise F."""
+
+    statistic: float
+    df: int
+    df2: float
+    p: float
+
+    def named(self, name: str) -> dict[str, float]:
+        return {name: self.statistic, f"{name}_df": self.df, f"{name}_p": self.p, f"{name}_df2": self.df2}
+
+
+class Errors:
+    """Weighted least squares on an orthonormal basis. `test` is z or knha, unless there are `clusters`.
+
+    With clusters, the covariance is the bias-reduced sandwich (CR2; Bell & McCaffrey, 2002) of the rows scaled by their
+    root weights, and the degrees of freedom are those of Tipton & Pustejovsky's (2015) approximate Hotelling test.
+    """
+
+    def __init__(self, x: Array, y: Array, weights: Array, test: str, clusters: Array | None) -> None:
+        root = np.sqrt(weights)
+        basis, triangle = np.linalg.qr(root[:, None] * x)
+        self._back, self._effects = np.linalg.inv(triangle), basis.T @ (root * y)
+        self.estimates = self._back @ self._effects
+        self._is_clustered, self._is_z = clusters is not None, clusters is None and test == "z"
+        residuals, terms = root * y - basis @ self._effects, x.shape[1]
+        self._df = len(y) - terms
+        if clusters is None:
+            self._scale = 1.0 if self._is_z else residuals @ residuals / self._df if self._df else np.nan
+            return
+        order = np.argsort(clusters, kind="stable")
+        starts = np.unique(clusters[order], return_index=True)[1]
+        basis, residuals = basis[order], residuals[order]
+        self._leverage = np.stack([np.add.reduceat(basis * column[:, None], starts) for column in basis.T], axis=1)
+        values, vectors = np.linalg.eigh(self._leverage)
+        is_full = values > 1 - _ROUNDING  # a direction that one cluster fits alone leaves no residual to judge it by
+        self._lone = vectors.swapaxes(1, 2)[is_full]
+        stretch = np.where(is_full, np.inf, 1 - values) ** -0.5
+        self._adjust = (vectors * stretch[:, None, :]) @ vectors.swapaxes(1, 2)
+        self._scores = np.einsum("jab,jb->ja", self._adjust, np.add.reduceat(basis * residuals[:, None], starts))
+
+    def _spread(self, axes: Array) -> tuple[Array, float]:
+        """The covariance along orthonormal axes, and its degrees of freedom."""
+        size = axes.shape[1]
+        if not self._is_clustered:
+            return self._scale * np.eye(size), np.nan if self._is_z or not self._df else self._df
+        if (np.abs(self._lone @ axes) > np.sqrt(_ROUNDING)).any():
+            return np.full((size, size), np.nan), np.nan
+        adjusted = self._adjust @ axes
+        shared = self._leverage @ adjusted
+        overlap = shared.swapaxes(1, 2) @ shared
+        own = adjusted.swapaxes(1, 2) @ shared - overlap
+        # The summed variance of the covariance's entries: each cluster with itself, then every pair of clusters.
+        total = sum(
+            sign * ((part**2).sum() + (np.einsum("jss->j", part) ** 2).sum())
+            for sign, part in ((1, own), (-1, overlap))
+        )
+        for row in shared.swapaxes(0, 1):
+            products = np.tensordot(row, shared, (0, 0))
+            total += (products * (products + products.swapaxes(0, 2))).sum()
+        scores = self._scores @ axes
+        return scores.T @ scores, float(size * (size + 1) / total)
+
+    def of(self, contrast: Array) -> tuple[float, float]:
+        """One contrast's standard error and degrees of freedom, which are undefined for z."""
+        direction = self._back.T @ contrast
+        length = np.linalg.norm(direction)
+        variance, df = self._spread(direction[:, None] / length)
+        return float(length * np.sqrt(variance[0, 0])), df
+
+    def test(self, contrasts: Array) -> Test:
+        """That the contrasts, one to a row, are all zero."""
+        size = len(contrasts)
+        undefined = Test(np.nan, size, np.nan, np.nan)
+        if not size:
+            return undefined
+        axes = np.linalg.qr(self._back.T @ contrasts.T)[0]
+        (covariance, df), effects = self._spread(axes), self._effects @ axes
+        if not np.isfinite(covariance).all() or np.linalg.eigvalsh(covariance)[0] < _ROUNDING**2:
+            return undefined
+        df2 = df - size + 1 if self._is_clustered else df
+        if df2 <= 0 or np.linalg.matrix_rank(covariance) < size:
+            return undefined
+        wald = float(effects @ np.linalg.solve(covariance, effects))
+        if self._is_z:
+            return Test(wald, size, np.nan, chdtrc(size, wald))
+        ratio = wald / size * df2 / df
+        return Test(ratio, size, df2, fdtrc(size, df2, ratio))
