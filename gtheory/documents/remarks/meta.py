@@ -38,8 +38,8 @@ def error_notes(
         effect += ", and the intervals may be too narrow" if errors == "z" else ""
         yield Note("few_studies", f"With only {count(pooled['n_studies'], 'study')}, {effect}.")
     if is_narrow:
-        message = "The studies agree more closely than chance would have it, so the pooled interval is too narrow."
-        yield Note("narrow_interval", f"{message} It is narrower than sampling error alone allows.", warning=True)
+        message = "The rates are so alike that the pooled interval is too narrow: sampling error alone is wider."
+        yield Note("narrow_interval", message, warning=True)
     if errors != "clustered":
         return
     terms = coefficients[coefficients.index != "intercept"]

@@ -1,0 +1,114 @@
+"""Rates that share a study, Knapp-Hartung tests, and moderators one at a time, on a synthetic table.
+
+Clustered values are from metafor 4.8-0 with clubSandwich 0.5.8. With `yi, vi` from `escalc("PLO")`, tau2 from
+`rma(yi, vi, mods=X, method="DL")` and `w = 1 / ((vi + tau2) * rates_in_paper)`, the call is
+`robust(rma(sqrt(w) * yi, rep(1, 16), mods=sqrt(w) * X, intercept=FALSE, method="EE"), paper, clubSandwich=TRUE)`.
+For subgroups, `w` is made within each group.
+"""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import gtheory as gt
+from tests.helpers import codes, near
+
+TABLE = pd.DataFrame(
+    {
+        "n": [120, 200, 90, 150, 300, 80, 60, 220, 140, 100, 75, 180, 250, 110, 95, 160],
+        "yes": [100, 171, 70, 131, 201, 58, 54, 150, 104, 61, 68, 155, 190, 70, 85, 133],
+        "paper": list("aaaabbcdddeefghh"),
+        "kind": list("xyzxxyzxyzyzxyzx"),
+        "size": [3, 5, 8, 4, 9, 6, 2, 12, 7, 10, 3, 4, 6, 11, 2, 5],
+    }
+)
+BOTH, MODEL = ["kind", "size"], ["q_model", "q_model_df", "q_model_df2", "q_model_p"]
+
+
+def pool(table=TABLE, **options):
+    return gt.meta_analysis(table, n="n", events="yes", **options)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_clustered_errors_are_metafors_in_any_row_order(seed):
+    found = pool(TABLE.sample(frac=1, random_state=seed), study="paper", moderators=BOTH)
+    assert found.pooled[["k", "n_studies", "logit", "std_error", "df"]].tolist() == near(
+        [16, 8, 1.309479178, 0.2111532411, 6.864847956]
+    )
+    assert found.pooled["low"] == near(1 / (1 + np.exp(-0.8081814661)))
+    want = [
+        [2.27814502035, 0.14951983599, 4.617771362, 3.994221514e-05, 1.8840230493],
+        [0.03913381858, 0.14798876573, 4.625948751, 8.028153464e-01, -0.3507242580],
+        [0.13113087010, 0.14996669651, 4.880185907, 4.228365085e-01, -0.2572349715],
+        [-0.16256056073, 0.01662402471, 3.783712903, 8.028026589e-04, -0.2097756324],
+    ]
+    assert np.allclose(found.coefficients[["estimate", "std_error", "df", "p_value", "low"]], want, rtol=1e-7)
+    assert found.model[MODEL].tolist() == near([27.92118781983, 3, 2.58579380456, 0.01719909801])
+    keys = ["k", "n_studies", "logit", "std_error", "q_between", "q_between_df2", "q_between_p"]
+    assert found.subgroups.loc["x", keys].tolist() == near(
+        [6, 5, 1.1670835404, 0.2084945588, 0.6105054138, 4.2277718469, 0.5848914278]
+    )
+    assert "16 rates from 8 studies" in found.render() and "few_degrees_of_freedom" in codes(found)
+
+
+def test_knapp_hartung_is_metafors():
+    found = pool(moderators=BOTH, test="knha")  # rma(yi, vi, mods=~kind + size, method="DL", test="knha")
+    assert found.coefficients["std_error"].tolist() == near(
+        [0.19057525601, 0.15969490499, 0.17115610032, 0.02273545437]
+    )
+    assert found.model[MODEL].tolist() == near([17.50722819, 3, 12, 1.112652423e-04])
+
+
+@pytest.mark.parametrize("options", [{"test": "knha"}, {"study": "paper"}])
+def test_equally_precise_independent_rates_give_students_t(options):
+    found = pool(pd.DataFrame({"n": 100, "yes": [30, 70, 70, 70, 30, 70], "paper": range(6)}), **options)
+    want = stats.ttest_1samp(found.studies["logit"], 0)
+    assert found.coefficients.iloc[0][["p_value", "low", "high"]].tolist() == near(
+        [want.pvalue, *want.confidence_interval()]
+    )
+
+
+def test_a_whole_study_is_left_out():
+    without = pool(study="paper").leave_one_out
+    assert list(without.index) == list("abcdefgh")
+    assert without.loc["a"].tolist() == near(pool(TABLE[4:], study="paper").pooled[without.columns].tolist())
+
+
+def test_a_group_from_one_study_has_no_test():
+    found = pool(TABLE.assign(own=np.where(TABLE["paper"] == "a", "yes", "no")), study="paper", moderators="own")
+    assert found.subgroups["low"].isna().tolist() == [False, True] and found.subgroups["q_between_p"].isna().all()
+    assert np.isnan(found.coefficients.at["own[yes]", "p_value"]) and "single_study" in codes(found)
+    assert "nan" not in found.render()
+
+
+def test_separately_keeps_each_moderators_rows():
+    table = TABLE.assign(size=TABLE["size"].mask(TABLE.index < 4))
+    found = pool(table, study="paper", moderators=BOTH, separately=True)
+    assert found.moderators[["k", "n_studies"]].to_numpy().tolist() == [[16, 8], [12, 7]]
+    for name, rows in (("kind", table), ("size", table[4:])):
+        alone = pool(rows, study="paper", moderators=name)
+        assert found.moderators.loc[name].tolist() == near(alone.model.tolist())
+        terms = found.coefficients[found.coefficients["moderator"] == name]
+        assert terms["std_error"].tolist() == near(alone.coefficients["std_error"].tolist())
+
+
+def test_doubtful_intervals_are_warned_of():
+    with pytest.warns(gt.GTheoryWarning, match="taken as independent"):
+        pool(TABLE[["paper", "n", "yes"]])
+    with pytest.warns(gt.GTheoryWarning, match="too narrow"):
+        pool(pd.DataFrame({"n": 100, "yes": [80, 80, 81]}), test="knha")
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "words"),
+    [
+        (TABLE[:4], {"study": "paper"}, "at least 2 studies"),
+        (TABLE.replace({"paper": {"c": None}}), {"study": "paper"}, "names no study"),
+        (TABLE, {"study": "paper", "test": "knha"}, "independent rates"),
+        (TABLE, {"separately": True}, "moderators"),
+    ],
+)
+def test_refusals(table, options, words):
+    with pytest.raises(gt.GTheoryError, match=words):
+        pool(table, **options)
