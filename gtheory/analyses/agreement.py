@@ -16,14 +16,16 @@ from gtheory.decisions.icc import intraclass
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.documents.document import Chart, Section
+from gtheory.documents.export import free_name
 from gtheory.documents.methods import Method
 from gtheory.documents.refusals import worded
-from gtheory.documents.remarks.agreement import coefficient_notes, item_notes
+from gtheory.documents.remarks.agreement import coefficient_notes, item_notes, pair_notes
 from gtheory.documents.remarks.models import ICC_REASONS
 from gtheory.documents.sections.agreement import AgreementFacts, agreement_method, agreement_section, heat_maps
 from gtheory.errors import DataError, GTheoryError
 from gtheory.indices import tables
 from gtheory.indices.labels import POWERS, ItemCoderLabels
+from gtheory.indices.pairs import pairs_met
 from gtheory.io.files import Data, load_table
 from gtheory.io.table import as_text
 from gtheory.options import Column, Columns, Conditions, Confidence, Duplicates, Empty, Merges, Seed, Values
@@ -57,7 +59,7 @@ class Agreement(Result):
     _KIND = "agreement"
     _TABLES = (
         *("coefficients", "summary", "icc", "groups", "comparison", "self_agreement"),
-        *("coders", "categories", "merges", "items", "pairs", "votes"),
+        *("coders", "categories", "merges", "items", "pairs", "group_pairs", "votes"),
     )
 
     @property
@@ -88,8 +90,22 @@ class Agreement(Result):
     @property
     @kept
     def pairs(self) -> pd.DataFrame:
-        """Each two coders who met, on the items that they share."""
+        """Each two coders who met, on the items that they share, pooled over the contexts of `by`."""
         return tables.pairs(self._labels, self._coder_names)
+
+    @property
+    @kept
+    def group_pairs(self) -> pd.DataFrame:
+        """Each two coders within each context of `by` where they met. Empty without contexts."""
+        strata, ids = self._contexts
+        if ids and self._labels.has_coders:
+            table = tables.pairs(self._labels, self._coder_names, strata)
+            stratum = table.pop("stratum").to_numpy()
+        else:
+            table, stratum = tables.pairs(replace(self._labels, has_coders=False), self._coder_names), np.zeros(0, int)
+        for place, name in enumerate(ids):
+            table.insert(place, free_name(name, table.columns), ids[name][stratum])
+        return table
 
     @property
     @kept
@@ -165,20 +181,24 @@ class Agreement(Result):
         return tables.confusion(self._labels, self._coder_names, a, b)
 
     @worded()
-    def compare(self, a: Any, b: Any) -> pd.Series:
-        """A paired t test, over pairs of coders, of alpha in context a less alpha in context b."""
+    def compare(self, a: Any, b: Any = None) -> pd.Series:
+        """Paired t tests, over pairs of coders, of alpha in context a less alpha in context b.
+
+        Without b, or with "all" where no context has that name, a is set against all the data. The test is repeated
+        on one coder's pairs (`anchored_`), and on pairs that share no coder (`independent_`).
+        """
         strata, ids = self._contexts
         if not ids:
             raise DataError("There are no contexts to compare. Name the column that gives them in `by`.")
-        return tables.compare(self._labels, strata, tables.joined(ids), (a, b), self._confidence)
+        return tables.compare(self._labels, self._coder_names, strata, tables.joined(ids), (a, b), self._confidence)
 
     @property
     @kept
     def comparison(self) -> pd.DataFrame:
-        """That test as one row, where `by` gives exactly two contexts and enough pairs; otherwise empty."""
+        """That test as one row, for `compare` or the only two contexts of `by`, given enough pairs; else empty."""
         contexts = self._compare or tables.joined(self._contexts[1])
         with suppress(DataError):
-            if len(contexts) == 2:
+            if self._compare or len(contexts) == 2:
                 return pd.DataFrame([self.compare(*contexts)])
         return pd.DataFrame(columns=["context_a", "context_b", "n_pairs", "difference", "p_value"])
 
@@ -189,7 +209,7 @@ class Agreement(Result):
 
     def _results(self) -> dict[str, pd.DataFrame]:
         is_small = self._facts.n_coders <= _FEW_CODERS and self._labels.panel.sum() <= _FEW_PAIRS
-        return {name: self._table(name) for name in self._TABLES[: -1 if is_small else -2]}
+        return {name: self._table(name) for name in self._TABLES[: -1 if is_small else -3]}
 
     def _maps(self) -> list[Chart]:
         labels, span = self._labels, len(self._labels.points)
@@ -273,7 +293,7 @@ def agreement(
         empty: What a blank multi-label cell means: that no label applies (none), or that none was asked for.
         duplicates: What to do with rows that share a cell: error, replicates, mean, first or last.
         by: Columns within which to give agreement.
-        compare: Two contexts of `by` to test against each other.
+        compare: Two contexts of `by` to test against each other, or one to test against all the data.
         occasion: The column that tells a coder's repeats apart.
         majority: The share of labels that makes a majority. At 0.5, over half must agree; otherwise at least this
             share.
@@ -284,8 +304,8 @@ def agreement(
         categories: Every label that coders could choose, used or not.
     """
     coding = Coding.checked(scale, order, missing, merge, empty)
-    if len(compare) not in (0, 2):
-        raise GTheoryError("`compare` takes two contexts, as in A,B.")
+    if len(compare) > 2:
+        raise GTheoryError("`compare` takes two contexts, as in A,B, or one to test against all the data.")
     table = load_table(data, where, exclude)
     contexts = [name for name in by if table.column(name).name != table.column(label).name]
     if not item:
@@ -304,6 +324,10 @@ def agreement(
     coefficients = tables.coefficients(labels, majority, confidence)
     read = (note for note in found.notes if not (names and note.code == "unused_labels"))
     notes = (*read, *remarks, *item_notes(facts), *coefficient_notes(facts, coefficients))
+    if contexts and labels.has_coders:
+        whole = cells(found, [*item, occasion] if occasion else item)
+        met = (0, 0) if whole.size == items.size else (pairs_met(whole, coders), pairs_met(items, coders))
+        notes = (*notes, *pair_notes(facts, *met))
     settings = (unit, coder, compare, majority, confidence, seed)
     result = Agreement(notes, found, labels, facts, coefficients, *settings, **origin(table, **coding.as_inputs()))
     if compare:

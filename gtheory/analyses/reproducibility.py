@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 import pandas as pd
 from numpy.random import default_rng
 
@@ -48,13 +49,17 @@ class Reproducibility(Result):
 
     _votes: pd.DataFrame
     _confidence: float | None
+    _labels_an_item: int
 
     _KIND = "reproducibility"
     _TABLES = ("table",)
 
     @property
     def table(self) -> pd.DataFrame:
-        """For each panel size: the chance of a change, its interval, the kappa between panels, and the method."""
+        """For each panel size: the chance of a change, its interval, the kappa between panels, and the method.
+
+        Modelled rows also have `change_if_alike`, the chance if all items were equally hard.
+        """
         return self._votes.copy()
 
     @staticmethod
@@ -78,7 +83,7 @@ class Reproducibility(Result):
         return SimulatedVotes((), table, _inputs={"assumptions": VOTE_ASSUMPTIONS})
 
     def _section(self) -> Section:
-        return votes_section(self._votes, self._confidence)
+        return votes_section(self._votes, self._confidence, self._labels_an_item)
 
     def _method(self) -> Method:
         return votes_method(self._votes)
@@ -94,7 +99,10 @@ def reproducibility(self: "Agreement", *, coders: Panels = (1, 3, 5, 7, 9)) -> R
     sizes = _panels(coders)
     table = votes.reproducibility(self._labels, sizes, self._confidence, self._seed)
     notes = (*self._observations.notes, *item_notes(self._facts))
-    return Reproducibility(notes, table, self._confidence, _inputs={"coders": sizes})
+    counts = self._labels.items.counts
+    return Reproducibility(
+        notes, table, self._confidence, int(np.median(counts[counts > 1])), _inputs={"coders": sizes}
+    )
 
 
 @analysis

@@ -248,6 +248,9 @@ def votes(table: pd.DataFrame) -> Chart:
         for (method, part), (colour, marker) in zip(ordered.groupby("method", sort=False), _SERIES, strict=False):
             ax.vlines(part.index, 100 * part["low"], 100 * part["high"], color=colour)
             entries.append((ax.plot(part.index, 100 * part["change"], marker, color=colour)[0], str(method)))
+        if len(alike := 100 * ordered["change_if_alike"].dropna()):
+            line = ax.plot(alike.index, alike, "^--", color=GREEN, markerfacecolor="white")[0]
+            entries.append((line, "if all items are equally hard"))
         ax.set(xlabel="Coders on a panel", ylabel="Items whose label changes (%)", ylim=(0, None))
         if len(table) <= 15:
             ax.set_xticks(ordered.index)
@@ -259,16 +262,17 @@ def votes(table: pd.DataFrame) -> Chart:
 
 def simulated_votes(table: pd.DataFrame) -> Chart:
     def draw(ax: Any) -> None:
-        entries = [
-            (
-                ax.plot(part["coders"], 100 * part["change"], color=colour, marker=marker)[0],
-                f"{categories} labels, kappa {kappa:g}",
-            )
-            for ((categories, kappa), part), (colour, marker) in zip(
-                table.groupby(["categories", "kappa"]), _SERIES, strict=False
-            )
-        ]
-        ax.set(xlabel="Coders on a panel", ylabel="Items whose label changes (%)", ylim=(0, None))
+        entries, parts = [], table.sort_values("coders").groupby(["categories", "kappa"])
+        for ((categories, kappa), part), (colour, marker) in zip(parts, _SERIES, strict=False):
+            coders, varied, alike = part["coders"], 100 * part["change"], 100 * part["change_if_alike"]
+            ax.fill_between(coders, alike, varied, color=colour, alpha=0.1, linewidth=0)
+            ax.plot(coders, alike, "--", color=colour, marker=marker, markerfacecolor="white")
+            line = ax.plot(coders, varied, color=colour, marker=marker)[0]
+            entries.append((line, f"{categories} labels, kappa {kappa:g}"))
+        for style, face, label in (("o-", "grey", "items vary in difficulty"), ("o--", "white", "items equally hard")):
+            entries.append((ax.plot([], [], style, color="grey", markerfacecolor=face)[0], label))
+        cut = f" (first {len(_SERIES)} of {parts.ngroups} cases)" if parts.ngroups > len(_SERIES) else ""
+        ax.set(xlabel="Coders on a panel" + cut, ylabel="Items whose label changes (%)", ylim=(0, None))
         ax.locator_params(axis="x", integer=True)
         _legend(ax, entries)
 

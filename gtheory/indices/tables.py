@@ -12,10 +12,12 @@ from gtheory.indices import breakdown
 from gtheory.indices.coefficients import Coefficients
 from gtheory.indices.items import item_votes
 from gtheory.indices.labels import ItemCoderLabels
-from gtheory.indices.pairs import confusion_counts, pair_agreement, paired_test
+from gtheory.indices.pairs import confusion_counts, disjoint_pairs, pair_agreement, paired_test
 from gtheory.io.table import as_text
 
 _MOST_SHARE_COLUMNS, _MOST_MERGES = 50, 50  # conventions, which keep the tables readable
+_ALL = "all"  # in place of a context, the whole of the data
+_TEST = ("n_pairs", "difference", "low", "high", "t", "df", "p_value")
 
 
 def _answer_names(labels: ItemCoderLabels) -> Array:
@@ -76,10 +78,11 @@ def by_category(labels: ItemCoderLabels, strata: Partition) -> tuple[pd.DataFram
     return pd.DataFrame(columns), stratum, _category_names(labels)[category]
 
 
-def pairs(labels: ItemCoderLabels, coders: Array) -> pd.DataFrame:
+def pairs(labels: ItemCoderLabels, coders: Array, strata: Partition | None = None) -> pd.DataFrame:
+    """With `strata`, the pairs within each, whose code comes first as `stratum`."""
     if not labels.has_coders:
         return pd.DataFrame(columns=["coder_a", "coder_b", "n_items", "pairwise", "cohen_kappa", "alpha"])
-    columns = pair_agreement(labels)
+    columns = pair_agreement(labels, strata)
     return pd.DataFrame(columns | {key: coders[columns[key]] for key in ("coder_a", "coder_b")})
 
 
@@ -149,19 +152,46 @@ def confusion(labels: ItemCoderLabels, coders: Array, a: object, b: object) -> p
     return pd.DataFrame(counts, pd.Index(names, name=as_text(a) or "label"), pd.Index(names, name=as_text(b) or None))
 
 
+def _pair_alphas(labels: ItemCoderLabels, coders: Array, is_chosen: Array) -> pd.DataFrame:
+    rows = np.flatnonzero(is_chosen[labels.items.codes])
+    table = pairs(labels.select(rows, coders=Partition(labels.coders.codes[rows], labels.coders.size)), coders)
+    return table.loc[table["n_items"] > 1, ["coder_a", "coder_b", "n_items", "alpha"]].dropna()
+
+
 def compare(
-    labels: ItemCoderLabels, strata: Partition, names: Sequence[str], chosen: Sequence[object], confidence: float | None
+    labels: ItemCoderLabels,
+    coders: Array,
+    strata: Partition,
+    names: Sequence[str],
+    chosen: Sequence[object],
+    confidence: float | None,
 ) -> pd.Series:
-    """A paired t test of alpha in two `chosen` strata, over the pairs of coders who have an alpha in both."""
+    """Paired t tests of alpha in two `chosen` strata, of which None is all the data.
+
+    The first is over all the pairs of coders who have an alpha in both. `anchored` is over one coder's pairs, as in
+    Reidsma et al., and `independent` over pairs that share no coder. Both choose by the items shared, never by alpha.
+    """
     if not labels.has_coders:
         raise Refusal("coders_unknown")
-    places, alphas = [_place(name, names, "context") for name in chosen], []
-    for place in places:
-        rows = np.flatnonzero(strata.codes[labels.items.codes] == place)
-        coders = Partition(labels.coders.codes[rows], labels.coders.size)
-        table = pd.DataFrame(pair_agreement(labels.select(rows, coders=coders)))
-        alphas.append(table[table["n_items"] > 1].set_index(["coder_a", "coder_b"])["alpha"])
-    a, b = pd.concat(alphas, axis=1, join="inner").dropna().to_numpy().T
-    if len(a) < 2:
-        raise Refusal("too_few_coder_pairs", pairs=len(a))
-    return pd.Series({"context_a": names[places[0]], "context_b": names[places[1]]} | paired_test(a, b, confidence))
+    known = [*names, _ALL]
+    places = [len(names) if name is None else _place(name, known, "context") for name in chosen]
+    if min(places) == len(names):
+        raise Refusal("all_against_all", known=names)
+    one, other = (_pair_alphas(labels, coders, (strata.codes == place) | (place == len(names))) for place in places)
+    both = one.merge(other, on=["coder_a", "coder_b"])
+    if len(both) < 2:
+        raise Refusal("too_few_coder_pairs", pairs=len(both))
+    both["shared"] = np.minimum(both["n_items_x"], both["n_items_y"])
+    both = both.sort_values(["shared", "coder_a", "coder_b"], ascending=[False, True, True])
+    first, second, a, b = (both[key].to_numpy() for key in ("coder_a", "coder_b", "alpha_x", "alpha_y"))
+    met = both.melt("shared", ["coder_a", "coder_b"]).groupby("value")["shared"].agg(["size", "sum"])
+    anchor = met.sort_values(["size", "sum"], ascending=False, kind="stable").index[0]
+    apart = disjoint_pairs(first, second)
+    known[-1] = f"({_ALL})" if _ALL in names else _ALL
+    found: dict[str, object] = {"context_a": known[places[0]], "context_b": known[places[1]]}
+    found |= paired_test(a, b, confidence)
+    for prefix, rows in (("anchored", (first == anchor) | (second == anchor)), ("independent", apart)):
+        test = paired_test(a[rows], b[rows], confidence)
+        found |= {f"{prefix}_{key}": test[key] for key in _TEST}
+    used = "; ".join(joined({"a": first[apart], "b": second[apart]}))
+    return pd.Series(found | {"anchored_coder": anchor, "independent_coders": used})

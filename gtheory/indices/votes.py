@@ -146,6 +146,25 @@ def _modelled(labels: ItemCoderLabels, panels: Sequence[int], tail: float, rng: 
     return found
 
 
+def _if_alike(labels: ItemCoderLabels, panels: Sequence[int], rng: Generator) -> dict[int, float]:
+    """The change if every item were equally hard, at the data's own shares of the labels and unweighted kappa.
+
+    A coder gives the true label with probability √kappa, and otherwise guesses. Both follow the shares.
+    """
+    answers, tallies = np.unique(labels.answers, return_inverse=True)[1], labels.tallies
+    shares = np.bincount(answers, 1 / labels.panel) / labels.items.size
+    agreement = ((tallies.counts[tallies.codes] - 1) / (labels.panel * (labels.panel - 1))).sum() / labels.items.size
+    chance = (shares**2).sum()
+    known = np.sqrt(np.clip((agreement - chance) / (1 - chance), 0, 1)) if len(shares) > 1 else 1.0
+    truths = rng.choice(len(shares), _TABLE_WORK // (len(shares) + 4), p=shares)
+    items = known * np.eye(len(shares))[truths] + (1 - known) * shares
+    items /= items.sum(axis=1, keepdims=True)
+    return {
+        size: float(1 - (panel_wins(items, size, 1, rng) * panel_wins(items, size, 1, rng)).sum(axis=1).mean())
+        for size in panels
+    }
+
+
 def reproducibility(labels: ItemCoderLabels, panels: Sequence[int], confidence: float | None, seed: int) -> DataFrame:
     from scipy.special import stdtrit
 
@@ -165,6 +184,8 @@ def reproducibility(labels: ItemCoderLabels, panels: Sequence[int], confidence: 
     low, high = np.where(least < low, least, low), np.where(most > high, most, high)
     method = np.array(["resampled" if size in small else "model" for size in panels], dtype=object)
     columns = {"change": change, "low": low, "high": high, "kappa": kappa, "method": method, "n_items": n.astype(int)}
+    alike = _if_alike(labels, large, rng) if large else {}
+    columns["change_if_alike"] = np.array([alike.get(size, np.nan) for size in panels])
     return DataFrame(columns, index=Index(panels, name="coders"))
 
 

@@ -19,6 +19,10 @@ def coders_never_met(a: object, b: object) -> GTheoryError:
     return DataError(f"{quote(a)} and {quote(b)} have no item in common.")
 
 
+def all_against_all(known: Sequence[str]) -> GTheoryError:
+    return DataError(f"That compares all the data with themselves. Name a context: {quoted(known, 'or')}.")
+
+
 def too_few_coder_pairs(pairs: int) -> GTheoryError:
     return DataError(f"A paired test needs two pairs of coders with an alpha in both contexts, and there is {pairs}.")
 

@@ -49,6 +49,25 @@ def coefficient_notes(facts: AgreementFacts, table: pd.DataFrame) -> Iterator[No
     elif not facts.has_categories:
         advice = "exact agreement, Brennan-Prediger and Gwet's AC mean little; read alpha and the ICCs"
         yield Note("many_values", f"With {facts.n_categories:,} distinct scores, {advice}.")
-    if facts.contexts and facts.has_coders:
-        test = "A test between contexts treats pairs of coders as independent."
-        yield Note("pairs_not_independent", f"{test} Pairs share coders, so its p-value is too small.")
+
+
+def pair_notes(facts: AgreementFacts, met: int | None, kept: int | None) -> Iterator[Note]:
+    """`met` pairs of coders share an item, and `kept` share one within a context. None is too many to count."""
+    by = join(facts.contexts)
+    if met is None or kept is None:
+        found = f"Labels of one item that differ in {by} are not compared, so `by` may drop pairs of coders"
+        yield Note("pairs_dropped", f"{found}. There are too many pairs to count them.")
+    elif kept < met:
+        yield Note(
+            "pairs_dropped",
+            f"`by` drops {met - kept:,} of the {count(met, 'pair')} of coders who share an item, since they never "
+            f"share one with the same {by}, as when a column describes the coders. They count in no figure, not even "
+            "the overall ones. To compare them too, leave out `by`.",
+        )
+    found = f'The table "pairs" is pooled over {by}; "group_pairs" gives the pairs within each context'
+    yield Note("pairs_pooled", found + (", over all the labels." if len(facts.by) > len(facts.contexts) else "."))
+    yield Note(
+        "pairs_not_independent",
+        "In a test between contexts, pairs that share a coder are not independent, so the p-value over all pairs is "
+        "too small. The test on pairs that share no coder is the safest. All the tests hold for these items only.",
+    )

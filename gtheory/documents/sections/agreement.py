@@ -11,9 +11,10 @@ from gtheory.documents import charts
 from gtheory.documents.columns import cut_short, interval, marks, numbers, sizes, words
 from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
 from gtheory.documents.methods import Method
+from gtheory.documents.sections.contexts import FEW_SHARED, context_tests, pairs_by_context
 from gtheory.wording import count, join, with_interval
 
-_FEW_SHARED = 20  # a pair's alpha from fewer items is too rough to head the list; a convention
+_FEW_LABELS = 3  # on an item; so few say next to nothing of how items vary in difficulty
 _RATES = {"n_items": "Items", "pairwise": "Pairwise", "majority": "Majority", "consensus": "Consensus"}
 _RATES |= {"cohen_kappa": "Kappa", "alpha": "Alpha"}
 VOTE_ASSUMPTIONS = (
@@ -103,11 +104,11 @@ def _breakdown(facts: AgreementFacts, tables: Mapping[str, pd.DataFrame]) -> Ite
                 "They measure how well coders tell categories apart, so within one they lie near 0 however well the "
                 "coders agree. Read the rates instead."
             )
-    for row in tables["comparison"].itertuples():
-        reach = f" ({row.low:.3f} to {row.high:.3f})" if np.isfinite(row.low) else ""
-        test = f"; t({row.df}) = {row.t:.2f}, p = {row.p_value:.3g}" if np.isfinite(row.t) else ""
-        what = f"Over {count(row.n_pairs, 'pair')} of coders, alpha in {row.context_a} less alpha in {row.context_b}"
-        yield Paragraph(f"{what} averages {row.difference:.3f}{reach}{test}.")
+        else:
+            yield from pairs_by_context(facts.contexts, tables)
+    if len(tables["comparison"]):
+        names = tables["groups"][list(facts.contexts)].astype(str).agg(" / ".join, axis=1)
+        yield from context_tests(tables["comparison"], list(names))
     own, keys = tables["self_agreement"].sort_values("pairwise"), {"coder": "Coder"} | rates
     yield from _listing("Each coder with themselves, across occasions", "self_agreement", own, keys)
     without = {"alpha_without": "Alpha without"}
@@ -116,8 +117,9 @@ def _breakdown(facts: AgreementFacts, tables: Mapping[str, pd.DataFrame]) -> Ite
         coders = tables["coders"].sort_values("alpha_without", ascending=False)
         yield from _listing("Coders, by how much alpha gains without them", "coders", coders, keys)
         if (pairs := tables.get("pairs")) is not None:
-            pairs = pairs.iloc[np.lexsort((pairs["alpha"], pairs["n_items"] < _FEW_SHARED))]
-            caption = f"Pairs of coders by alpha, those with under {_FEW_SHARED} items in common last"
+            pairs = pairs.iloc[np.lexsort((pairs["alpha"], pairs["n_items"] < FEW_SHARED))]
+            caption = f"Pairs of coders by alpha, those with under {FEW_SHARED} items in common last"
+            caption += " (all contexts pooled)" * bool(facts.contexts)
             yield from _listing(caption, "pairs", pairs, {"coder_a": "Coder", "coder_b": "Coder"} | rates, 6)
     keys = {"category": "Label", "n_labels": "Uses", "pairwise": "Matched", "kappa": "Kappa"} | without
     yield from _listing("Each label against the rest", "categories", tables["categories"], keys)
@@ -176,15 +178,30 @@ def agreement_method(facts: AgreementFacts) -> Method:
     return Method(f"{text}{ordered}.{unused if facts.unused else ''}", reported)
 
 
-def votes_section(table: pd.DataFrame, confidence: float | None) -> Section:
+def _if_alike(modelled: pd.DataFrame, labels: int) -> str:
+    """The other end, for the largest modelled panel, as the rest of the lead sentence."""
+    if modelled.empty:
+        return ""
+    row = modelled.sort_index().iloc[-1]
+    alike = f"{row['change_if_alike']:.1%} with {count(modelled.index.max(), 'coder')} if all items are equally hard"
+    if labels > _FEW_LABELS:
+        return f", or on {alike}. The first figures let items vary as far as the data suggest"
+    return f", or on {alike}: with {labels} labels an item, the data cannot tell equally hard items from varied ones"
+
+
+def votes_section(table: pd.DataFrame, confidence: float | None, labels: int) -> Section:
+    """`labels` is the number that a typical item has."""
+    modelled = table[table["method"] == "model"]
     ends = table.sort_index().iloc[[0, -1] if len(table) > 1 else [0]]
     lead = "Another panel's majority label would differ on " + ", and on ".join(
         f"{row.change:.1%} of items with {count(row.Index, 'coder')}" for row in ends.itertuples()
     )
+    lead += _if_alike(modelled, labels)
     columns = [
         sizes("Coders", table.index),
         numbers("Changes", table["change"], ".3f"),
         *interval(table["low"], table["high"], confidence),
+        *([numbers("If alike", table["change_if_alike"], ".3f")] if len(modelled) else []),
         numbers("Kappa between panels", table["kappa"], ".3f"),
         words("From", table["method"]),
     ]
@@ -193,6 +210,8 @@ def votes_section(table: pd.DataFrame, confidence: float | None) -> Section:
         "are simulated from a fitted mixture, and the interval includes an allowance for the model. Ties are broken "
         "at random."
     )
+    if len(modelled):
+        footnote += " If alike: with the same agreement and use of the labels, but every item equally hard."
     exhibit = Exhibit("The chance of a different vote", columns, None, footnote)
     return Section("Majority votes", [Paragraph(lead + ".", is_lead=True)], [exhibit, charts.votes(table)])
 
@@ -215,4 +234,11 @@ def simulated_votes_section(table: pd.DataFrame) -> Section:
         numbers("change_if_alike", table["change_if_alike"], ".3f"),
     ]
     exhibit = Exhibit("The chance that another panel's majority label differs", columns)
-    return Section("Majority votes", [], [exhibit, charts.simulated_votes(table)], [Paragraph(VOTE_ASSUMPTIONS)])
+    row = table.loc[table["coders"].idxmax()]
+    lead = (
+        f"With {row['categories']:.0f} categories, kappa {row['kappa']:g} and {count(row['coders'], 'coder')}, another "
+        f"panel's majority label would differ on {row['change_if_alike']:.1%} of items if all are equally hard, and on "
+        f"{row['change']:.1%} if they vary in difficulty. Kappa alone cannot tell which holds."
+    )
+    details: list[Block] = [exhibit, charts.simulated_votes(table)]
+    return Section("Majority votes", [Paragraph(lead, is_lead=True)], details, [Paragraph(VOTE_ASSUMPTIONS)])
