@@ -28,6 +28,12 @@ ANALYSES = {
     "diagnose": Entry(
         "GStudy.diagnose", "Find what drives the error, and what to do.", f"{_SCORES} --object item", "gstudy"
     ),
+    "means": Entry(
+        "GStudy._tabulate_means",
+        "Give the mean of each level, or chart an interaction.",
+        f"{_SCORES} --facets coder",
+        "gstudy",
+    ),
     "dstudy": Entry(
         "GStudy.dstudy", "Project reliability to other designs.", f"{_SCORES} --object item --n coder=1,2,3", "gstudy"
     ),

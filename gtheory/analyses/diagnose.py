@@ -17,6 +17,7 @@ from gtheory.analyses.scenario import facts_of, scenario_notes
 from gtheory.decisions.diagnosis import changes
 from gtheory.decisions.diagnosis.cells import category_table
 from gtheory.decisions.diagnosis.levels import Levels
+from gtheory.decisions.diagnosis.means import largest_interaction
 from gtheory.decisions.diagnosis.parts import parts_of
 from gtheory.decisions.diagnosis.review import review
 from gtheory.decisions.diagnosis.sources import rank_sources
@@ -44,6 +45,7 @@ class Diagnosis(Result):
 
     findings: tuple[Finding, ...]
     _review: ReviewFacts
+    _interaction: pd.DataFrame | None = None  # for rates, the means behind the largest one of two facets
 
     _KIND = "diagnosis"
     _TABLES = ("sources", "levels", "cells", "categories", "items", "findings")
@@ -70,14 +72,14 @@ class Diagnosis(Result):
 
     @property
     def items(self) -> pd.DataFrame:
-        """The items with most disagreement."""
+        """The items with most disagreement or, for rates, the lowest mean."""
         return self._review.items.copy()
 
     def _table(self, name: str) -> pd.DataFrame:
         return pd.DataFrame(map(asdict, self.findings)) if name == "findings" else super()._table(name)
 
     def _section(self) -> Section:
-        return diagnosis.section(self._review, self.findings)
+        return diagnosis.section(self._review, self.findings, self._interaction)
 
     def _method(self) -> Method:
         if self._review.scenario:
@@ -185,4 +187,6 @@ def diagnose(
     notes += caveats.notes({coefficient: [found.overall_caveat]})
     notes += caveats.notes({label: [caveat] for label, caveat in found.share_caveats.items()}, "share")
     notes += scenario_notes(case, self._fit) if case else []
-    return Diagnosis((*caveats.inherited(self.notes), *notes), write_findings(found), found)
+    rows = self._observations if case is None and not found.is_constant else None
+    interaction = largest_interaction(rows, found.effects) if rows else None
+    return Diagnosis((*caveats.inherited(self.notes), *notes), write_findings(found), found, interaction)

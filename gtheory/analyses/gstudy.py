@@ -14,8 +14,10 @@ from gtheory.analyses.caveats import of_components
 from gtheory.analyses.diagnose import diagnose
 from gtheory.analyses.dstudy import dstudy
 from gtheory.analyses.fitted import Fitted
+from gtheory.analyses.means import means, tabulate_means
 from gtheory.analyses.plan import plan
 from gtheory.analyses.result import analysis, kept, origin
+from gtheory.analyses.sequential import sequential_notes
 from gtheory.analyses.simulate import by_effect, given_sizes
 from gtheory.decisions.diagnosis.parts import evident_coders
 from gtheory.design.design import Design
@@ -56,6 +58,8 @@ class GStudy(Fitted):
     dstudy = dstudy
     plan = plan
     diagnose = diagnose
+    means = means
+    _tabulate_means = tabulate_means
 
     _KIND = "gstudy"
     _TABLES = ("components", "anova", "categories", "summary")
@@ -204,10 +208,11 @@ def gstudy(
     design, coding = Design(design), Coding.checked(scale, order, missing, merge, empty)
     table = load_table(data, where=where, exclude=exclude, scores=score if coding.is_plain else None)
     observations = observe(table, design, score, coding, duplicates)
+    replaced = sequential_notes(observations, method, negative)
     fit = estimate(observations, method, negative, confidence, seed)
     positions = position_notes(observations.ids, observations.levels, design._lattice)
     crossed = (replace(note, warning=False) for note in positions)  # the user has said that they cross
-    notes = (*observations.notes, *_notes(fit), *crossed)
+    notes = (*observations.notes, *replaced, *_notes(fit), *crossed)
     inputs = {"from": "data", "negative": fit.negative, **coding.as_inputs()}
     return GStudy(notes, fit, observations, score, design=design, **origin(table, **inputs))
 

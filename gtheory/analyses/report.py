@@ -14,7 +14,7 @@ from gtheory.documents import methods
 from gtheory.documents.document import Block, Bullets, Chart, Document, Exhibit, Heading, Paragraph
 from gtheory.wording import count
 
-_ANSWER_ORDER = ("agreement", "dstudy", "diagnosis", "plan", "reproducibility", "meta_analysis", "gstudy")
+_ANSWER_ORDER = ("agreement", "dstudy", "diagnosis", "means", "plan", "reproducibility", "meta_analysis", "gstudy")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -50,7 +50,7 @@ class _Run:
             if key in self.study:
                 return function(**self.top(*options_of(function)))
         keys = set(options_of(gstudy))
-        if self.study.get("method") == "reml" and self.study.get("negative") != "zero":
+        if self.study.get("method") == "reml" and self.study.get("negative") == "keep":
             keys -= {"negative"}
         if self.study.get("groups"):
             own = self.top(*keys.difference(SHARED), "duplicates", "confidence", "seed")

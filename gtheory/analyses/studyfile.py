@@ -84,7 +84,7 @@ def _check_sources(study: Mapping[str, Any]) -> None:
         ),
         (
             "design" not in study and any(name in study for name in REPEATABLE),
-            '[dstudy], [diagnose] and [plan] need a "design" at the top.',
+            '[dstudy], [diagnose], [means] and [plan] need a "design" at the top.',
         ),
         (not has_table and ("agreement" in study or "meta" in study), '[agreement] and [meta] need "data".'),
         (

@@ -85,7 +85,7 @@ def _analysis(name: str) -> click.Command:
         for option in options_of(function).values():
             made = flag(option, required=function is functions[0] and name != "gstudy")
             flags.setdefault(made.name, made)
-    saved = " DATA may be a saved G-study." * (entry.after == "gstudy")
+    saved = " DATA may be a saved G-study." * (entry.after == "gstudy" and name != "means")
     summary = f"{entry.summary}{saved}\n\n\b\ngtheory {name} {entry.example}"
     return _command(name, summary, [click.Argument(["data"], nargs=-1), *flags.values()], partial(_compute, name))
 

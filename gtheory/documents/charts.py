@@ -12,6 +12,7 @@ from gtheory.wording import money, plural, printable
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 _SERIES = list(zip((BLUE, RED, GREEN, PURPLE, ORANGE, SKY), "os^DvP", strict=True))
 _MOST_BARS, _MOST_STUDIES, _MOST_ROWS, _MOST_COLUMNS, _MOST_NAMES = 20, 60, 25, 12, 8
+MOST_SERIES, _MOST_MEANS = len(_SERIES), 40
 
 
 def safe(text: Any, most: int = 40) -> str:
@@ -182,6 +183,30 @@ def bias_and_noise(table: pd.DataFrame, facet: str, is_label: bool) -> Chart:
         _legend(ax, entries if len(flagged) else [])
 
     return Chart("levels", f"Bias and noise of each {facet}", draw)
+
+
+def ends(ranked: pd.Index, most: int) -> pd.Index:
+    return ranked if len(ranked) <= most else ranked[np.r_[: most // 2, -(most // 2) : 0]]
+
+
+def interaction(grid: pd.DataFrame, title: str, axis: str) -> Chart:
+    """`grid` has means, lowest row first. Each column is a line, and lines that are not parallel interact."""
+    shown = grid.loc[ends(grid.index, _MOST_MEANS)]
+    cut = f" (lowest and highest {len(shown)} of {len(grid):,})" if len(shown) < len(grid) else ""
+
+    def draw(ax: Any) -> None:
+        lines = [
+            ax.plot(means, range(len(shown)), color=colour, marker=marker, markersize=5, linewidth=0.8)[0]
+            for (_, means), (colour, marker) in zip(shown.items(), _SERIES, strict=False)
+        ]
+        _rows(ax, list(shown.index))
+        ax.set(xlabel=safe(axis, 60), ylabel=safe(grid.index.name) + cut)
+        ax.grid(color="#e5e7eb")
+        if grid.columns.name:
+            heading = safe(grid.columns.name, 60)
+            ax.legend(lines, list(map(safe, shown.columns)), title=heading, fontsize=9, title_fontsize=9)
+
+    return Chart("interaction", title, draw, max(2.6, 1.2 + 0.2 * len(shown)))
 
 
 def heat_map(table: pd.DataFrame, name: str, title: str, rows: str, columns: str) -> Chart:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gtheory.design.lattice import Effect
 from gtheory.documents import caveats
-from gtheory.documents.remedies import level_remedy, meaning, pattern_claim, remedy
+from gtheory.documents.remedies import level_remedy, meaning, pattern_claim, rate_remedy, remedy
 from gtheory.documents.review import ReviewFacts
 from gtheory.documents.scenario import ScenarioFacts, describe, purpose
 from gtheory.wording import count, figure, join, level, plural
@@ -91,11 +91,18 @@ def _extremes(review: ReviewFacts, effect: Effect) -> str:
     if review.scenario is None:
         levels = levels.sort_values("mean")
         ends = (f"{figure(row.mean, 4)} for {row.level}" for row in levels.iloc[[0, -1]].itertuples())
-        return f"The mean is {' against '.join(ends)}."
+        next_lowest = join(f"{row.level} ({figure(row.mean, 4)})" for row in levels.iloc[1:3].itertuples())
+        return f"The mean is {' against '.join(ends)}." + (f" Next lowest: {next_lowest}." if len(levels) > 5 else "")
     low, high = levels.iloc[0], levels.iloc[-1]
     within = f" of their {lattice.label(above)}" if (above := lattice.parents[facets[0]]) else ""
     span = f"{low['bias']:+.3g} ({low['level']}) to {high['bias']:+.3g} ({high['level']})"
     return f"Against the median {facets[0]}{within}, they run from {span}."
+
+
+def _stands_out(review: ReviewFacts, facet: str) -> bool:
+    """Whether some level, or camp of levels, differs from the rest. A small component can hide one among many."""
+    has_camps = facet in review.facets and review.facets[facet].camps is not None
+    return has_camps or bool(review.levels.loc[review.levels["facet"] == facet, "flagged"].any())
 
 
 def _sources(review: ReviewFacts) -> Iterator[Finding]:
@@ -117,7 +124,7 @@ def _sources(review: ReviewFacts) -> Iterator[Finding]:
         yield Finding("close_sources", table.index[0], message)
     for facet in lattice.named if case is None and large else ():
         own = table["percent"][[facet in effect and effect != lattice.top for effect in review.effects]]
-        if len(own) and own.max() < threshold:
+        if len(own) and own.max() < threshold and not _stands_out(review, facet):
             message = f"{facet} is cleared: it is small alone and in every interaction."
             evidence = f"Its largest component, {own.idxmax()}, has {own.max():.1f}%, under the {threshold:g}% rule."
             yield Finding("cleared", facet, message, evidence)
@@ -137,7 +144,8 @@ def _level_finding(review: ReviewFacts, row: pd.Series) -> Finding:
             claims.append(f"uses {row['category']} {'more' if row['bias'] > 0 else 'less'} than {others}")
             evidence.append(f"share of labels {row['bias']:+.3g}{interval}")
         else:
-            claims.append(f"scores {'higher' if row['bias'] > 0 else 'lower'} than {others}")
+            side = "higher" if row["bias"] > 0 else "lower"
+            claims.append(f"{f'scores {side}' if review.scenario else f'has {side} agreement'} than {others}")
             evidence.append(f"bias {row['bias']:+.3g}{interval}")
     if row["noisy"]:
         claims.append("is less consistent than the rest")
@@ -151,6 +159,8 @@ def _level_finding(review: ReviewFacts, row: pd.Series) -> Finding:
         gains.append(f"Leaving {name} out would not raise {review.coefficient}.")
     basis = f"From {count(row['n'], 'score')}" + (f": {join(evidence)}." if evidence else ".")
     subject, advice = named(facet, name), level_remedy(facet, row["pattern"], row["noisy"], is_label)
+    if review.scenario is None:
+        advice = rate_remedy(facet, f"this {facet}") if row["bias"] < 0 else ""
     return Finding("level", subject, f"{subject} {join(claims)}.", basis, advice, " ".join(gains))
 
 
@@ -158,10 +168,8 @@ def _levels(review: ReviewFacts) -> Iterator[Finding]:
     """Flagged levels by their gain. Where none gains anything, they are minor and stay out of the headline."""
     table = review.levels
     sizes, flagged = table["facet"].value_counts(), table[table["flagged"]]
-    if (
-        review.scenario is None
-    ):  # the scatter of rates is not error, and a source's own finding names both of two levels
-        flagged = flagged[flagged["biased"] & (flagged["facet"].map(sizes) > 2)]
+    if review.scenario is None:  # a source's own finding names both of two levels
+        flagged = flagged[flagged["facet"].map(sizes) > 2]
     flagged = flagged.sort_values("bias", key=abs, ascending=False, kind="stable")
     flagged = flagged.sort_values("gain", key=lambda gain: gain.fillna(2 * NO_GAIN), ascending=False, kind="stable")
     for _, row in flagged.groupby("facet").head(_MOST_LEVELS).iterrows():
@@ -205,7 +213,7 @@ def _categories(review: ReviewFacts) -> Iterator[Finding]:
         else:
             other, share = row["confused_with"], row["confusion_percent"]
             evidence = f"It is most often confused with {other} ({share:.0f}% of its disagreements)."
-            advice = "Clarify the line between them, or merge them."
+            advice = "Clarify the line between them, or merge them if the scheme is yours to change."
             gain = "The agreement analysis gives alpha after each merge."
             yield Finding("category", str(name), message, evidence, advice, gain)
 

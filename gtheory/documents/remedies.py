@@ -24,31 +24,49 @@ def meaning(lattice: Lattice, effect: Effect, is_label: bool, is_rate: bool) -> 
     return f"some {plural(facets[0])} score higher than others throughout"
 
 
-def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool) -> str:
-    """`measured` is empty for agreement rates."""
-    facets = [facet for facet in lattice.primaries(effect) if facet not in measured]
-    by_role = {role(facet): facet for facet in facets}
-    if effect == lattice.top and measured:
-        what = "or merge the categories that are confused" if is_label else "the guidelines on the hardest items"
-        return f"Clarify {what}, or average over more {plural(by_role.get('coder', facets[-1]))}."
+def rate_remedy(facet: str, which: str) -> str:
+    """For levels with low agreement. Only a scheme's own categories can be merged: phonemes and the like are given."""
+    if role(facet) == "coder":
+        return f"Retrain {which} on shared examples; {_TRAINING}."
+    if role(facet) == "occasion":
+        return f"Find what was different in {which}, and keep conditions alike."
+    if "granular" in facet.lower():
+        return "Coarsen the scheme where the purpose allows, or clarify the finer distinctions."
+    if "categor" in facet.lower():
+        return f"Clarify and train on {which}, or merge categories where the purpose allows."
+    if role(facet) == "material":
+        return f"Take special care with {which}, and train on such material."
+    return f"Give specific training on {which}."
+
+
+def _rates_remedy(lattice: Lattice, effect: Effect) -> str:
+    facets = lattice.primaries(effect)
     if effect == lattice.top:
         return "Look for a facet that the design lacks, or base each rate on more items."
+    if len(facets) == 1:
+        return rate_remedy(facets[0], f"the {plural(facets[0])} with the lowest agreement")
+    if coders := [facet for facet in facets if role(facet) == "coder"]:
+        return f"Retrain the {plural(coders[0])} on the cases where they part."
+    return "Revisit the combinations with the lowest agreement; advice for one facet alone will miss them."
+
+
+def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool) -> str:
+    """`measured` is empty for agreement rates."""
+    if not measured:
+        return _rates_remedy(lattice, effect)
+    facets = [facet for facet in lattice.primaries(effect) if facet not in measured]
+    by_role = {role(facet): facet for facet in facets}
+    if effect == lattice.top:
+        what = "or merge the categories that are confused" if is_label else "the guidelines on the hardest items"
+        return f"Clarify {what}, or average over more {plural(by_role.get('coder', facets[-1]))}."
     if "coder" in by_role and len(lattice.primaries(effect)) == 1:
         return f"Recalibrate the {plural(by_role['coder'])} on shared examples, or add more; {_TRAINING}."
     if "coder" in by_role:
         return f"Retrain the {plural(by_role['coder'])} on the cases where they part, or add more of them."
-    if not measured and len(facets) > 1:
-        return "Revisit the combinations with the lowest agreement; advice for one facet alone will miss them."
-    if "granular" in by_role.get("scheme", "").lower() and not measured:
-        return "Coarsen the scheme where the purpose allows, or clarify the finer distinctions."
-    if "scheme" in by_role and not measured:
-        return f"Clarify or merge the {plural(by_role['scheme'])} with the lowest agreement, or coarsen the scheme."
     if "scheme" in by_role:
         return f"Settle on the {plural(by_role['scheme'])} that matter and treat them as fixed, or average over more."
     if "occasion" in by_role:
         return f"Keep conditions alike between {plural(by_role['occasion'])}, or add more of them."
-    if not measured:
-        return f"Revisit the {plural(facets[0])} with the lowest agreement."
     return f"Sample more {join(map(plural, facets), 'or')}, and revisit any that stand out."
 
 

@@ -91,6 +91,16 @@ def hardest_items(observations: Observations, unit: Effect, offsets: Array | flo
     return pd.DataFrame({"item": names, "n": units.counts[top].astype(int), "disagreement": variances[top]})
 
 
+def lowest_rates(observations: Observations, unit: Effect) -> pd.DataFrame:
+    """The hardest units where the scores are agreement rates: those with the lowest mean, however steady it is."""
+    units, rates = observations.layout[unit], observations.response.column(0)
+    means = units.means(rates)
+    variances = units.sums((rates - means[units.codes]) ** 2) / np.maximum(units.counts - 1, 1)
+    top = np.argsort(np.round(means, 12), kind="stable")[:MOST_ITEMS]
+    found = {"n": units.counts[top].astype(int), "disagreement": variances[top], "mean": means[top]}
+    return pd.DataFrame({"item": observations.cell_names(unit, top), **found})
+
+
 def category_table(fit: Fit, observations: Observations | None, weights: Array, unit: Effect) -> pd.DataFrame:
     """Each category's share of the error against its share of use, and what it is most confused with."""
     blank = {"use_percent": np.nan, "error_percent": np.nan, "confused_with": None, "confusion_percent": np.nan}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gtheory.decisions.diagnosis import changes
-from gtheory.decisions.diagnosis.cells import hardest_items, interaction_cells
+from gtheory.decisions.diagnosis.cells import hardest_items, interaction_cells, lowest_rates
 from gtheory.decisions.diagnosis.levels import Levels, examine
 from gtheory.decisions.diagnosis.parts import Parts
 from gtheory.decisions.diagnosis.sources import Sources
@@ -44,6 +44,13 @@ def _levels(
             yield facet, levels
 
 
+def _flag_rates(found: dict[str, Levels], fit: Fit, sources: Sources) -> None:
+    """The scatter of rates is not error, and of two levels neither stands out unless their facet is a large source."""
+    for facet, levels in found.items():
+        is_large = not sources.table["small"].get(fit.lattice.label(fit.lattice.closure([facet])), True)
+        levels.table["flagged"] &= levels.table["biased"] & (is_large or len(levels.table) > 2)
+
+
 def _cells(fit: Fit, observations: Observations, sources: Sources) -> list[pd.DataFrame]:
     large = [effect for effect, small in zip(sources.effects, sources.table["small"], strict=True) if not small]
     interactions = [e for e in large if e != fit.lattice.top and len(fit.lattice.primaries(e)) > 1]
@@ -71,7 +78,9 @@ def review(
     if observations is not None and fit.raw.any():
         levelled = observations.levelled(case.fixed) if case else observations
         found = dict(_levels(fit, observations, case, coefficient, parts))
+        if case is None:
+            _flag_rates(found, fit, sources)
         cells = [*(levels.label_cells for levels in found.values()), *_cells(fit, levelled, sources)]
-        items = _items(observations, parts, found)
+        items = _items(observations, parts, found) if case else lowest_rates(observations, parts.unit)
     levels = _stack([levels.table for levels in found.values()], _LEVEL_COLUMNS)
     return found, {"levels": levels, "cells": _stack(cells, _CELL_COLUMNS), "items": items}

@@ -1,8 +1,13 @@
 """Why a model cannot be fitted."""
 
+import json
+import shlex
+
 from gtheory import limits
 from gtheory.errors import EstimationError, GTheoryError
-from gtheory.wording import quoted
+from gtheory.wording import count, plural, quoted
+
+_MOST_NAMED = 12
 
 
 def aliased_effects(effects: list[str]) -> GTheoryError:
@@ -10,9 +15,26 @@ def aliased_effects(effects: list[str]) -> GTheoryError:
     return EstimationError(f"{cause} Fill more of the design's cells, or leave a facet out.")
 
 
-def sequential_unbalanced() -> GTheoryError:
-    advice = 'Use `method="reml"`, which never gives a negative estimate, or `negative="zero"`.'
-    return EstimationError(f'`negative="sequential"` needs balanced data, and these are not. {advice}')
+def sequential_unbalanced(incomplete: tuple[str, list[str], int] | None = None) -> GTheoryError:
+    """`incomplete` is a facet, its levels without which the data are balanced, and the rows that they hold."""
+    text = (
+        '`negative="sequential"` needs balanced data, and these are not. The nearest thing is REML, which keeps every '
+        'row and, like that rule, holds components at 0 while it estimates the others: add `method="reml"`.'
+    )
+    if incomplete:
+        facet, levels, rows = incomplete
+        text += (
+            f" Or keep the rule, and leave out the incomplete {facet if len(levels) == 1 else plural(facet)} "
+            f"{quoted(levels, most=_MOST_NAMED)} ({count(rows, 'row')}) with `exclude`."
+        )
+        if len(levels) <= _MOST_NAMED:
+            flags = " ".join(f"--exclude {shlex.quote(f'{facet}={name}')}" for name in levels)
+            key, names = (json.dumps(part, ensure_ascii=False) for part in (facet, levels))
+            text += (
+                f" In a command, add {flags}; at the top of a study file, exclude = {{ {key} = {names} }}; "
+                f"in Python, exclude={{{key}: {names}}}."
+            )
+    return EstimationError(text)
 
 
 def negative_mean_square(effect: str) -> GTheoryError:

@@ -12,6 +12,7 @@ from gtheory.documents.document import Block, Bullets, Exhibit, Heading, Paragra
 from gtheory.documents.findings import NO_GAIN, Finding, named
 from gtheory.documents.review import ReviewFacts
 from gtheory.documents.sections.components import shares_chart
+from gtheory.documents.sections.means import means_chart
 from gtheory.wording import join, plural
 
 _MOST_LEVELS, _MOST_ROWS, _MOST_CELLS = 12, 10, 5
@@ -23,7 +24,8 @@ def _levels(review: ReviewFacts, facet: str, table: pd.DataFrame) -> list[Block]
     shown = table.iloc[order[np.sort(np.argsort(~is_listed, kind="stable")[:_MOST_LEVELS])]]
     spec, is_label = decimals(shown["bias"], 3), "category" in table
     flags = [
-        row.pattern or "+".join(word for word, is_set in (("bias", row.biased), ("noise", row.noisy)) if is_set)
+        row.pattern
+        or "+".join(w for w, is_set in (("bias", row.biased), ("noise", row.noisy)) if is_set and row.flagged)
         for row in shown.itertuples()
     ]
     columns = [
@@ -91,6 +93,16 @@ def _items(review: ReviewFacts) -> Iterator[Block]:
         yield Exhibit("The hardest items", columns, None, f"Disagreement is the {what}.{aside}")
 
 
+def _lowest(review: ReviewFacts, findings: Sequence[Finding]) -> Iterator[Block]:
+    """The hardest items of rates. The levels of a cleared facet are not held up as hard."""
+    unit = [facet for facet in review.lattice.named if facet not in review.repeats]
+    cleared = {finding.subject for finding in findings if finding.code == "cleared"}
+    if len(top := review.items.head(_MOST_ROWS)) and not cleared.issuperset(unit):
+        label = review.lattice.label(frozenset(unit))
+        columns = [words(label, top["item"]), sizes("Scores", top["n"]), numbers("Mean agreement", top["mean"])]
+        yield Exhibit("The hardest items", columns, None, "Those with the lowest mean agreement come first.")
+
+
 def _headline(review: ReviewFacts, findings: Sequence[Finding]) -> str:
     shares = review.sources["percent"]
     large = [f"{f.subject} ({shares[f.subject]:.0f}%)" for f in findings if f.code == "source"]
@@ -102,7 +114,7 @@ def _headline(review: ReviewFacts, findings: Sequence[Finding]) -> str:
     return " ".join(parts + [f"The {plural(f.subject)} fall into two camps." for f in findings if f.code == "camps"])
 
 
-def section(review: ReviewFacts, findings: Sequence[Finding]) -> Section:
+def section(review: ReviewFacts, findings: Sequence[Finding], interaction: pd.DataFrame | None = None) -> Section:
     lattice, case, sources = review.lattice, review.scenario, review.sources
     of = "error" if case else "variance"
     first, found = findings[0], list(review.share_caveats.values())
@@ -123,9 +135,12 @@ def section(review: ReviewFacts, findings: Sequence[Finding]) -> Section:
     if case is not None:
         chart = shares_chart(review.shares(), review.signal)
         details.append(replace(chart, title="Signal and error in a single score"))
+    if interaction is not None:
+        details.append(means_chart(interaction, "agreement"))
     coders = review.repeats[:1]
     for facet, table in sorted(review.levels.groupby("facet", sort=False), key=lambda pair: pair[0] not in coders):
         is_large = not sources["small"].get(lattice.label(lattice.closure([str(facet)])), True)
         if is_large or (case and facet in review.repeats) or table["flagged"].any():
             details += _levels(review, str(facet), table)
-    return Section("Diagnosis", answer, [*details, *_cells(review), *_categories(review, of), *_items(review)])
+    items = _items(review) if case else _lowest(review, findings)
+    return Section("Diagnosis", answer, [*details, *_cells(review), *_categories(review, of), *items])
