@@ -25,7 +25,8 @@ def sequential_unbalanced(incomplete: tuple[str, list[str], int] | None = None) 
         facet, levels, rows = incomplete
         text += (
             f" Or keep the rule, and leave out the incomplete {facet if len(levels) == 1 else plural(facet)} "
-            f"{quoted(levels, most=_MOST_NAMED)} ({count(rows, 'row')}) with `exclude`."
+            f"{quoted(levels, most=_MOST_NAMED)} ({count(rows, 'row')}) with `exclude`; "
+            "leaving out an unusual level changes the shares."
         )
         if len(levels) <= _MOST_NAMED:
             flags = " ".join(f"--exclude {shlex.quote(f'{facet}={name}')}" for name in levels)
