@@ -32,7 +32,7 @@ def test_the_study_file_reaches_the_papers_conclusions():
     assert list(percent.nlargest(2).index) == ["granularity", "consonant"]
     assert percent.filter(like="team").max() < 8
     assert percent["material"] < 1 and percent["consonant x granularity x material"] > 8
-    means = pd.DataFrame(results["groups"]).pivot_table("pairwise", "consonant", "granularity")
+    means = pd.DataFrame(results["means"]).pivot_table("mean", "consonant", "granularity")
     assert list(means.mean()) == near([0.8946, 0.6415], 0.01)  # broad and narrow, as printed
     ranked = list(means.mean(axis=1).sort_values().index)
     assert set(ranked[:2]) == {"dh", "sh"} and set(ranked[-2:]) == {"y", "b"}

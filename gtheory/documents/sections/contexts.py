@@ -38,8 +38,8 @@ def pairs_by_context(contexts: Sequence[str], tables: Mapping[str, pd.DataFrame]
 
 def _outcome(row: pd.Series, prefix: str = "") -> str:
     mean, low, high, t, df, p = (row[prefix + key] for key in ("difference", "low", "high", "t", "df", "p_value"))
-    reach = f" ({low:.3f} to {high:.3f})" if np.isfinite(low) else ""
-    return f"averages {mean:.3f}{reach}" + (f"; t({df}) = {t:.2f}, p = {p:.3g}." if np.isfinite(t) else ".")
+    reach = f" ({low:z.3f} to {high:z.3f})" if np.isfinite(low) else ""
+    return f"averages {mean:z.3f}{reach}" + (f"; t({df}) = {t:z.2f}, p = {p:.3g}." if np.isfinite(t) else ".")
 
 
 def context_tests(comparison: pd.DataFrame, names: Sequence[str]) -> Iterator[Block]:
