@@ -24,7 +24,9 @@ RESIDUAL = "residual"
 
 
 class Lattice:
-    def __init__(self, parents: Mapping[str, Effect], replicated: bool = False) -> None:
+    def __init__(self, parents: Mapping[str, Effect], replicated: bool = False, only: Iterable[Effect] = ()) -> None:
+        """A model may have `only` some of the effects."""
+        self.only = tuple(only)
         self.parents, self.replicated = dict(parents), replicated
         self.facets, self.top = tuple(parents), frozenset(parents)
 
@@ -61,7 +63,7 @@ class Lattice:
     def effects(self) -> tuple[Effect, ...]:
         """Every effect, each after all that it contains."""
         subsets = (frozenset(s) for size in range(len(self.facets)) for s in combinations(self.facets, size + 1))
-        closed = [subset for subset in subsets if self.closure(subset) == subset]
+        closed = self.only or [subset for subset in subsets if self.closure(subset) == subset]
         return tuple(sorted(closed, key=lambda effect: (len(effect), len(self.primaries(effect)))))
 
     @cached_property
