@@ -15,7 +15,9 @@ _HOMES = {
     "analyses.collection": ("for_each",),
     "analyses.diagnose": ("Diagnosis",),
     "analyses.dstudy": ("DStudy",),
-    "analyses.gstudy": ("GStudy", "from_components", "from_mean_squares", "gstudy", "load"),
+    "analyses.gstudy": ("GStudy", "from_components", "from_mean_squares", "gstudy"),
+    "analyses.load": ("load",),
+    "analyses.mgstudy": ("MGStudy", "mgstudy"),
     "analyses.inspection": ("inspect",),
     "analyses.meta": ("MetaAnalysis", "meta_analysis"),
     "analyses.plan": ("Plan",),
@@ -40,10 +42,12 @@ if TYPE_CHECKING:
     from gtheory.analyses.gstudy import from_components as from_components
     from gtheory.analyses.gstudy import from_mean_squares as from_mean_squares
     from gtheory.analyses.gstudy import gstudy as gstudy
-    from gtheory.analyses.gstudy import load as load
     from gtheory.analyses.inspection import inspect as inspect
+    from gtheory.analyses.load import load as load
     from gtheory.analyses.meta import MetaAnalysis as MetaAnalysis
     from gtheory.analyses.meta import meta_analysis as meta_analysis
+    from gtheory.analyses.mgstudy import MGStudy as MGStudy
+    from gtheory.analyses.mgstudy import mgstudy as mgstudy
     from gtheory.analyses.plan import Plan as Plan
     from gtheory.analyses.read import infer_design as infer_design
     from gtheory.analyses.read import load_example as load_example

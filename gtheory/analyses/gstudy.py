@@ -1,6 +1,5 @@
 """G-studies: from data, from a published table, or from a saved file."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
@@ -277,13 +276,7 @@ def from_mean_squares(
     )
 
 
-def load(path: str | os.PathLike[str]) -> GStudy:
-    """Open a G-study that was saved as JSON. It has no raw data, so a diagnosis stops at the sources.
-
-    Args:
-        path: A file written by `save`, or by `gtheory gstudy` as JSON.
-    """
-    source = arguments.path(path)
-    design, fit, notes, inputs = saved.restore(source)
-    score = str(inputs.get("score") or "score")
-    return GStudy(notes, fit, None, score, design=design, _inputs=inputs, _paths=(str(source.absolute()),))
+def opened(record: saved.Record) -> GStudy:
+    """From a saved study's JSON."""
+    design, fit, notes = saved.rebuild(inputs := record["inputs"], record["results"], record["notes"])
+    return GStudy(notes, fit, None, str(inputs.get("score") or "score"), design=design, _inputs=inputs)

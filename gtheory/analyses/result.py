@@ -177,7 +177,7 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON holds it: unrounded, with None for an undefined number."""
         record = self._record(self._results())
-        if self._KIND == "gstudy":  # the one result that is opened again
+        if self._KIND in ("gstudy", "mgstudy"):  # the results that are opened again
             record["inputs"]["checksum"] = export.checksum(record)
         return record
 

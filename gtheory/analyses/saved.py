@@ -7,9 +7,10 @@ sampling model. `pattern` has, for unbalanced data, each possible object's weigh
 """
 
 import json
+from collections.abc import Callable, Mapping
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ from gtheory.notes import Note
 from gtheory.responses.response import KINDS
 from gtheory.version import SCHEMA_VERSION
 
+T = TypeVar("T")
 Record = dict[str, Any]  # as JSON gave it, so nothing is known of its values
 _SAMPLING = ("scale", "df", "leak", "exact", "mix", "correlation")
 _SLACK = 1e-9  # a convention for rounding error: of a weight, or of the largest component
@@ -126,7 +128,7 @@ def _uncertainty(results: Record, sizes: Sizes, sampling: Sampling) -> Uncertain
     return Uncertainty(sizes, sampling.mix, squares, tuple(facets), *rules, sampling.seed)
 
 
-def _rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Design, Fit, tuple[Note, ...]]:
+def rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Design, Fit, tuple[Note, ...]]:
     _check_values(inputs, results, notes)
     design, model, (summary,) = Design(inputs["design"]), results["model"], results["summary"]
     lattice = design._lattice.with_replicates() if len(model) > len(design.effects) else design._lattice
@@ -163,10 +165,15 @@ def _rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Desi
         is_doubtful=any(note["code"] == "reml_recommended" for note in notes),
     )
     _check_fit(fit, results["components"])
-    return design, fit, tuple(Note(note["code"], note["message"], note["warning"]) for note in notes)
+    return design, fit, notes_of(notes)
 
 
-def restore(path: Path) -> tuple[Design, Fit, tuple[Note, ...], Record]:
+def notes_of(notes: list[Record]) -> tuple[Note, ...]:
+    return tuple(Note(note["code"], note["message"], note["warning"]) for note in notes)
+
+
+def restore(path: Path, openers: Mapping[str, Callable[[Record], T]]) -> T:
+    """`openers` make a result of the record of each kind that can be opened."""
     with reading(path):
         text = read_text(path)
         try:
@@ -183,16 +190,16 @@ def restore(path: Path) -> tuple[Design, Fit, tuple[Note, ...], Record]:
                 f"Its format is version {record['schema_version']!r}, and this gtheory reads "
                 f"version {SCHEMA_VERSION}. Upgrade gtheory."
             )
-        if record.get("kind") != "gstudy":
+        if not isinstance(record.get("kind"), str) or record["kind"] not in openers:
             raise DataError(
                 f"Its kind is {record.get('kind')!r}, and only a saved G-study can be loaded. Save one with "
                 "`gtheory gstudy`, using --where in place of --by."
             )
         try:
-            rebuilt = _rebuild(record["inputs"], record["results"], record["notes"])
+            rebuilt = openers[record["kind"]](record)
             if "checksum" in record["inputs"] and record["inputs"].pop("checksum") != checksum(record):
                 raise ValueError("it was changed after it was saved")
-            return *rebuilt, record["inputs"]
+            return rebuilt
         except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError, StopIteration) as error:
             problem = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise DataError(f"The saved G-study is damaged: {problem}. Save it again from the data.") from error

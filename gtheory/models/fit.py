@@ -74,12 +74,12 @@ class Fit:
         return self.truncated(self.raw)
 
     def draws(self, fixed: Effect = _NONE) -> Array | None:
-        if (sampling := self._sampling(fixed)) is None:
+        if (sampling := self.sampling_for(fixed)) is None:
             return None
         draws = self.estimates + sampling.offsets
         return self.uncertainty.bounded(draws, self.estimates) if self.uncertainty else draws
 
-    def _sampling(self, fixed: Effect) -> Sampling | None:
+    def sampling_for(self, fixed: Effect) -> Sampling | None:
         if not fixed or self.uncertainty is None:
             return self.sampling
         made = vars(self).setdefault("_made", {})
@@ -87,7 +87,7 @@ class Fit:
 
     def most_uncertain(self, value: Callable[[Array], Array], probability: float, fixed: Effect) -> Effect:
         """Each effect's mean square is moved in turn, with the others held."""
-        sampling = self._sampling(fixed)
+        sampling = self.sampling_for(fixed)
         assert sampling is not None
         moves = np.quantile(sampling.offsets @ sampling.mix.T, [1 - probability, probability], axis=0)
         low, high = (value(self.estimates + (sampling.unmix * move).T) for move in moves)

@@ -2,10 +2,11 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 
 from gtheory import limits
-from gtheory.errors import EstimationError, GTheoryError
-from gtheory.wording import count, plural, quoted
+from gtheory.errors import DataError, EstimationError, GTheoryError
+from gtheory.wording import count, join, plural, quoted
 
 _MOST_NAMED = 12
 
@@ -56,3 +57,11 @@ def reml_too_large(found: float, limit: float, is_dense: bool) -> GTheoryError:
     what = "levels in the dense part" if is_dense else "entries in the blocks"
     advice = 'Use `method="anova"`, which takes time in proportion to the rows.'
     return limits.error(found, limit, f"{what} of this REML fit", advice, EstimationError)
+
+
+def no_common_rows(names: Sequence[str], facets: Sequence[str], rows: int) -> GTheoryError:
+    return DataError(
+        f"The variables {quoted(names)} have {'too few rows' if rows else 'no rows'} in common ({rows:,} with the same "
+        f"{join(facets)}), so their covariances cannot be estimated. If a facet has other levels for each variable, "
+        "name only the shared ones in `linked`."
+    )

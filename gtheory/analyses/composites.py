@@ -1,0 +1,306 @@
+"""D-studies, plans and diagnoses of several variables and their weighted composite."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory import arguments, limits, options
+from gtheory.analyses import diagnose as single_diagnose
+from gtheory.analyses import dstudy as single_dstudy
+from gtheory.analyses import plan as single_plan
+from gtheory.analyses.fitted import Fitted
+from gtheory.analyses.request import cases, make_scenario
+from gtheory.analyses.result import Result, analysis, kept
+from gtheory.analyses.scenario import facts_of
+from gtheory.decisions.correlations import correlations, effective_weights
+from gtheory.decisions.projection import project
+from gtheory.decisions.weights import Scenario
+from gtheory.design.lattice import Array, Effect
+from gtheory.documents.document import Section
+from gtheory.documents.remarks import multivariate as remarks
+from gtheory.documents.sections import multivariate as prose
+from gtheory.errors import DesignError, GTheoryError
+from gtheory.models.composite import composite
+from gtheory.models.fit import estimate, with_fixed
+from gtheory.models.multivariate import Multivariate, covary
+from gtheory.options import Coefficient, Facets, Grid, Number, Share
+from gtheory.responses.variables import Variables, weighted_sum
+from gtheory.wording import quote, quoted, suggestion
+
+Weights = Annotated[Mapping[str, float], options.pairs("VARIABLE=WEIGHT")]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Covaried(Result):
+    """What an analysis that follows from a multivariate G-study can rely on."""
+
+    _model: Multivariate
+    _variables: Variables | None  # None for a saved study
+
+
+def _own_facet(variable: str, facet: str) -> str:
+    return f"{'variable ' * variable[:1].isdigit()}{variable} {facet}".replace("`", "'")
+
+
+def _by_variable(names: Sequence[str], option: str, given: Any) -> dict[str, Any]:
+    values = {str(key): value for key, value in arguments.mapping(option, given, '{"fluency": 1}').items()}
+    if unknown := [key for key in values if key not in names]:
+        raise GTheoryError(
+            f"`{option}` names {quoted(unknown)}, which is no variable.{suggestion(unknown[0], names)} "
+            f"The variables are {quoted(names)}."
+        )
+    return values
+
+
+@dataclass(frozen=True)
+class _Request:
+    model: Multivariate
+    weights: Array
+    measured: Effect
+    fixed: Effect
+
+    @classmethod
+    def of(cls, study: Covaried, measured: arguments.Names, weights: Any, fixed: arguments.Names) -> "_Request":
+        model, variables = study._model, study._variables
+        given = _by_variable(model.names, "weights", weights) or dict.fromkeys(model.names, 1 / len(model.names))
+        numbers = np.array([arguments.number(f"The weight of {v}", given.get(v, 0), -1e15, 1e15) for v in model.names])
+        if not numbers.any():
+            raise GTheoryError("Every one of the `weights` is 0, so there is no composite.")
+        asked = make_scenario(model.fits[0], None, measured, fixed, ())
+        if apart := model.lattice.ordered(asked.measured - model.linked):
+            raise DesignError(f"The object must be the same for all variables, and {quoted(apart)} is not `linked`.")
+        if variables and asked.fixed and not all(part.layout.balanced for part in variables.parts):
+            fits = [with_fixed(fit, part, asked.fixed) for fit, part in zip(model.fits, variables.parts, strict=True)]
+            model = covary(variables, fits, [part.levelled(asked.fixed).response.column(0) for part in variables.parts])
+        return cls(model, numbers, asked.measured, asked.fixed)
+
+    @property
+    def used(self) -> list[str]:
+        return [name for name, weight in zip(self.model.names, self.weights, strict=True) if weight]
+
+    def copies(self, facet: str) -> list[str]:
+        """A facet's names in the composite."""
+        return [facet] if facet in self.model.linked else [_own_facet(name, facet) for name in self.used]
+
+    def sizes(self, n: Mapping[str, Any] | None) -> dict[str, dict[str, Any]]:
+        """For each facet in `n`, each variable's sizes. "fluency item" is the facet item for the variable fluency."""
+        lattice, names = self.model.lattice, self.model.names
+        own = {_own_facet(name, facet): (name, facet) for name in names for facet in lattice.facets}
+        found: dict[str, dict[str, Any]] = {}
+        for key, size in (n or {}).items():
+            facet, size = (own[key][1], {own[key][0]: size}) if key in own else (lattice.facet(key, "n"), size)
+            if isinstance(size, Mapping) and facet in self.model.linked:
+                raise DesignError(f"All variables share the levels of {quote(facet)}, so give it one size in `n`.")
+            each = _by_variable(names, "n", size) if isinstance(size, Mapping) else dict.fromkeys(names, size)
+            found.setdefault(facet, {}).update({name: options.sizes(value) for name, value in each.items()})
+        return found
+
+    def composite_sizes(self, n: Mapping[str, Any] | None) -> dict[str, Any] | None:
+        found = {
+            facet if facet in self.model.linked else _own_facet(name, facet): size
+            for facet, each in self.sizes(n).items()
+            for name, size in each.items()
+            if name in self.used
+        }
+        return None if n is None else found
+
+    def fitted(self, is_observed: bool) -> Fitted:
+        return Fitted((), composite(self.model, self.weights, _own_facet, self.measured if is_observed else None))
+
+    def facets(self) -> dict[str, list[str]]:
+        """`object` and `fixed`, for the composite."""
+        ordered = self.model.lattice.ordered
+        return {"object": ordered(self.measured), "fixed": [c for f in ordered(self.fixed) for c in self.copies(f)]}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MDStudy(single_dstudy.DStudy):
+    """The reliability of each variable and of their composite."""
+
+    _model: Multivariate
+    _own: Sequence[Sequence[Scenario]]  # designs by variables
+
+    _TABLES = ("projections", "components", "correlations")
+
+    @property
+    @kept
+    def correlations(self) -> pd.DataFrame:
+        """For each design, the correlations of each two variables' universe scores and of their errors."""
+        tables = [correlations(self._model, own).assign(design=k) for k, own in enumerate(self._own, start=1)]
+        return pd.concat(tables, ignore_index=True)
+
+    def _section(self) -> Section:
+        facts = [facts_of(case) for case in self._cases]
+        return prose.dstudy_section(facts, self._projections, self.correlations, self._cut, self._caveats)
+
+
+def _designs(request: _Request, n: Mapping[str, Any] | None) -> list[Mapping[str, Any] | None]:
+    """Several sizes of a facet are tried for all variables together, and not in every combination between them."""
+    designs: list[Any] = [n]
+    for facet, each in request.sizes(n).items():
+        ladders = {
+            v: arguments.sizes(f"`n` of {facet}", size, limits.GRID, fractional=True) for v, size in each.items()
+        }
+        if len(lengths := {len(ladder) for ladder in ladders.values()} - {1}) > 1:
+            raise DesignError(f"Give every variable one size of {quote(facet)}, or the same number of sizes.")
+        steps = [{v: ladder[k % len(ladder)] for v, ladder in ladders.items()} for k in range(max(lengths, default=1))]
+        steps = [next(iter(step.values())) if facet in request.model.linked else step for step in steps]
+        designs = [({} if design is n else design) | {facet: step} for design in designs for step in steps]
+        limits.check(len(designs), limits.VARIABLE_GRID, "designs for several variables", "Give fewer.", GTheoryError)
+    return designs
+
+
+@analysis
+def dstudy(
+    self: Covaried,
+    *,
+    object: Facets,
+    weights: Weights | None = None,
+    n: Grid | None = None,
+    fixed: Facets = (),
+    cut: Number | None = None,
+    within: Facets = (),
+) -> single_dstudy.DStudy:
+    """The reliability of each variable and of their weighted composite; by default, as observed.
+
+    Args:
+        object: The facet, or facets, being measured.
+        weights: Each variable's weight in the composite. By default they are equal; one left out is 0.
+        n: For a facet, the sizes to project to. One that is not linked may map variables to sizes.
+        fixed: Facets whose levels are the only ones of interest.
+        cut: A cut score for the composite, on its own scale, for Phi(lambda).
+        within: Facets of the object inside whose levels objects are compared.
+    """
+    request = _Request.of(self, object, weights, fixed)
+    model, whole = request.model, request.fitted(n is None)
+    scenarios = [make_scenario(fit, None, object, fixed, within) for fit in model.fits]
+    tables, results, every = [], [], []
+    for number, design in enumerate(_designs(request, n), start=1):
+        sizes = request.sizes(design)
+        given = [design and {f: each[name] for f, each in sizes.items() if name in each} for name in model.names]
+        own = [cases(scenario, own_n)[0] for scenario, own_n in zip(scenarios, given, strict=True)]
+        if design is None and model.overlaps:
+            own = [replace(case, n=case.observed_sizes(), is_observed=True) for case in own]
+        total = single_dstudy.dstudy.__wrapped__(  # type: ignore[attr-defined]
+            whole, **request.facets(), n=request.composite_sizes(design), cut=cut, within=within
+        )
+        rows, shares = project(own), effective_weights(model, own, request.weights)
+        rows = rows.assign(weight=request.weights, effective_weight=shares[0], error_share=shares[2])
+        counts = {
+            name: rows[name].iloc[0] if rows[name].nunique() == 1 else np.nan for name in rows.filter(regex="^n_")
+        }
+        rows = pd.concat([rows, total.projections.filter(regex="^(?!n_)").assign(**counts)], ignore_index=True)
+        rows.insert(0, "variable", [*model.names, prose.composite_name(model.names)])
+        tables.append(rows.assign(design=number))
+        results.append(total)
+        every.append(own)
+    marks = {name: [mark for total in results for mark in total._caveats[name]] for name in results[0]._caveats}
+    designs = [total._cases[0] for total in results]
+    made = MDStudy((), designs, pd.concat(tables, ignore_index=True), cut, marks, model, every)
+    notes = [*self.notes, *(note for total in results for note in total.notes), *remarks.of_design(made.correlations)]
+    return replace(made, notes=tuple(dict.fromkeys(notes)), _inputs={"weights": _named(request)})
+
+
+def _named(request: _Request) -> dict[str, float]:
+    return dict(zip(request.model.names, request.weights.tolist(), strict=True))
+
+
+def _prices(request: _Request, cost: Mapping[str, Any]) -> dict[str, float]:
+    """Under the names that the composite has for the effects. A price may map variables to prices."""
+    lattice, prices = request.model.lattice, {}
+    for key, price in arguments.mapping("cost", cost, '{"label": 0.5, "coder": 200}').items():
+        facets = lattice.facets if key == "label" else lattice.mentioned(key, "cost")
+        if request.model.linked.issuperset(facets):
+            prices[key] = price
+            continue
+        each = _by_variable(request.model.names, "cost", price) if isinstance(price, Mapping) else None
+        for name in request.used:
+            own = (facet if facet in request.model.linked else _own_facet(name, facet) for facet in facets)
+            prices[" x ".join(f"`{facet}`" for facet in own)] = price if each is None else each.get(name)
+    return prices
+
+
+@analysis
+def plan(
+    self: Covaried,
+    *,
+    object: Facets,
+    cost: Annotated[Mapping[str, Any], options.pairs("EFFECT=PRICE")],
+    weights: Weights | None = None,
+    target: Share | None = None,
+    budget: Annotated[float, options.between(0, np.inf)] | None = None,
+    coefficient: Coefficient = "dependability",
+    assurance: Share | None = None,
+    n: Grid | None = None,
+    fixed: Facets = (),
+    within: Facets = (),
+) -> single_plan.Plan:
+    """The best design for the composite. Each facet that is not linked is sized for each variable.
+
+    Args:
+        object: The facet, or facets, being measured.
+        cost: The price of each label, or of each level of a facet. Where all facets are linked, a label is one row with
+            all its variables; otherwise it is one score, and a price may map variables to prices.
+        weights: Each variable's weight in the composite. By default they are equal; one left out is 0.
+        target: The coefficient to reach, such as 0.8.
+        budget: The most to spend.
+        coefficient: dependability for absolute scores, or generalizability for rankings.
+        assurance: How sure to be of reaching the target, such as 0.9.
+        n: Fix a facet's size, or give a range such as 1..10. Other facets are free.
+        fixed: Facets whose levels are the only ones of interest.
+        within: Facets of the object inside whose levels objects are compared.
+    """
+    request = _Request.of(self, object, weights, fixed)
+    whole, sizes, facets = request.fitted(False), request.composite_sizes(n), request.facets()
+    settled = {*facets["object"], *facets["fixed"], *(f for f, size in (sizes or {}).items() if np.isscalar(size))}
+    advice = "Fix the others in `n`."
+    limits.check(len(whole._fit.lattice.top - settled), limits.PLAN_FACETS, "sizes to choose", advice, GTheoryError)
+    goal = {"target": target, "budget": budget, "coefficient": coefficient, "assurance": assurance}
+    made = single_plan.plan.__wrapped__(  # type: ignore[attr-defined]
+        whole, **facets, cost=_prices(request, cost), n=sizes, within=within, **goal
+    )
+    notes = (*self.notes, remarks.of_weights(_named(request)), *made.notes)
+    return replace(made, notes=notes, _inputs={"weights": _named(request)})
+
+
+@analysis
+def diagnose(
+    self: Covaried,
+    *,
+    object: Facets,
+    weights: Weights | None = None,
+    coefficient: Coefficient = "dependability",
+    n: Grid | None = None,
+    fixed: Facets = (),
+    threshold: Annotated[float, options.between(0, 100)] = 8,
+    within: Facets = (),
+) -> single_diagnose.Diagnosis:
+    """Rank the sources of the composite's error and, where every row has all variables, find the levels behind them.
+
+    Args:
+        object: The facet, or facets, being measured.
+        weights: Each variable's weight in the composite. By default they are equal; one left out is 0.
+        coefficient: dependability for absolute scores, or generalizability for rankings.
+        n: The sizes of the design whose error is diagnosed. By default, as observed.
+        fixed: Facets whose levels are the only ones of interest.
+        threshold: The percentage under which a source is small.
+        within: Facets of the object inside whose levels objects are compared.
+    """
+    request, first = _Request.of(self, object, weights, fixed), self._model.fits[0]
+    whole = request.fitted(n is None)
+    if self._variables and (rows := weighted_sum(self._variables, request.weights)):
+        seed = first.sampling.seed if first.sampling else 0
+        whole = Fitted((), estimate(rows, "anova", first.negative, first.confidence, seed), rows)
+    rules = {"coefficient": coefficient, "threshold": threshold, "within": within}
+    made = single_diagnose.diagnose.__wrapped__(  # type: ignore[attr-defined]
+        whole, **request.facets(), n=request.composite_sizes(n), **rules
+    )
+    notes = [
+        remarks.NO_COMPOSITE_ROWS if note.code == "no_raw_data" and self._variables else note for note in made.notes
+    ]
+    return replace(
+        made, notes=(*self.notes, remarks.of_weights(_named(request)), *notes), _inputs={"weights": _named(request)}
+    )

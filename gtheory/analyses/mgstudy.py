@@ -1,0 +1,204 @@
+"""Multivariate G-studies: variance and covariance components of several variables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory import arguments
+from gtheory.analyses import composites, saved
+from gtheory.analyses.composites import Covaried
+from gtheory.analyses.gstudy import DesignText, GStudy, Negative, opened
+from gtheory.analyses.result import analysis, kept, origin
+from gtheory.design.design import Design
+from gtheory.design.lattice import Effect
+from gtheory.documents.document import Section
+from gtheory.documents.export import flat
+from gtheory.documents.methods import Method
+from gtheory.documents.refusals import worded
+from gtheory.documents.remarks import multivariate as remarks
+from gtheory.documents.remarks.models import fit_notes
+from gtheory.documents.sections import multivariate as prose
+from gtheory.errors import DesignError, GTheoryError
+from gtheory.io.files import Data, load_table
+from gtheory.models.correlation import correlation, correlation_limits, pair_components, pair_draws
+from gtheory.models.fit import estimate
+from gtheory.models.multivariate import Multivariate, covary
+from gtheory.options import Column, Columns, Conditions, Confidence, Duplicates, Facets, Merges, Scale, Seed, Values
+from gtheory.responses.coding import Coding
+from gtheory.responses.variables import observe_variables
+from gtheory.wording import quote, quoted
+
+_ROUNDING = 1e-9  # of a matrix's largest eigenvalue: a negative one this small is none
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MGStudy(Covaried):
+    """Variance and covariance components, and the way to composites."""
+
+    design: Design
+    _studies: Sequence[GStudy]
+
+    dstudy = composites.dstudy
+    plan = composites.plan
+    diagnose = composites.diagnose
+
+    _KIND = "mgstudy"
+    _TABLES = ("covariances", "components", "anova", "summary")
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(self._model.names)
+
+    @property
+    def linked(self) -> tuple[str, ...]:
+        """The facets whose levels all variables share."""
+        return tuple(facet for facet in self.design.facets if facet in self._model.linked)
+
+    @property
+    @kept
+    def covariances(self) -> pd.DataFrame:
+        """By effect: each variable's raw variance, and each two's covariance and correlation with its interval."""
+        model, tables = self._model, []
+        for a, b in combinations_with_replacement(range(len(model.names)), 2):
+            parts, confidence = pair_components(model, a, b), model.fits[0].confidence
+            values, limits = correlation(*parts), np.full((2, len(model.is_shared)), np.nan)
+            if a != b and confidence is not None and (draws := pair_draws(model, a, b)) is not None:
+                limits = correlation_limits(draws, values, confidence)
+            columns = {"effect": model.lattice.labels, "a": model.names[a], "b": model.names[b], "covariance": parts[2]}
+            table = pd.DataFrame(columns | {"correlation": values, "low": limits[0], "high": limits[1]})
+            tables.append(table[model.is_shared | (a == b)])
+        return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+
+    def _stacked(self, name: str) -> pd.DataFrame:
+        tables = [flat(study._table(name)) for study in self._studies]
+        return pd.concat(tables, keys=self.variables, names=["variable", None]).reset_index(0).reset_index(drop=True)
+
+    @property
+    def components(self) -> pd.DataFrame:
+        """Each variable's own table of components."""
+        return self._stacked("components")
+
+    @property
+    def anova(self) -> pd.DataFrame:
+        """Each variable's own degrees of freedom, sums of squares and mean squares."""
+        return self._stacked("anova")
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return self._stacked(name) if name == "summary" else super()._table(name)
+
+    def _results(self) -> dict[str, pd.DataFrame]:
+        """Also all that `restored` needs."""
+        model, ordered = self._model, self._model.lattice.ordered
+        own = [{"variable": name, **study.to_dict()} for name, study in zip(model.names, self._studies, strict=True)]
+        matrices = [{"linked": ordered(model.linked), "covariances": model.covariances}]
+        overlaps = [{"object": ordered(m), "effect": ordered(e), "cosines": v} for (m, e), v in model.overlaps.items()]
+        state: dict[str, list[Any]] = {"studies": own, "matrices": matrices, "overlaps": overlaps}
+        return super()._results() | {name: pd.DataFrame(rows) for name, rows in state.items()}
+
+    def _facts(self) -> prose.Study:
+        first = self._model.fits[0]
+        levels = {facet: first.sizes.levels(facet) for facet in self.linked} if first.sizes else {}
+        tables = (self.covariances, self.components, self._table("summary"))
+        return prose.Study(self.design, self.linked, levels, first.confidence, *tables)
+
+    def _section(self) -> Section:
+        return prose.section(self._facts())
+
+    def _method(self) -> Method:
+        return prose.method(self._facts())
+
+
+def restored(record: saved.Record) -> MGStudy:
+    """From a saved study's JSON. Damage raises one of the errors that `saved.restore` puts into words."""
+    results, notes = record["results"], saved.notes_of(record["notes"])
+    studies, (row,) = (
+        [
+            opened(own | {"inputs": {k: v for k, v in own["inputs"].items() if k != "checksum"}})
+            for own in results["studies"]
+        ],
+        results["matrices"],
+    )
+    covariances = np.array(row["covariances"], dtype=float)
+    if not np.allclose(covariances.diagonal(0, 1, 2).T, [study._fit.estimates for study in studies], 1e-6, 0):
+        raise ValueError("its covariances are not those of its variables")
+    overlaps = {(frozenset(r["object"]), frozenset(r["effect"])): np.array(r["cosines"]) for r in results["overlaps"]}
+    names, fits = [str(own["variable"]) for own in results["studies"]], [study._fit for study in studies]
+    model = Multivariate(names, fits, frozenset(row["linked"]), covariances, overlaps)
+    return MGStudy(notes, model, None, studies[0].design, studies, _inputs=record["inputs"])
+
+
+def _linked(design: Design, given: Facets | None) -> Effect:
+    lattice = design._lattice
+    if given is None:
+        return lattice.top
+    linked = frozenset(facet for text in arguments.names(given) for facet in lattice.mentioned(text, "linked"))
+    if not linked:
+        raise DesignError("`linked` must name at least the facet that is being measured.")
+    for facet in lattice.ordered(linked):
+        if apart := lattice.ordered(lattice.parents[facet] - linked):
+            raise DesignError(
+                f"{quote(facet)} is nested in {quoted(apart)}, so it can be `linked` only if that is too."
+            )
+    return linked
+
+
+@analysis
+def mgstudy(
+    data: Data,
+    design: DesignText,
+    *,
+    score: Columns,
+    variable: Column | None = None,
+    linked: Facets | None = None,
+    where: Conditions | None = None,
+    exclude: Conditions | None = None,
+    scale: Scale | None = None,
+    order: Values = None,
+    missing: Values = (),
+    merge: Merges | None = None,
+    duplicates: Duplicates = "error",
+    negative: Negative = "zero",
+    confidence: Confidence | None = 0.95,
+    seed: Seed = 0,
+) -> MGStudy:
+    """Estimate the variance and covariance components of several variables, such as the criteria of a rubric.
+
+    Args:
+        data: A long DataFrame, a path, several paths or a `Source`.
+        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
+        score: A column for each variable, or the one column of scores where `variable` is given.
+        variable: The column that names each row's variable.
+        linked: The facets whose levels all variables share. By default, all; the others are separate for each.
+        where: Keep only the rows that hold one of these values in each of these columns.
+        exclude: Leave out the rows that hold one of these values in any of these columns.
+        scale: What the values are: interval or ordinal.
+        order: The labels from low to high.
+        missing: Values that mean no score.
+        merge: Map one label to another.
+        duplicates: What to do with rows that share a cell: error, replicates, mean, first or last.
+        negative: The rule for negative estimates: zero, sequential or keep.
+        confidence: The level of the intervals, or None for no intervals.
+        seed: The same seed gives the same intervals.
+    """
+    design, coding = Design(design), Coding.checked(scale, order, missing, merge, None)
+    shared, table = _linked(design, linked), load_table(data, where, exclude)
+    variables = observe_variables(table, design, list(score), variable, shared, coding, duplicates)
+    studies, rules = [], {"design": str(design), "negative": negative, "confidence": confidence, "seed": seed}
+    for name, part in zip(variables.names, variables.parts, strict=True):
+        try:
+            with worded():
+                fit = estimate(part, "anova", negative, confidence, seed)
+        except GTheoryError as error:
+            raise type(error)(f"For the variable {quote(name)}: {error}") from error
+        studies.append(GStudy((*part.notes, *fit_notes(fit.doubts)), fit, part, design=design, _inputs=rules))
+    columns = [part.response.column(0) for part in variables.parts]
+    model = covary(variables, [study._fit for study in studies], columns)
+    values = np.linalg.eigvalsh(model.covariances[model.is_shared])
+    is_improper = (values[:, 0] < -_ROUNDING * np.abs(values).max(axis=1)) & (len(studies) > 1)
+    improper = np.array(model.lattice.labels)[model.is_shared][is_improper].tolist()
+    notes = remarks.of_study(dict(zip(variables.names, (study.notes for study in studies), strict=True)), improper)
+    return MGStudy(notes, model, variables, design, studies, **origin(table, **coding.as_inputs()))

@@ -1,0 +1,189 @@
+"""The sections of a multivariate G-study and of its D-study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory.design.design import Design
+from gtheory.documents import caveats
+from gtheory.documents.caveats import Caveat
+from gtheory.documents.charts import safe
+from gtheory.documents.columns import cut_short, decimals, interval, numbers, sizes, words
+from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
+from gtheory.documents.export import free_name
+from gtheory.documents.findings import verdict
+from gtheory.documents.methods import Method
+from gtheory.documents.remarks.multivariate import BEYOND_ONE
+from gtheory.documents.scenario import ScenarioFacts, describe, purpose
+from gtheory.wording import count, join, level, plural
+
+ALIKE = 0.9  # a convention: universe scores that correlate this much say the same thing
+_MOST_ROWS = 60
+
+
+@dataclass(frozen=True)
+class Study:
+    design: Design
+    linked: Sequence[str]
+    levels: Mapping[str, float]  # of the linked facets
+    confidence: float | None
+    covariances: pd.DataFrame
+    components: pd.DataFrame
+    summary: pd.DataFrame
+
+
+def composite_name(variables: Sequence[str]) -> str:
+    return free_name("composite", variables)
+
+
+def correlation_chart(pairs: pd.DataFrame, title: str) -> Chart:
+    """A lower triangle of correlations."""
+    names = list(dict.fromkeys([*pairs["a"], *pairs["b"]]))
+    grid = pairs.pivot(index="b", columns="a", values="correlation").reindex(index=names[1:], columns=names[:-1])
+
+    def draw(ax: Any) -> None:
+        ax.pcolormesh(*map(np.arange, grid.shape[::-1]), grid, cmap="RdBu", vmin=-1, vmax=1, shading="nearest")
+        for (row, column), value in np.ndenumerate(grid.to_numpy(float)):
+            if column <= row and len(names) <= 12:
+                text = "-" if np.isnan(value) else f"{value:z.2f}" + "*" * (round(abs(value), 2) > 1)
+                ax.text(column, row, text, ha="center", va="center", fontsize=9, color="w" if abs(value) > 0.6 else "k")
+        ax.set_yticks(range(len(grid)), [safe(name, 20) for name in grid.index], fontsize=9)
+        ax.set_xticks(range(len(grid)), [safe(name, 20) for name in grid.columns], fontsize=9, rotation=30, ha="right")
+        ax.set_xlabel("* Beyond 1 by sampling error" if (pairs["correlation"].abs().round(2) > 1).any() else "")
+        ax.invert_yaxis()
+        ax.spines[:].set_visible(False)
+
+    return Chart("correlations", title, draw, min(1.8 + 0.45 * len(names), 7))
+
+
+def _alike(pairs: pd.DataFrame, objects: str) -> str:
+    """Which variables cannot be told apart once noise is removed."""
+    pairs = pairs.dropna(subset="correlation").sort_values("correlation", ascending=False)
+    if pairs.empty:
+        return ""
+    same = pairs["correlation"] >= ALIKE
+    maybe = ~same & (pairs["high"] >= ALIKE)
+
+    def named(rows: pd.DataFrame) -> str:
+        figures = ("1 or nearly" if value > 1 else f"{value:z.2f}" for value in rows["correlation"])
+        return join((f"{a} with {b} ({r})" for a, b, r in zip(rows["a"], rows["b"], figures, strict=True)), most=4)
+
+    if same.any():
+        text = f"these rank the {objects} so alike that they can hardly be told apart: {named(pairs[same])}."
+    elif maybe.any():
+        text = "no two variables are shown to be the same."
+    else:
+        text = f"all the variables can be told apart; the closest correlation is {named(pairs.head(1))}."
+    doubt = f" The data leave it open whether these differ: {named(pairs[maybe])}." if maybe.any() else ""
+    return f"Once noise is removed, {text}{doubt}"
+
+
+def _correlations(caption: str, key: str, pairs: pd.DataFrame, confidence: float | None, name: str) -> list[Block]:
+    shown = pairs.head(_MOST_ROWS)
+    columns = [
+        words(key.capitalize(), shown[key].str.replace("_", " ") if key == "of" else shown[key]),
+        words("Variable", shown["a"]),
+        words("with", shown["b"]),
+        numbers("Covariance", shown["covariance"]),
+        numbers("Correlation", shown["correlation"], ".3f"),
+        *interval(shown["low"], shown["high"], confidence),
+    ]
+    remarks = [
+        BEYOND_ONE * bool((shown["correlation"].abs().round(3) > 1).any()),
+        "A dash means that a variance is not above 0." * bool(shown["correlation"].isna().any()),
+        cut_short(len(shown), len(pairs), name),
+    ]
+    return [Exhibit(caption, columns, None, " ".join(filter(None, remarks)))] if len(pairs) else []
+
+
+def _context(study: Study) -> str:
+    apart = [plural(facet) for facet in study.design.facets if facet not in study.linked]
+    shared = join(count(study.levels[facet], facet) for facet in study.linked)
+    return f"{count(len(study.summary), 'variable')} share {shared}" + (
+        f", and each has its own {join(apart)}" if apart else ""
+    )
+
+
+def section(study: Study) -> Section:
+    pairs = study.covariances[study.covariances["a"] != study.covariances["b"]]
+    facet = max((f for f in study.levels if f in set(pairs["effect"])), key=study.levels.__getitem__, default="")
+    own = pairs[pairs["effect"] == facet]
+    lead = f"{_alike(own, plural(facet))} A D-study of an `object` gives the reliability of each, and of their total."
+    grid = study.components.pivot(index="effect", columns="variable", values="variance")
+    grid = grid.reindex(index=study.components["effect"].unique(), columns=study.summary["variable"])
+    spec = decimals(study.components["variance"])
+    details: list[Block] = [
+        Exhibit("Variance components", [words("Effect", grid.index), *(numbers(v, grid[v], spec) for v in grid)]),
+        *_correlations("Covariance components", "effect", pairs, study.confidence, "covariances"),
+        *([correlation_chart(own, f"Correlations between {plural(facet)}, without noise")] if len(own) else []),
+    ]
+    opening = f"Taking the {plural(facet)} as what is measured: " if len(own) and len(study.levels) > 2 else ""
+    context = f"Design: {study.design}. {study.design.describe()} The {_context(study)}. Method: ANOVA."
+    lead = opening + lead[0].lower() + lead[1:] if opening else lead.strip()
+    return Section("Multivariate G-study", [Paragraph(lead, is_lead=True)], details, [Paragraph(context)])
+
+
+def method(study: Study) -> Method:
+    text = (
+        f"We applied multivariate generalizability theory (Brennan, 2001) with the design {study.design}, in which "
+        f"{_context(study)}. Variance and covariance components were estimated from mean squares and mean products "
+        "(Henderson, 1953, method 1)."
+    )
+    if study.confidence is not None:
+        text += f" The {level(study.confidence)} intervals of correlations come from inverse Wishart draws of those."
+    return Method(text, {"index": "variance and covariance components by ANOVA"})
+
+
+def _answer(facts: ScenarioFacts, rows: pd.DataFrame, mark: Mapping[str, Caveat]) -> str:
+    total, own = rows.iloc[-1], rows.iloc[:-1].dropna(subset="dependability").sort_values("dependability")
+    values = {name: total[[name, f"{name}_low", f"{name}_high"]] for name in mark}
+    both = (
+        f"{name} is {caveats.estimate(value, low, high, facts.confidence, mark[name])} for {purpose(facts, name)}"
+        for name, (value, low, high) in values.items()
+    )
+    text = f"With {describe(facts)}, the composite's {' and '.join(both)}. {caveats.summary(list(mark.values()))}"
+    by_verdict = own[::-1].groupby(own["dependability"].map(verdict), sort=False)
+    each = (
+        f"{word} for {join(f'{row.variable} ({row.dependability:.2f})' for row in part.itertuples())}"
+        for word, part in by_verdict
+    )
+    return f"{text.strip()} Taken alone, dependability is {'; '.join(each)}." if len(own) else text.strip()
+
+
+def dstudy_section(
+    designs: Sequence[ScenarioFacts],
+    table: pd.DataFrame,
+    correlations: pd.DataFrame,
+    cut: float | None,
+    found: Mapping[str, Sequence[Caveat]],
+) -> Section:
+    """The words and the correlations are for the last design."""
+    facts, shown, names = designs[-1], table.head(_MOST_ROWS), ("dependability", "generalizability")
+    pairs = correlations[correlations["design"] == len(designs)].sort_values("of", ascending=False, kind="stable")
+    universe, objects = pairs[pairs["of"] == "universe"], purpose(facts, "generalizability").removeprefix("ranking ")
+    leads = [
+        _answer(facts, table[table["design"] == len(designs)], {name: found[name][-1] for name in names}),
+        _alike(universe, objects),
+    ]
+    columns = [words("Variable", shown["variable"])]
+    columns += [sizes(plural(name[2:]), shown[name]) for name in shown if name.startswith("n_")]
+    columns += [numbers("Weight", shown["weight"], ".3g"), numbers("Effective", shown["effective_weight"], ".2f")]
+    for name in (*names, *(["cut_dependability"] if cut is not None else [])):
+        header = f"At cut {cut:g}" if name == "cut_dependability" else name.capitalize()
+        columns += [
+            numbers(header, shown[name], ".3f"),
+            *interval(shown[f"{name}_low"], shown[f"{name}_high"], facts.confidence),
+        ]
+    footnote = (
+        "The effective weight is a variable's share of the true variance of the composite. "
+        f"{caveats.summary([found[name][-1] for name in names])} {cut_short(len(shown), len(table), 'projections')}"
+    )
+    details: list[Block] = [
+        Exhibit("Reliability of each variable and of the composite", columns, None, " ".join(footnote.split())),
+        *([correlation_chart(universe, "Correlations of universe scores")] if len(universe) else []),
+        *_correlations("Correlations of universe scores and of errors", "of", pairs, facts.confidence, "correlations"),
+    ]
+    return Section("Multivariate D-study", [Paragraph(text, is_lead=True) for text in leads if text], details)

@@ -1,0 +1,103 @@
+"""Variance and covariance components of several variables.
+
+Each variable's variances are those of its own G-study. Two variables covary only in the effects whose facets are all
+linked, meaning that they share those facets' levels. Their scores are averaged over the other facets, and Henderson's
+equations are solved on the cells that both have, with products of the two variables in the place of squares.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from gtheory.design.lattice import Array, Effect, Lattice
+from gtheory.design.partitions import Layout, Partition
+from gtheory.errors import GTheoryError, Refusal
+from gtheory.models.anova import analyse
+from gtheory.models.fit import Fit
+from gtheory.responses.response import Scores
+from gtheory.responses.variables import Variables
+
+
+@dataclass(frozen=True)
+class Multivariate:
+    names: Sequence[str]
+    fits: Sequence[Fit]
+    linked: Effect
+    covariances: Array  # effects by variables by variables, before any rule for negatives
+    # For an object and an effect, the cosine between two variables' weights on its cells. Absent where all are 1.
+    overlaps: Mapping[tuple[Effect, Effect], Array]
+
+    @property
+    def lattice(self) -> Lattice:
+        return self.fits[0].lattice
+
+    @cached_property
+    def is_shared(self) -> Array:
+        """For each effect, whether it has covariances."""
+        return np.array([effect <= self.linked for effect in self.lattice.effects])
+
+    def overlap(self, measured: Effect) -> Array:
+        """Effects by variables by variables."""
+        whole = np.ones_like(self.covariances[0])
+        return np.array([self.overlaps.get((measured, effect), whole) for effect in self.lattice.effects])
+
+
+def _products(layout: Layout, first: Array, second: Array) -> Array:
+    """The covariance components of each column of `first` with each of `second`."""
+    inverse = analyse(layout, Scores(first[:, 0])).inverse
+    first, second, terms = first - first.mean(axis=0), second - second.mean(axis=0), []
+    for effect in layout.lattice.effects[:-1]:
+        cells = layout[effect]
+        a, b = (np.array([cells.sums(column) for column in part.T]) for part in (first, second))
+        terms.append((a / cells.counts) @ b.T)
+    return np.tensordot(inverse @ layout.lattice.differences, [*terms, first.T @ second], 1)
+
+
+def _overlaps(layout: Layout, counts: Array) -> dict[tuple[Effect, Effect], Array]:
+    """`counts` holds each variable's rows in each cell of the linked facets."""
+    found, effects = {}, layout.lattice.effects
+    totals = {e: np.array([layout[e].sums(row) for row in counts]) for e in (frozenset(), *effects)}
+    for measured, own in totals.items():
+        both = np.maximum((own > 0) @ (own > 0).T.astype(float), 1)
+        for effect in effects:
+            parts = (
+                totals[measured | effect] / np.maximum(own, 1)[:, layout[measured | effect].within(layout[measured])]
+            )
+            weights = parts @ parts.T / both
+            found[measured, effect] = weights / np.sqrt(np.outer(weights.diagonal(), weights.diagonal()))
+    return found
+
+
+def covary(variables: Variables, fits: Sequence[Fit], columns: Sequence[Array]) -> Multivariate:
+    """`columns` holds each variable's scores, in the order of its rows."""
+    lattice, linked, size = fits[0].lattice, frozenset(variables.shared), len(fits)
+    shared = Lattice({facet: lattice.parents[facet] for facet in lattice.ordered(linked)})
+    cells = reduce(Partition.cross, variables.shared.values())
+    layout = Layout(shared, {facet: part.take(cells.member) for facet, part in variables.shared.items()})
+    codes = np.split(cells.codes, np.cumsum([len(column) for column in columns[:-1]]))
+    counts = np.array([np.bincount(own, minlength=cells.size) for own in codes])
+    means = np.array([np.bincount(own, y - y[0], cells.size) for own, y in zip(codes, columns, strict=True)])
+    means /= np.maximum(counts, 1)
+
+    alike: dict[bytes, list[int]] = {}  # variables with the same cells are taken together
+    for place, own in enumerate(counts):
+        alike.setdefault(np.packbits(own > 0).tobytes(), []).append(place)
+    covariances, places = np.zeros((len(lattice.effects), size, size)), list(map(lattice.effects.index, shared.effects))
+    for first, second in combinations_with_replacement(alike.values(), 2):
+        if len({*first, *second}) > 1:
+            rows = np.flatnonzero((counts[first[0]] > 0) & (counts[second[0]] > 0))
+            pair = {"names": [variables.names[first[0]], variables.names[second[-1]]], "facets": shared.facets}
+            if len(rows) < 2:
+                raise Refusal("no_common_rows", **pair, rows=len(rows))
+            try:
+                found = _products(layout.take(rows), means[np.ix_(first, rows)].T, means[np.ix_(second, rows)].T)
+            except (GTheoryError, np.linalg.LinAlgError) as error:
+                raise Refusal("no_common_rows", **pair, rows=len(rows)) from error
+            covariances[np.ix_(places, first, second)] = found
+            covariances[np.ix_(places, second, first)] = found.transpose(0, 2, 1)
+    covariances[:, range(size), range(size)] = np.transpose([fit.estimates for fit in fits])
+    is_alike = (counts * counts[0].sum() == counts[0] * counts.sum(axis=1, keepdims=True)).all()
+    return Multivariate(variables.names, fits, linked, covariances, {} if is_alike else _overlaps(layout, counts))
