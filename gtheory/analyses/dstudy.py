@@ -100,7 +100,10 @@ def dstudy(
             "A `cut` score needs the G-study's `mean` and its sizes in `n`. Give them with the components."
         )
     table = project(designs, cut)
-    notes = [*remarks.of_projections(facts, table, model.kind.is_one_class), *scenario_notes(designs[-1], self._fit)]
+    notes = [
+        *remarks.of_projections(facts, table, model.kind.is_one_class),
+        *scenario_notes(designs[-1], self._fit, designs[:-1]),
+    ]
     if cut is not None:
         notes += remarks.of_cut(facts, cut, *score_range(model), model.span is not None)
     found = of_projections(designs, table, COEFFICIENTS)

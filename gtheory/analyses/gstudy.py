@@ -11,6 +11,7 @@ from gtheory import arguments, options
 from gtheory.analyses import saved
 from gtheory.analyses.caveats import of_components
 from gtheory.analyses.diagnose import diagnose
+from gtheory.analyses.dropping import offering_drop, without_effects
 from gtheory.analyses.dstudy import dstudy
 from gtheory.analyses.fitted import Fitted
 from gtheory.analyses.means import means, tabulate_means
@@ -22,6 +23,7 @@ from gtheory.decisions.diagnosis.parts import evident_coders
 from gtheory.design.design import Design
 from gtheory.documents import caveats, methods
 from gtheory.documents.document import Section
+from gtheory.documents.remarks import dropping
 from gtheory.documents.remarks.models import fit_notes
 from gtheory.documents.sections import components as prose
 from gtheory.io.files import Data, load_table
@@ -147,6 +149,7 @@ class GStudy(Fitted):
             is_balanced=self.balanced,
             is_ordered=fit.kind.has_labels and not fit.kind.is_categorical,
             is_replicated=fit.lattice.replicated,
+            dropped=dropping.held(fit.lattice) if fit.lattice.dropped else "",
         )
 
     def _section(self) -> Section:
@@ -163,6 +166,7 @@ def _notes(fit: Fit) -> tuple[Note, ...]:
 
 DesignText = Annotated[str | Design, options.Kind(check=lambda _, text: Design(text))]
 ByEffect = Annotated[Mapping[str, float], options.pairs("EFFECT=VALUE")]
+Effects = Annotated[arguments.Names, options.listing("EFFECT")]
 Negative = Annotated[str, options.one_of(*arguments.NEGATIVE)]
 
 
@@ -180,6 +184,7 @@ def gstudy(
     merge: Merges | None = None,
     empty: Empty | None = None,
     duplicates: Duplicates = "error",
+    drop: Effects = (),
     method: Annotated[str, options.one_of(*arguments.METHODS)] = "anova",
     negative: Negative = "zero",
     confidence: Confidence | None = 0.95,
@@ -199,6 +204,7 @@ def gstudy(
         merge: Map one label to another.
         empty: What a blank multi-label cell means: that no label applies (none), or that none was asked for.
         duplicates: What to do with rows that share a cell: error, replicates, mean, first or last.
+        drop: Effects to leave out of the model, or "interactions" for all of them. What they hold goes to the error.
         method: anova, or reml, which suits sparse data.
         negative: The rule for negative estimates: zero, sequential or keep.
         confidence: The level of the intervals, or None for no intervals.
@@ -206,12 +212,13 @@ def gstudy(
     """
     design, coding = Design(design), Coding.checked(scale, order, missing, merge, empty)
     table = load_table(data, where=where, exclude=exclude, scores=score if coding.is_plain else None)
-    observations = observe(table, design, score, coding, duplicates)
-    replaced = sequential_notes(observations, method, negative)
-    fit = estimate(observations, method, negative, confidence, seed)
+    observations = without_effects(observe(table, design, score, coding, duplicates), arguments.names(drop))
+    with offering_drop(observations):
+        replaced = sequential_notes(observations, method, negative)
+        fit = estimate(observations, method, negative, confidence, seed)
     positions = position_notes(observations.ids, observations.levels, design._lattice)
     crossed = (replace(note, warning=False) for note in positions)  # the user has said that they cross
-    notes = (*observations.notes, *replaced, *_notes(fit), *crossed)
+    notes = (*observations.notes, *replaced, *dropping.of_model(fit.lattice), *_notes(fit), *crossed)
     inputs = {"from": "data", "negative": fit.negative, **coding.as_inputs()}
     return GStudy(notes, fit, observations, score, design=design, **origin(table, **inputs))
 

@@ -58,6 +58,7 @@ class Inspection(Result):
             name, own = "agreement", {"item": reading.item, "coder": reading.coder, "label": reading.label}
         else:
             name, own = "gstudy", {"design": reading.design, "score": reading.label, "method": reading.method}
+            own["drop"] = reading.drop
         shared = {key: getattr(reading, key) for key in ("by", "duplicates", "scale", "order", "missing", "empty")}
         return shlex.join(["gtheory", name, *self._input(reading), *_flags(own | shared)])
 

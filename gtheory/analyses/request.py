@@ -8,9 +8,11 @@ from typing import Any
 
 from gtheory import arguments, limits
 from gtheory.arguments import Names
+from gtheory.decisions.pooled import companions
 from gtheory.decisions.weights import Scenario
 from gtheory.design.design import Design
 from gtheory.design.lattice import REPLICATE, Lattice
+from gtheory.documents.remarks.dropping import one_each
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.models.fit import Fit, with_fixed
 from gtheory.models.model import Model
@@ -141,6 +143,17 @@ def kept_size(model: Model, facet: str) -> int:
     raise DesignError(f"Give the number of {plural(facet)} in `n`, as in {facet}={usual}: {reason}.")
 
 
+def _unnamed_size(scenario: Scenario, facet: str) -> int:
+    """`kept_size`, but where the facet changed together with another, crossing the two is seldom what is meant."""
+    lattice, sizes = scenario.lattice, scenario.model.sizes
+    if sizes and not sizes.is_complete(facet) and (outer := companions(scenario, facet)):
+        if lattice.parents[facet].intersection(outer):
+            return 1
+        if sizes.levels(outer[0]) <= sizes.levels(facet):
+            raise DesignError(one_each(lattice, lattice.label(scenario.measured), facet, outer[0]))
+    return kept_size(scenario.model, facet)
+
+
 def cases(scenario: Scenario, n: Mapping[str, Any] | None) -> list[Scenario]:
     """The scenario at each combination of the sizes in `n` or, with none, for the pattern observed."""
     model, sizes = scenario.model, scenario.model.sizes
@@ -152,6 +165,6 @@ def cases(scenario: Scenario, n: Mapping[str, Any] | None) -> list[Scenario]:
         facet: arguments.sizes(f"`n` of {facet}", value, limits.GRID, fractional=True)
         for facet, value in facet_map(scenario.lattice, "n", n).items()
     }
-    grid = {facet: given.get(facet) or [kept_size(model, facet)] for facet in scenario.outside} | given
+    grid = {facet: given.get(facet) or [_unnamed_size(scenario, facet)] for facet in scenario.outside} | given
     limits.check(prod(map(len, grid.values())), limits.GRID, "designs in the grid", "Give fewer sizes.", GTheoryError)
     return [_sized(scenario, dict(zip(grid, design, strict=True))) for design in product(*grid.values())]

@@ -4,6 +4,7 @@
 sampling model. `pattern` has, for unbalanced data, each possible object's weights over the effects, and
 `strata` its relative weights for each choice of `within`. `span` is the range of the scores. `jackknives` and
 `uncertainty` give the sampling model for any fixed facets; a file without them keeps the one in `model`.
+`dropped` has the cells of any effects that were left out, which the weights in `pattern` and `strata` cover too.
 """
 
 import json
@@ -37,25 +38,28 @@ _SLACK = 1e-9  # a convention for rounding error: of a weight, or of the largest
 
 
 def _possible_objects(lattice: Lattice) -> tuple[Effect, ...]:
-    return (frozenset(), *lattice.effects[:-1])
+    return (frozenset(), *lattice.undropped.effects[:-1])
 
 
 def state(fit: Fit) -> dict[str, pd.DataFrame]:
     lattice, sizes, pattern, strata = fit.lattice, fit.sizes, [], []
+    every = lattice.undropped.effects
     model = {"effect": lattice.labels, "estimate": fit.estimates, "cells": sizes.cells if sizes else None}
     if fit.sampling is not None:
         model |= {name: np.asarray(getattr(fit.sampling, name)).tolist() for name in _SAMPLING}
     facets = [{"facet": facet, "complete": bool(sizes.is_complete(facet))} for facet in lattice.facets] if sizes else []
     if sizes and not sizes.balanced:
         for measured in _possible_objects(lattice):
-            absolute, relative = zip(*(sizes.pattern(measured, effect) for effect in lattice.effects), strict=True)
+            absolute, relative = zip(*(sizes.pattern(measured, effect) for effect in every), strict=True)
             pattern.append({"object": lattice.ordered(measured), "absolute": absolute, "relative": relative})
             for facet in lattice.ordered(measured):
                 if (stratum := lattice.closure([facet])) != measured:
-                    weights = [sizes.uncancelled(measured, effect, stratum) for effect in lattice.effects]
+                    weights = [sizes.uncancelled(measured, effect, stratum) for effect in every]
                     strata.append({"object": lattice.ordered(measured), "within": facet, "relative": weights})
     span = [{"low": fit.span[0], "high": fit.span[1]}] if fit.span else []
     tables = {"facets": facets, "pattern": pattern, "strata": strata, "span": span}
+    if sizes and lattice.dropped:
+        tables["dropped"] = [{"facets": lattice.ordered(e), "cells": sizes.count(e)} for e in lattice.dropped]
     if known := fit.uncertainty:
         tables["jackknives"] = [vars(facet) | {"covariance": facet.covariance.tolist()} for facet in known.facets]
         tables["uncertainty"] = [{"spread": known.spread, "step": known.step, "may_be_normal": known.may_be_normal}]
@@ -101,22 +105,29 @@ def _column(model: list[Record], name: str) -> Array:
     return values
 
 
+def _dropped(results: Record) -> dict[Effect, float]:
+    return {frozenset(row["facets"]): float(row["cells"]) for row in results.get("dropped", ())}
+
+
 def _sizes(lattice: Lattice, results: Record, is_balanced: bool) -> Sizes:
+    every = lattice.undropped.effects
     pattern = {
         (frozenset(row["object"]), effect): (float(absolute), float(relative))
         for row in results["pattern"]
-        for effect, absolute, relative in zip(lattice.effects, row["absolute"], row["relative"], strict=True)
+        for effect, absolute, relative in zip(every, row["absolute"], row["relative"], strict=True)
     }
-    needed = () if is_balanced else product(_possible_objects(lattice), lattice.effects)
+    needed = () if is_balanced else product(_possible_objects(lattice), every)
     if not all(key in pattern and 0 <= pattern[key][0] <= 1 + _SLACK for key in needed):
         raise ValueError("its pattern is incomplete")
     strata = {
         (frozenset(row["object"]), effect, lattice.closure([row["within"]])): float(weight)
         for row in results.get("strata", ())
-        for effect, weight in zip(lattice.effects, row["relative"], strict=True)
+        for effect, weight in zip(every, row["relative"], strict=True)
     }
     complete = frozenset(row["facet"] for row in results["facets"] if row["complete"])
-    return Sizes(lattice, _column(results["model"], "cells"), is_balanced, None, complete, pattern, strata)
+    return Sizes(
+        lattice, _column(results["model"], "cells"), is_balanced, None, complete, pattern, strata, _dropped(results)
+    )
 
 
 def _uncertainty(results: Record, sizes: Sizes, sampling: Sampling) -> Uncertainty:
@@ -131,7 +142,9 @@ def _uncertainty(results: Record, sizes: Sizes, sampling: Sampling) -> Uncertain
 def rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Design, Fit, tuple[Note, ...]]:
     _check_values(inputs, results, notes)
     design, model, (summary,) = Design(inputs["design"]), results["model"], results["summary"]
-    lattice = design._lattice.with_replicates() if len(model) > len(design.effects) else design._lattice
+    dropped = _dropped(results)
+    lattice = design._lattice.with_replicates() if len(model) + len(dropped) > len(design.effects) else design._lattice
+    lattice = lattice.dropping(dropped) if dropped else lattice
     if [row["effect"] for row in model] != list(lattice.labels):
         raise ValueError("its effects are not those of its design")
     sizes, sampling = None if model[0]["cells"] is None else _sizes(lattice, results, summary["balanced"]), None

@@ -1,9 +1,12 @@
 """The facts of a scenario, and the notes on it, which D-studies, plans and diagnoses share."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from gtheory.decisions import pooled
 from gtheory.decisions.weights import Scenario
 from gtheory.documents.remarks import decisions as remarks
+from gtheory.documents.remarks import dropping
 from gtheory.documents.scenario import ScenarioFacts
 from gtheory.models.fit import Fit
 from gtheory.notes import Note
@@ -17,8 +20,23 @@ def facts_of(case: Scenario) -> ScenarioFacts:
     return ScenarioFacts(case.lattice, case.measured, *sampling, case.within, n, case.model.confidence, observed)
 
 
-def scenario_notes(case: Scenario, fit: Fit) -> list[Note]:
-    """On an object's parents that count as signal, and on fixed levels that the objects' means weight differently."""
+def _pooling_notes(cases: Sequence[Scenario]) -> list[Note]:
+    """What is assumed of dropped effects, in the design where that matters most."""
+    if not (lattice := cases[0].model.lattice).dropped:
+        return []
+    settled = dict.fromkeys(lattice.label(effect) for case in cases for effect in pooled.not_error(case))
+    notes = [dropping.not_error(list(settled))] if settled else []
+    if found := [(case, shared) for case in cases if (shared := pooled.most_repeated(case))]:
+        case, worst = max(found, key=lambda pair: (pair[1].was_unseen, pair[1].usual - pair[1].otherwise))
+        notes.append(dropping.repeated(facts_of(case), lattice.label(worst.effect), *worst[1:]))
+    return notes or [dropping.not_repeated(lattice)]
+
+
+def scenario_notes(case: Scenario, fit: Fit, others: Sequence[Scenario] = ()) -> list[Note]:
+    """On an object's parents that count as signal, and on fixed levels that the objects' means weight differently.
+
+    What is assumed of dropped effects is said for the `others` of a grid too.
+    """
     lattice, facts, notes = case.lattice, facts_of(case), list[Note]()
     parents = lattice.primaries(frozenset().union(*(lattice.parents[facet] for facet in case.measured)))
     if parents and not case.within:
@@ -27,4 +45,4 @@ def scenario_notes(case: Scenario, fit: Fit) -> list[Note]:
     if fit.sizes and case.fixed and fit.sizes.pattern(case.measured, case.fixed)[1]:
         leaks = fit.sizes.layout is None and fit.method == "anova" and not fit.by_category
         notes += remarks.of_uneven_mix(facts, leaks)
-    return notes
+    return notes + _pooling_notes([case, *others])

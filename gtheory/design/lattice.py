@@ -21,12 +21,14 @@ Array = NDArray[Any]
 Effect = frozenset[str]
 REPLICATE = "replicate"
 RESIDUAL = "residual"
+INTERACTIONS = "interactions"
 
 
 class Lattice:
     def __init__(self, parents: Mapping[str, Effect], replicated: bool = False, only: Iterable[Effect] = ()) -> None:
         """A model may have `only` some of the effects."""
         self.only = tuple(only)
+        self.dropped: tuple[Effect, ...] = ()  # the effects that the highest one holds as well
         self.parents, self.replicated = dict(parents), replicated
         self.facets, self.top = tuple(parents), frozenset(parents)
 
@@ -43,6 +45,34 @@ class Lattice:
     def for_data(self, has_repeats: bool) -> "Lattice":
         """With replicates where cells repeat, as they must in a design of one facet."""
         return self.with_replicates() if has_repeats or len(self.facets) == 1 else self
+
+    def dropping(self, effects: Iterable[Effect]) -> "Lattice":
+        """The model without these effects too. Of those that contain one of them, only the highest may stay."""
+        gone, every = {*self.dropped, *effects}, self.undropped.effects
+        lattice = Lattice(self.parents, self.replicated, [effect for effect in every if effect not in gone])
+        lattice.dropped = tuple(effect for effect in every if effect in gone)
+        return lattice
+
+    @cached_property
+    def undropped(self) -> "Lattice":
+        return Lattice(self.parents, self.replicated) if self.dropped else self
+
+    @cached_property
+    def interactions(self) -> tuple[Effect, ...]:
+        """Those that can be dropped: all but the highest effect, and any that a facet below it is nested in."""
+        mains = [effect for effect in self.effects[:-1] if len(self.primaries(effect)) == 1]
+        return tuple(effect for effect in self.effects[:-1] if not any(effect <= main for main in mains))
+
+    @property
+    def drop_names(self) -> list[str]:
+        """The dropped effects, as `drop` takes them."""
+        if self.dropped and self.dropped == self.undropped.interactions and INTERACTIONS not in self.facets:
+            return [INTERACTIONS]
+        return [self._write(effect, strict=True) for effect in self.dropped]
+
+    def holder(self, effect: Effect) -> int:
+        """The place of an effect or, if it was dropped, of the error that holds it."""
+        return len(self.effects) - 1 if effect in self.dropped else self.effects.index(effect)
 
     def closure(self, facets: Iterable[str]) -> Effect:
         """The smallest effect that holds these facets."""

@@ -12,6 +12,8 @@ _TRAINING = (
 
 def meaning(lattice: Lattice, effect: Effect, is_label: bool, is_rate: bool) -> str:
     facets = lattice.primaries(effect)
+    if effect == lattice.top and lattice.dropped:
+        return "scatter in single scores, with the effects that were left out of the model"
     if effect == lattice.top:
         return "repeats of one cell differ" if lattice.replicated else "scatter in single scores that no facet explains"
     if len(facets) > 1:
@@ -58,6 +60,8 @@ def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool) -
     by_role = {role(facet): facet for facet in facets}
     if effect == lattice.top:
         what = "or merge the categories that are confused" if is_label else "the guidelines on the hardest items"
+        if lattice.dropped and len(facets) > 1:
+            return f"Clarify {what}, or average over more scores, each with a new {join(facets)}."
         return f"Clarify {what}, or average over more {plural(by_role.get('coder', facets[-1]))}."
     if "coder" in by_role and len(lattice.primaries(effect)) == 1:
         return f"Recalibrate the {plural(by_role['coder'])} on shared examples, or add more; {_TRAINING}."

@@ -54,7 +54,7 @@ def _score_squares(layout: Layout, values: Array) -> Array:
         for place, effect in enumerate(lattice.effects):
             is_top, primaries = effect == lattice.top, lattice.primaries(effect)
             means = y if is_top else by_effect.setdefault(effect, layout[effect].means(y))
-            if len(primaries) > 1:
+            if len(primaries) > 1 or (is_top and lattice.dropped):
                 whole = total if is_top else np.einsum("i,i,i", means, means, layout[effect].counts)
                 rest = whole - squares[:place] @ lattice.contains[:place, place]
                 squares[place] = rest if abs(rest) > _ROUNDING * total else 0.0

@@ -61,7 +61,7 @@ def _split(layout: Layout, facet: str) -> _Split:
 
 def _best_split(layout: Layout) -> _Split:
     lattice = layout.lattice
-    splits = [_split(layout, f) for f in lattice.named if lattice.closure([f]) != lattice.top]
+    splits = [_split(layout, f) for f in lattice.named if lattice.closure([f]) not in (lattice.top, *lattice.dropped)]
     if (narrowest := min(split.width for split in splits) - 1) > limits.REML_DENSE_LEVELS:
         raise Refusal("reml_too_large", found=narrowest, limit=limits.REML_DENSE_LEVELS, is_dense=True)
     splits = [split for split in splits if split.width - 1 <= limits.REML_DENSE_LEVELS]

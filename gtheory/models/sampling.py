@@ -89,7 +89,7 @@ class Uncertainty:
     def _finer(self, facet: str) -> tuple[Array, Array]:
         """For each effect, the place of the one that also holds the facet, and how many of its cells each averages."""
         lattice = self.sizes.lattice
-        finer = np.array([lattice.effects.index(effect | lattice.closure([facet])) for effect in lattice.effects])
+        finer = np.array([lattice.holder(effect | lattice.closure([facet])) for effect in lattice.effects])
         return finer, self.sizes.cells[finer] / self.sizes.cells
 
     def _prior(self, jackknife: Jackknife) -> Array:
@@ -175,7 +175,9 @@ class Uncertainty:
         """
         lattice = self.sizes.lattice
         for facet in self.facets[1:]:
-            holds, place = self._holds(facet.facet), lattice.effects.index(lattice.closure([facet.facet]))
+            if (main := lattice.closure([facet.facet])) in lattice.dropped:
+                continue
+            holds, place = self._holds(facet.facet), lattice.effects.index(main)
             if self.sizes.levels(facet.facet) <= _FEW_LEVELS and 4 * estimates[holds].sum() < self.step:
                 own, holds[place] = max(estimates[place], 0.0), False
                 distance = own + np.maximum(draws[:, holds], 0.0).sum(axis=1)
@@ -201,7 +203,7 @@ def measure_uncertainty(
     sizes, lattice = Sizes.of(layout), layout.lattice
     mix = _mix(sizes) if is_reml or layout.balanced else _anova_mix(sizes, anova)
     facets = [facet for facet in lattice.named if lattice.closure([facet]) != lattice.top]
-    facets.sort(key=lambda facet: (facet in fixed, -sizes.levels(facet)))
+    facets.sort(key=lambda facet: (facet in fixed, lattice.closure([facet]) in lattice.dropped, -sizes.levels(facet)))
     reml = np.maximum(estimates, 0.0) if is_reml and not layout.balanced and estimates.any() else None
     is_small = layout.balanced and not response.has_labels and sizes.levels(facets[0]) < _FEWEST_ITEMS
     if is_small:  # normal theory will serve, so nothing need be measured

@@ -32,6 +32,6 @@ def disagreement(model: Model, coders: str | None) -> tuple[dict[str, float], fl
         return {lattice.named[0]: raw[lattice.top]}, None
     free = lattice.primaries(frozenset(lattice.named))
     rates = {facet: sum(value for effect, value in raw.items() if facet in effect) for facet in free}
-    if coders is None or (own := lattice.closure([coders])) == lattice.top:
+    if coders is None or (own := lattice.closure([coders])) in (lattice.top, *lattice.dropped):
         return rates, None
     return rates, min(max(raw[own], 0.0), rates[coders])

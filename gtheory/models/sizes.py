@@ -22,6 +22,7 @@ class Sizes:
     saved_complete: frozenset[str] = frozenset()
     saved_pattern: Pattern = field(default_factory=dict)
     saved_strata: dict[tuple[Effect, Effect, Effect], float] = field(default_factory=dict)
+    saved_dropped: dict[Effect, float] = field(default_factory=dict)  # the cells of each effect that was left out
 
     @classmethod
     def of(cls, layout: Layout) -> "Sizes":
@@ -36,6 +37,8 @@ class Sizes:
         return int(self.cells[-1])
 
     def count(self, effect: Effect) -> float:
+        if effect in self.lattice.dropped:
+            return float(self.layout.size(effect)) if self.layout else self.saved_dropped[effect]
         return float(self.cells[self.lattice.effects.index(effect)]) if effect else 1.0
 
     def levels(self, facet: str) -> float:

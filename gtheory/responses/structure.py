@@ -63,8 +63,10 @@ def check_design(layout: Layout) -> None:
             found = f"The design crosses {quote(a)} with {quote(b)}, but in the data each {a} has only one {b}"
             raise MismatchError(f"{found}: {a} is nested in {b}. To say so, {_instead(lattice.nested(a, [b]))}.")
     for effect in lattice.effects:
-        for facet in lattice.primaries(effect):
-            if (lower := effect - {facet}) and layout.size(lower) == layout.size(effect):
+        is_pooled = effect == lattice.top and lattice.dropped
+        for lower in lattice.effects[:-1] if is_pooled else (effect - {f} for f in lattice.primaries(effect)):
+            if lower and layout.size(lower) == layout.size(effect):
+                facet = lattice.primaries(effect - lower)[0]
                 raise MismatchError(
                     f"The effects {quote(lattice.label(lower))} and {quote(lattice.label(effect))} are aliased: each "
                     f"cell of the first has only one {facet}, so their variances cannot be told apart. Collect "

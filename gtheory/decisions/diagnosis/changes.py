@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gtheory.decisions.pooled import companions
 from gtheory.decisions.weights import Scenario, reliability
 from gtheory.design.lattice import Array, Effect
 from gtheory.errors import GTheoryError
@@ -75,6 +76,8 @@ def without_source(case: Scenario, coefficient: str, effect: Effect) -> tuple[fl
         return float(reliability(signal, case.total(estimates, weights * factors))[0])
 
     random = lattice.ordered(effect - case.measured - case.fixed)
+    if sizes := case.model.sizes:  # data with one examiner at each station cannot say what a second would gain
+        random = [f for f in random if all(sizes.levels(f) <= sizes.levels(other) for other in companions(case, f))]
     doubled = {facet: scaled([0.5 if facet in other else 1.0 for other in lattice.effects]) for facet in random}
     return scaled([float(other - case.fixed != effect - case.fixed) for other in lattice.effects]), doubled
 

@@ -43,7 +43,8 @@ def evident_coders(fit: Fit) -> str | None:
         return None
     if nested := [facet for facet in lattice.named if lattice.parents[facet]]:
         return nested[0]
-    variance = {facet: max(fit.raw[lattice.effects.index(frozenset([facet]))], 0.0) for facet in lattice.named}
+    raw = dict(zip(lattice.effects, fit.raw, strict=True))
+    variance = {facet: max(raw.get(frozenset([facet]), 0.0), 0.0) for facet in lattice.named}
     first, second = lattice.named
     if variance[second] <= variance[first]:
         return None if shape.levels(first) <= _TOO_FEW_OBJECTS < shape.levels(second) else second

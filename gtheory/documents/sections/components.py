@@ -43,6 +43,7 @@ class Study:
     is_balanced: bool
     is_ordered: bool
     is_replicated: bool
+    dropped: str = ""  # the effects that were left out, in words
 
 
 def _size_words(levels: Mapping[str, float], but: str | None = None) -> str:
@@ -99,6 +100,7 @@ def _components(study: Study, spec: str) -> Exhibit:
         *caveats.marked(limits, study.caveats),
     ]
     footnote = "" if study.is_replicated else "The last effect is confounded with error."
+    footnote += f" The error also holds {study.dropped}." if study.dropped else ""
     if (table["variance"] != table["raw_variance"]).any():
         footnote += f" Negative estimates are in brackets, and were set to 0 by the {study.negative} rule."
     footnote += f" {caveats.footnote(study.caveats, study.confidence)}"
@@ -141,6 +143,9 @@ def section(study: Study) -> Section:
 def method(study: Study) -> Method:
     text = f"We applied generalizability theory (Brennan, 2001; Bayerl & Paul, 2007) with the design {study.design}"
     text += f" ({_size_words(study.levels)}; {count(study.rows, 'observation')})." if study.rows else "."
+    text += (
+        f" We left {study.dropped} out of the model, pooling any such variance with the error." if study.dropped else ""
+    )
     if study.is_given:
         text += " The variance components were taken as given."
     elif study.method == "reml":

@@ -13,6 +13,7 @@ from gtheory.errors import GTheoryError
 from gtheory.io.selection import select
 from gtheory.io.table import Table
 from gtheory.notes import Note
+from gtheory.responses.aliases import reduced_layouts
 from gtheory.responses.observations import read_ids
 from gtheory.responses.structure import check_design, describe_groups, infer, linked_groups, position_notes
 from gtheory.responses.survey.columns import SETS, Profile, crossed, profiles, words_of
@@ -133,7 +134,15 @@ def survey_design(table: Table, base: Reading, facets: list[str], parts: Named) 
         if any(one != each[0] for one in each):
             return _one_by_one(table, base, criteria[0], facets, parts)
         readings = each[0]
-    if problem := _problem(lattice, ids, repeats > 0):
+    problem = _problem(lattice, ids, repeats > 0)
+    if drop := [tuple(less.lattice.drop_names) for less in reduced_layouts(layout)] if problem else []:
+        message = (
+            "These data cannot tell some interactions from each other or from the error. The command keeps every "
+            "facet, and with `drop` counts interactions as error."
+        )
+        notes.append(Note("effects_dropped", message))
+        readings = [replace(one, drop=drop[-1], method="reml") for one in readings]
+    elif problem:
         notes.append(Note("design_problem", problem, warning=True))
         smaller = {name: infer({n: ids[n] for n in lattice.named if n != name})[0] for name in lattice.named}
         readings = [
@@ -161,7 +170,7 @@ def survey_design(table: Table, base: Reading, facets: list[str], parts: Named) 
         | _spread(layout.of(facet).counts)
         for facet, above in lattice.parents.items()
     }
-    coverage, unlinked = _coverage(layout, lattice, coder)
+    coverage, unlinked = ({}, []) if drop else _coverage(layout, lattice, coder)  # a unit then has no panel
     summary = {"fill": layout.fill, "balanced": bool(layout.balanced), **coverage}
     if criteria:  # labels are counted within a criterion
         units = crossed([c for c in columns if c.name in item or c in criteria], rows)

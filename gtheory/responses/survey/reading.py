@@ -27,6 +27,7 @@ class Reading:
     empty: str | None = None
     duplicates: str | None = None
     method: str | None = None
+    drop: tuple[str, ...] = ()
     is_tally: bool = False  # the file counts labels and does not say who gave them
     assumes: tuple[tuple[str, str], ...] = ()  # a question that the file leaves open, and the answer taken here
 
