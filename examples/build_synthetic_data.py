@@ -104,3 +104,13 @@ accuracy = np.linspace(0.98, 0.8, 6)[category] - 0.25 * is_fine
 fine = labels(table, 2 * category, accuracy, [f"{letter}{k}" for letter in "abcdef" for k in (1, 2)])
 table["label"] = np.where(is_fine, fine, [label[0] for label in fine])
 write("granularities", "teams of two label the same items under a coarse and a fine scheme", table)
+
+# Grammar and fluency nearly measure one thing, and relevance another. A coder's leniency and halo touch all three.
+rng, criteria = np.random.default_rng(2), ["grammar", "fluency", "relevance"]
+table = scores("item x coder", {}, {"item": 60, "coder": 5}).drop(columns="score")
+item, coder = pd.factorize(table["item"])[0], pd.factorize(table["coder"])[0]
+truth = rng.multivariate_normal(np.zeros(3), [[1, 0.95, 0.3], [0.95, 1, 0.3], [0.3, 0.3, 1]], 60, method="cholesky")
+shared = rng.normal(0, 0.3, (5, 1))[coder] + rng.normal(0, 0.4, (len(table), 1))
+noise = rng.normal(0, [0.5, 0.7, 1.1], (len(table), 3))
+table[criteria] = np.clip(np.rint(4 + truth[item] + shared + noise), 1, 7).astype(int)
+write("rubric", "five coders score every item from 1 to 7 on three criteria", table)

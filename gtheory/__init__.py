@@ -12,7 +12,7 @@ from gtheory.version import VERSION as __version__
 
 _HOMES = {
     "analyses.agreement": ("Agreement", "agreement"),
-    "analyses.collection": ("for_each",),
+    "analyses.groups": ("for_each",),
     "analyses.diagnose": ("Diagnosis",),
     "analyses.dstudy": ("DStudy",),
     "analyses.gstudy": ("GStudy", "from_components", "from_mean_squares", "gstudy"),
@@ -35,9 +35,9 @@ __all__ += [name for names in _HOMES.values() for name in names]
 if TYPE_CHECKING:
     from gtheory.analyses.agreement import Agreement as Agreement
     from gtheory.analyses.agreement import agreement as agreement
-    from gtheory.analyses.collection import for_each as for_each
     from gtheory.analyses.diagnose import Diagnosis as Diagnosis
     from gtheory.analyses.dstudy import DStudy as DStudy
+    from gtheory.analyses.groups import for_each as for_each
     from gtheory.analyses.gstudy import GStudy as GStudy
     from gtheory.analyses.gstudy import from_components as from_components
     from gtheory.analyses.gstudy import from_mean_squares as from_mean_squares

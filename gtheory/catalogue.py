@@ -13,9 +13,11 @@ class Entry:
     summary: str
     example: str
     after: str = ""  # the analysis whose result it is a method of
+    multivariate: str = ""  # the public name of its counterpart for several variables
 
-    def find(self) -> Callable[..., Any]:
-        return reduce(getattr, self.function.split("."), import_module("gtheory"))  # type: ignore[return-value]
+    def find(self, is_multivariate: bool = False) -> Callable[..., Any]:
+        name = self.multivariate if is_multivariate else self.function
+        return reduce(getattr, name.split("."), import_module("gtheory"))  # type: ignore[return-value]
 
 
 _SCORES = 'ratings.csv --design "item x coder" --score score'
@@ -24,9 +26,18 @@ _LABELS = "labels.csv --item item --coder coder --label label"
 # In the order in which a study file runs them.
 ANALYSES = {
     "agreement": Entry("agreement", "Compute kappa, alpha and the like, and find where agreement breaks.", _LABELS),
-    "gstudy": Entry("gstudy", "Split the variance of the scores into its sources.", _SCORES),
+    "gstudy": Entry("gstudy", "Split the variance of the scores into its sources.", _SCORES, multivariate="mgstudy"),
+    "mgstudy": Entry(
+        "mgstudy",
+        "Split the variances and covariances of several variables, such as a rubric's criteria.",
+        'ratings.csv --design "item x coder" --score clarity,accuracy',
+    ),
     "diagnose": Entry(
-        "GStudy.diagnose", "Find what drives the error, and what to do.", f"{_SCORES} --object item", "gstudy"
+        "GStudy.diagnose",
+        "Find what drives the error, and what to do.",
+        f"{_SCORES} --object item",
+        "gstudy",
+        "MGStudy.diagnose",
     ),
     "means": Entry(
         "GStudy._tabulate_means",
@@ -35,13 +46,18 @@ ANALYSES = {
         "gstudy",
     ),
     "dstudy": Entry(
-        "GStudy.dstudy", "Project reliability to other designs.", f"{_SCORES} --object item --n coder=1,2,3", "gstudy"
+        "GStudy.dstudy",
+        "Project reliability to other designs.",
+        f"{_SCORES} --object item --n coder=1,2,3",
+        "gstudy",
+        "MGStudy.dstudy",
     ),
     "plan": Entry(
         "GStudy.plan",
         "Find the cheapest design that reaches a target, or the best within a budget.",
         f"{_SCORES} --object item --cost label=0.1 --target 0.8",
         "gstudy",
+        "MGStudy.plan",
     ),
     "reproducibility": Entry(
         "Agreement.reproducibility",

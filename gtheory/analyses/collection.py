@@ -1,21 +1,14 @@
-"""Several results as one, and an analysis repeated for each value of a column."""
+"""Several results as one."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from gtheory import limits
-from gtheory.analyses.result import Result, analysis
+from gtheory.analyses.result import Result
 from gtheory.documents.document import Block, Document, Heading
 from gtheory.documents.export import flat, free_name
-from gtheory.errors import DataError, EstimationError
-from gtheory.io.files import Data, load_table
-from gtheory.io.table import encode
-from gtheory.options import Column, Conditions
-from gtheory.wording import quote
 
 # Names that several kinds of result use. Outside the G-study they take the kind as a prefix.
 _SHARED_NAMES = ("components", "categories", "summary", "items", "coefficients", "model", "table")
@@ -40,7 +33,7 @@ class Collection(Result):
     _KIND = "gstudies"
 
     def _name(self, part: Part, table: str) -> str:
-        return f"{part.result._KIND}_{table}" if table in _SHARED_NAMES and part.result._KIND != "gstudy" else table
+        return f"{part.result._kind}_{table}" if table in _SHARED_NAMES and part.result._kind != "gstudy" else table
 
     def _table_names(self) -> tuple[str, ...]:
         return tuple(
@@ -83,42 +76,3 @@ class Collection(Result):
             section = part.result._section()
             blocks += [Heading(part.heading(section.title)), *section.answer, *section.context, *section.details]
         return Document(self._title, blocks, self.notes)
-
-
-@analysis
-def for_each(
-    analyse: Callable[[Data], Result],
-    data: Data,
-    *,
-    by: Column | None = None,
-    where: Conditions | None = None,
-    exclude: Conditions | None = None,
-) -> Result:
-    """Run an analysis on each value of a column, and stack the results' tables.
-
-    Args:
-        analyse: Takes one part of the data and returns its result.
-        data: A long DataFrame, a path, several paths or a `Source`.
-        by: A separate analysis for each value of this column.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-    """
-    table, parts = load_table(data, where, exclude), []
-    if by is None:
-        return analyse(table)
-    codes, levels = encode(table.column(by))
-    limits.check(len(levels), limits.BY_GROUPS, f"values of {by} to analyse apart", "Make it a facet instead.")
-    if codes.min() < 0:
-        raise DataError(f"{quote(by)} is blank in {table.rows(np.flatnonzero(codes < 0))}. Fill it in.")
-    for code, level in enumerate(levels):
-        try:
-            parts.append(Part(analyse(table.take(np.flatnonzero(codes == code))), {by: str(level)}))
-        except (DataError, EstimationError) as error:
-            raise DataError(f"Where {by} is {quote(level)}: {error}") from error
-    everywhere = set.intersection(*(set(part.result.notes) for part in parts))
-    notes = dict.fromkeys(
-        note if note in everywhere else replace(note, message=f"{by} {part.key[by]}: {note.message}")
-        for part in parts
-        for note in part.result.notes
-    )
-    return Collection(tuple(notes), f"G-studies by {by}", parts, _inputs=parts[0].result._inputs, _paths=table.paths)

@@ -14,7 +14,17 @@ from gtheory.documents import methods
 from gtheory.documents.document import Block, Bullets, Chart, Document, Exhibit, Heading, Paragraph
 from gtheory.wording import count
 
-_ANSWER_ORDER = ("agreement", "dstudy", "diagnosis", "means", "plan", "reproducibility", "meta_analysis", "gstudy")
+_ANSWER_ORDER = (
+    "agreement",
+    "dstudy",
+    "diagnosis",
+    "means",
+    "plan",
+    "reproducibility",
+    "meta_analysis",
+    "mgstudy",
+    "gstudy",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +51,7 @@ class Report(Collection):
             return super()._main_table()
         rows = []
         for part in self._parts:
-            table, name = part.result._main_table(), self._name(part, part.result._TABLES[0])
+            table, name = part.result._main_table(), self._name(part, part.result._table_names()[0])
             for label, row in zip(
                 table.index + 1 if table.index.name is None else table.index, table.to_dict("records"), strict=True
             ):
@@ -60,24 +70,26 @@ class Report(Collection):
 
     def _whole_document(self) -> Document:
         sections = [(part, part.result._section()) for part in self._parts]
-        kinds = {part.result._KIND for part in self._parts}
+        kinds = {part.result._kind for part in self._parts}
         blocks: list[Block] = [Paragraph(self._description)] if self._description else []
         # A diagnosis says how reliable the study is and why, so the G- and D-study's answers stay with their tables.
-        later = {"gstudy", "dstudy"} if "diagnosis" in kinds else set()
+        # Of several variables or groups, the D-study alone gives each one's two coefficients.
+        is_several = "mgstudy" in kinds or "by" in self._inputs
+        later = {"gstudy", *(() if is_several else ("dstudy",))} if "diagnosis" in kinds else set()
         if self._inputs.get("groups"):  # the G-study is of rates, and the agreement is only their source
-            sections.sort(key=lambda pair: pair[0].result._KIND == "agreement")
+            sections.sort(key=lambda pair: pair[0].result._kind == "agreement")
             later.add("agreement")
-        for part, section in sorted(sections, key=lambda pair: _ANSWER_ORDER.index(pair[0].result._KIND)):
-            blocks += [] if part.result._KIND in later else section.answer
+        for part, section in sorted(sections, key=lambda pair: _ANSWER_ORDER.index(pair[0].result._kind)):
+            blocks += [] if part.result._kind in later else section.answer
         if warnings := [(f"Warning: {note.message}", "") for note in self.notes if note.warning]:
             more = [(f"The notes hold {count(len(warnings) - 3, 'more warning')}.", "")] if warnings[3:] else []
             blocks.append(Bullets(warnings[:3] + more))
         blocks += [Heading("The study"), *(block for _, section in sections for block in section.context)]
         for part, section in sections:
-            answer = section.answer if part.result._KIND in later else ()
+            answer = section.answer if part.result._kind in later else ()
             repeated = self._ranked_by_diagnosis(part.result)
             details = [b for b in section.details if not (isinstance(b, Exhibit) and b.name in repeated)]
-            blocks += [Heading(part.heading(section.title)), *answer, *details]
+            blocks += [Heading(part.heading(section.title)), *answer, *details] if answer or details else []
         shares = [block for block in blocks if isinstance(block, Chart) and block.name == "shares"]
         if len(shares) > 1:  # the diagnosis's chart sets signal apart, and takes the place of the plain one
             blocks = [shares[1] if block is shares[0] else block for block in blocks if block is not shares[1]]

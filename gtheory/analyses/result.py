@@ -125,6 +125,11 @@ class Result:
     _KIND: ClassVar[str]
     _TABLES: ClassVar[tuple[str, ...]]  # the main one first
 
+    @property
+    def _kind(self) -> str:
+        """Its kind or, for an analysis repeated over groups, that of its parts."""
+        return self._KIND
+
     def _section(self) -> Section:
         raise NotImplementedError
 

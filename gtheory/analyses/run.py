@@ -9,12 +9,14 @@ from typing import Any
 
 from gtheory import arguments
 from gtheory.analyses.collection import Part
+from gtheory.analyses.groups import Groups, for_each
 from gtheory.analyses.gstudy import from_components, from_mean_squares, gstudy
+from gtheory.analyses.mgstudy import mgstudy
 from gtheory.analyses.read import BUNDLED, example_path, read
 from gtheory.analyses.report import Report
 from gtheory.analyses.reproducibility import Reproducibility
 from gtheory.analyses.result import Result
-from gtheory.analyses.studyfile import REPEATABLE, SECTIONS, SHARED, read_study
+from gtheory.analyses.studyfile import REPEATABLE, SECTIONS, SHARED, is_multivariate, read_study
 from gtheory.catalogue import ANALYSES, DEMOS
 from gtheory.errors import DataError, GTheoryError
 from gtheory.io.files import Source
@@ -49,16 +51,21 @@ class _Run:
         for key, function in (("variances", from_components), ("mean_squares", from_mean_squares)):
             if key in self.study:
                 return function(**self.top(*options_of(function)))
-        keys = set(options_of(gstudy))
+        fit: Callable[..., Result] = mgstudy if is_multivariate(self.study) else gstudy
+        keys = set(options_of(fit))
         if self.study.get("method") == "reml" and self.study.get("negative") == "keep":
             keys -= {"negative"}
         if self.study.get("groups"):
             own = self.top(*keys.difference(SHARED), "duplicates", "confidence", "seed")
             return gstudy(self.done["agreement"].groups, scale=Scores.scale, **own)
-        return gstudy(self.data, **self.top(*keys))
+        if "by" not in self.study:
+            return fit(self.data, **self.top(*keys))
+        own = self.top(*keys - options_of(for_each).keys())
+        return for_each(lambda part: fit(part, **own), self.data, **self.top(*options_of(for_each)))
 
     def section(self, name: str, given: dict[str, Any]) -> Result:
-        entry, function = ANALYSES[name], ANALYSES[name].find()
+        entry = ANALYSES[name]
+        function = entry.find(entry.after == "gstudy" and is_multivariate(self.study))
         if name == "reproducibility" and {"categories", "kappa"} <= given.keys():
             return self.call(Reproducibility.simulated, given)
         if name == "reproducibility" and ("agreement" not in self.done or given.keys() - {"coders"}):
@@ -68,7 +75,10 @@ class _Run:
         if "assignments" in given:
             given["assignments"] = arguments.path(given["assignments"], self.folder)
         try:
-            return self.call(function, given, self.done[entry.after] if entry.after else self.data)
+            subject = self.done[entry.after] if entry.after else self.data
+            if isinstance(subject, Groups):
+                return subject._then(lambda study: self.call(function, given, study))
+            return self.call(function, given, subject)
         except GTheoryError as error:
             raise GTheoryError(f"Under [{name}]: {error}" if name in REPEATABLE else error) from error
 

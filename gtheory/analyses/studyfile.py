@@ -8,6 +8,7 @@ from typing import Any
 from gtheory import limits
 from gtheory.analyses.agreement import agreement
 from gtheory.analyses.gstudy import from_components, from_mean_squares, gstudy
+from gtheory.analyses.mgstudy import mgstudy
 from gtheory.analyses.read import read
 from gtheory.analyses.reproducibility import Reproducibility
 from gtheory.catalogue import ANALYSES
@@ -34,10 +35,19 @@ def _keys(*functions: Callable[..., Any]) -> dict[str, Kinds]:
 
 
 TOP: dict[str, Kinds] = {"version": (int,), "title": (str,), "description": (str,), "data": (str, list)}
-TOP |= {"example": (str,), "groups": (bool,), **_keys(read, gstudy, from_components, from_mean_squares)}
+TOP |= {
+    "example": (str,),
+    "groups": (bool,),
+    "by": (str,),
+    **_keys(read, gstudy, mgstudy, from_components, from_mean_squares),
+}
 # The keys at the top that the sections take over.
 SHARED = ("where", "exclude", "scale", "order", "missing", "merge", "empty", "duplicates", "confidence", "seed")
-SECTIONS = {name: _keys(entry.find()) for name, entry in ANALYSES.items() if name not in ("gstudy", "inspect")}
+SECTIONS = {
+    name: _keys(entry.find(bool(entry.multivariate)), entry.find())
+    for name, entry in ANALYSES.items()
+    if name not in ("gstudy", "mgstudy", "inspect")
+}
 SECTIONS["diagnose"]["rates"] = (bool,)
 SECTIONS["reproducibility"] |= _keys(Reproducibility.simulated)
 SECTIONS["report"] = dict.fromkeys(FACTS, (str, int, float))
@@ -61,6 +71,29 @@ def _check_keys(values: Mapping[str, Any], allowed: Mapping[str, Kinds], place: 
             )
 
 
+def is_multivariate(study: Mapping[str, Any]) -> bool:
+    return isinstance(study.get("score"), list) or "variable" in study or "linked" in study
+
+
+def _check_variables(study: Mapping[str, Any]) -> None:
+    """Refuse the keys for one variable in a study of several, and the reverse."""
+    is_several = is_multivariate(study)
+    reason = (
+        "is for a study of one variable, and this one is multivariate."
+        if is_several
+        else 'is for a study of several variables: give a list in "score", or "variable", at the top.'
+    )
+    alone = {"groups", *options_of(gstudy)}.difference(options_of(mgstudy), SHARED) if is_several else ()
+    found = [f"{quote(key)} at the top" for key in study if key in alone]
+    for name in (name for name in REPEATABLE if name in study):
+        if is_several and not ANALYSES[name].multivariate:
+            raise DataError(f"[{name}] {reason}")
+        taken = {*options_of(ANALYSES[name].find(is_several)), *(() if is_several else ("rates",))}
+        found += [f"{quote(key)} under [{name}]" for section in study[name] for key in section if key not in taken]
+    if found:
+        raise DataError(f"{found[0]} {reason}")
+
+
 def _check_sources(study: Mapping[str, Any]) -> None:
     """Refuse keys that contradict each other, or that lack what they need."""
     has_table, given = (
@@ -81,6 +114,18 @@ def _check_sources(study: Mapping[str, Any]) -> None:
         (
             not from_rows and ("score" in study or "method" in study),
             '"score" and "method" at the top need "data" and a "design", and no published components.',
+        ),
+        (
+            not from_rows and any(key in study for key in ("variable", "linked", "by")),
+            '"variable", "linked" and "by" at the top need "data" and a "design", and no published components.',
+        ),
+        (
+            "by" in study and ("agreement" in study or "meta" in study),
+            '"by" at the top splits the G-study, and not [agreement] or [meta]. Give those a study file of their own.',
+        ),
+        (
+            "by" in study and any("assignments" in plan for plan in study.get("plan", ())),
+            '"assignments" is the sheet of one plan, and "by" makes several. Choose one with "where".',
         ),
         (
             "design" not in study and any(name in study for name in REPEATABLE),
@@ -148,5 +193,6 @@ def read_study(path: Path) -> dict[str, Any]:
         if study.get("confidence") == "none":
             study["confidence"] = None
         _check_sources(study)
+        _check_variables(study)
         _check_values(study)
     return study

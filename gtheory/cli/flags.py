@@ -8,9 +8,12 @@ from typing import Any
 
 import click
 
+import gtheory as gt
 from gtheory import arguments
 from gtheory.errors import GTheoryError
 from gtheory.options import Option, options_of
+
+Given = dict[str, Any]
 
 
 def output_flags() -> list[click.Option]:
@@ -74,3 +77,11 @@ def keywords(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str
     if absent := [option.name for option in options if option.is_required and flag_name(option) not in given]:
         raise click.UsageError(f"Missing option --{absent[0]}. `gtheory inspect FILE` suggests one.")
     return {option.name: given[flag_name(option)] for option in options if flag_name(option) in given}
+
+
+def source(given: Given) -> "gt.Source":
+    if not given.get("data"):
+        raise click.UsageError("Missing argument DATA: a file, several files, or - for standard input.")
+    return gt.Source(
+        given["data"], **keywords(gt.read, {k: v for k, v in given.items() if k not in ("where", "exclude")})
+    )

@@ -9,27 +9,10 @@ import click
 
 import gtheory as gt
 from gtheory.catalogue import ANALYSES, DEMOS
-from gtheory.cli.flags import flag, keywords, output_flags, typed
+from gtheory.cli import studies
+from gtheory.cli.flags import Given, flag, keywords, output_flags, source, typed
 from gtheory.cli.terminal import Guarded, deliver
 from gtheory.options import options_of
-
-Given = dict[str, Any]
-
-
-def _source(given: Given) -> "gt.Source":
-    if not given.get("data"):
-        raise click.UsageError("Missing argument DATA: a file, several files, or - for standard input.")
-    return gt.Source(
-        given["data"], **keywords(gt.read, {k: v for k, v in given.items() if k not in ("where", "exclude")})
-    )
-
-
-def _saved(name: str, given: Given) -> "gt.GStudy":
-    study = gt.load(given["data"][0])
-    fixed = {*options_of(gt.gstudy), *options_of(gt.read)}.difference(options_of(ANALYSES[name].find()))
-    if unusable := [key for key in given if key in (fixed if name != "gstudy" else options_of(gt.gstudy))]:
-        raise click.UsageError(f"--{unusable[0]} cannot change a saved G-study. Give the data, with --design.")
-    return study
 
 
 def _compute(name: str, given: Given) -> Any:
@@ -45,22 +28,11 @@ def _compute(name: str, given: Given) -> Any:
         if "data" in given or not {"categories", "kappa"} <= given.keys():
             raise click.UsageError("Give either DATA with --item, --coder and --label, or --categories and --kappa.")
         return gt.Reproducibility.simulated(**keywords(gt.Reproducibility.simulated, given))
-
-    def follow(result: Any) -> Any:
-        return entry.find()(result, **keywords(entry.find(), given)) if entry.after else result
-
-    is_gstudy, data = first.function == "gstudy", given.get("data", ())
-    if is_gstudy and "design" not in given and len(data) == 1 and data[0].lower().endswith(".json"):
-        return follow(_saved(name, given))
-    if is_gstudy and {"wide", "tool"} & given.keys():
-        given.setdefault("score", "score" if "wide" in given else "label")
-    if is_gstudy and given.get("layout") in ("counts", "confusion"):
-        given.setdefault("score", "score")
+    if (entry.after or name) in studies.STUDIES:
+        return studies.compute(name, given)
     options = keywords(first.find(), given)
-    if not (is_gstudy and "by" in given):
-        return follow(first.find()(_source(given), **options))
-    chosen = {key: options.pop(key, None) for key in ("where", "exclude")}
-    return gt.for_each(lambda part: follow(first.find()(part, **options)), _source(given), by=given["by"], **chosen)
+    result = first.find()(source(given), **options)
+    return entry.find()(result, **keywords(entry.find(), given)) if entry.after else result
 
 
 def _command(
@@ -74,17 +46,21 @@ def _command(
 
 def _analysis(name: str) -> click.Command:
     entry = ANALYSES[name]
-    more: dict[str, Any] = {"reproducibility": gt.Reproducibility.simulated, "gstudy": gt.for_each}
+    more: dict[str, Any] = {"reproducibility": gt.Reproducibility.simulated}
     functions = [*(ANALYSES[step].find() for step in (name, entry.after) if step), gt.read, more.get(name, gt.read)]
     if name == "reproducibility":  # its --categories are the simulation's, not those of agreement
         functions.insert(1, functions.pop())
+    if (entry.after or name) in studies.STUDIES:
+        functions += studies.more_functions(name)
     flags: dict[str | None, click.Parameter] = {}
     if name == "diagnose":
         flags["rates"] = click.Option(["--rates"], is_flag=True, help="The scores are agreement rates, with no object.")
     for function in functions:
         for option in options_of(function).values():
-            made = flag(option, required=function is functions[0] and name != "gstudy")
+            made = flag(option, required=function is functions[0] and name not in studies.STUDIES)
             flags.setdefault(made.name, made)
+    if gt.mgstudy in functions:
+        flags["score"] = studies.score_flag(name)
     saved = " DATA may be a saved G-study." * (entry.after == "gstudy" and name != "means")
     summary = f"{entry.summary}{saved}\n\n\b\ngtheory {name} {entry.example}"
     return _command(name, summary, [click.Argument(["data"], nargs=-1), *flags.values()], partial(_compute, name))
