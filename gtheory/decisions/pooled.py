@@ -4,6 +4,7 @@ The error is taken to be new in every score. That is right for a dropped effect 
 falls in another cell of it.
 """
 
+from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
@@ -55,3 +56,21 @@ def companions(case: Scenario, facet: str) -> list[str]:
     cells = {f: lattice.closure([*case.measured, f]) for f in lattice.named if f not in case.measured}
     own = lattice.closure([facet])
     return [f for f, cell in cells.items() if facet not in cell and sizes.count(cell) == sizes.count(cell | own)]
+
+
+def as_nested(case: Scenario) -> tuple[Scenario, list[str]]:
+    """An observed pattern with one examiner at each station, as a design that can grow, and the facets so nested.
+
+    Their pool has the size at which about as much of their effect cancels between objects as did in the data.
+    """
+    sizes, lattice, pool, tied = case.model.sizes, case.lattice, dict(case.pool), list[str]()
+    if not (case.is_observed and sizes):
+        return case, [f for f in case.outside if case.n[f] == 1 and lattice.parents[f] & set(companions(case, f))]
+    for facet in sorted(set(case.outside) - case.fixed, key=lambda facet: (-sizes.levels(facet), facet)):
+        outer = [other for other in companions(case, facet) if other not in tied and other not in lattice.inside(facet)]
+        if outer:
+            absolute, relative = sizes.pattern(case.measured, case.lattice.closure([facet]))
+            lattice, tied = lattice.nested(facet, outer[:1]), [*tied, facet]
+            pool[facet] = round(absolute / max(absolute - relative, _ROUNDING))
+    nested = replace(case, lattice=lattice, pool=pool).at({**case.n, **dict.fromkeys(tied, 1)})
+    return nested if tied else case, tied

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gtheory.decisions.pooled import companions
+from gtheory.decisions.pooled import as_nested
 from gtheory.decisions.weights import Scenario, reliability
 from gtheory.design.lattice import Array
 from gtheory.models.model import Model
@@ -89,10 +89,12 @@ def project(cases: Sequence[Scenario], cut: float | None = None) -> pd.DataFrame
 
 
 def curve(case: Scenario) -> pd.DataFrame:
-    """Complete designs along the smallest random facet. None is like a pattern in which two facets change together."""
-    if case.is_observed and any(companions(case, facet) for facet in case.outside):
+    """Complete designs along the smallest random facet. One that changed with another in the data goes on doing so."""
+    case, tied = as_nested(case)
+    random = [facet for facet in case.outside if facet not in case.fixed]
+    if not (free := [facet for facet in random if facet not in tied]):
         return project([case])
-    facet = min((facet for facet in case.outside if facet not in case.fixed), key=case.n.__getitem__)
+    facet = min(free, key=case.n.__getitem__)
     top = min(max(_CURVE_REACH, 2 * case.n[facet]), case.pool.get(facet, np.inf), case.universe.get(facet, np.inf))
     return project([case.at({**case.n, facet: n}) for n in np.unique(np.linspace(1, top, _CURVE_POINTS).astype(int))])
 

@@ -82,6 +82,14 @@ def test_the_observed_pattern_averages_ten_scores(exam):
     assert "pooled_error_averaged" not in codes(result)
 
 
+@pytest.mark.parametrize("options", [{}, {"design": NESTED, "n": {"station": 12}}])
+def test_the_chart_keeps_one_examiner_at_each_station(exam, options):
+    line = exam.dstudy(object="candidate", **options).plot().lines[0]
+    stations, values = map(np.asarray, line.get_data())
+    assert len(stations) > 10
+    assert values == pytest.approx(CANDIDATE / (CANDIDATE + (STATION + EXAMINER + ERROR) / stations), rel=1e-4)
+
+
 def test_more_stations_each_with_an_examiner(exam):
     result = exam.dstudy(object="candidate", design=NESTED, n={"station": 16})
     right = CANDIDATE / (CANDIDATE + (STATION + EXAMINER + ERROR) / 16)
@@ -103,6 +111,15 @@ def test_a_plan_and_its_sheet(exam):
     assert plan.best["n_station"] == np.ceil((STATION + EXAMINER + ERROR) / CANDIDATE * 0.7 / 0.3) == 13
     sheet = plan.assignments()
     assert len(sheet) == len(sheet.groupby(["candidate", "station"])) == 160 * 13
+
+
+def test_a_harsh_examiner_is_found():
+    data = pd.read_csv(EXAM)
+    data.loc[data["examiner"] == "E22", "score"] -= 35
+    study = gt.gstudy(data, DESIGN, score="score", drop="interactions", method="reml")
+    levels = study.diagnose(object="candidate").levels.query("facet == 'examiner'").set_index("level")
+    assert list(levels.index[levels["biased"]]) == ["E22"]
+    assert dict(levels["mean"]) == pytest.approx(dict(data.groupby("examiner")["score"].mean()))
 
 
 def test_a_saved_study_projects_alike(exam, tmp_path):

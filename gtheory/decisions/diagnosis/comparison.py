@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gtheory.design.lattice import Array
+from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
 from gtheory.models.effects import DIRECT_CELLS, Predictor, solve_iteratively
 from gtheory.responses.response import Response
@@ -21,10 +21,10 @@ _RIDGE = 1e-3  # a convention: it keeps Grubbs's equations solvable for levels t
 class Comparison:
     """A cell is one level on one unit. `levels` and `units` group the cells, and `groups` the linked levels."""
 
-    def __init__(self, layout: Layout, facet: str) -> None:
+    def __init__(self, layout: Layout, facet: str, unit: Effect | None = None) -> None:
         lattice = layout.lattice
         self.facet, self.own = facet, lattice.closure([facet])
-        self.unit_effect = lattice.top - lattice.inside(facet)
+        self.unit_effect = unit or lattice.top - lattice.inside(facet)
         self.cells = layout[self.unit_effect | self.own]
         self._layout = layout if self.unit_effect | self.own == lattice.top else layout.take(self.cells.member)
         self.levels, self.units = self._layout[self.own], self._layout[self.unit_effect]

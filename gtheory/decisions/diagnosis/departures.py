@@ -113,9 +113,17 @@ def _from_median(
 
 
 def biases(
-    observations: Observations, fit: Fit, comparison: Comparison, fixed: frozenset[str], columns: Array
+    observations: Observations,
+    fit: Fit,
+    comparison: Comparison,
+    fixed: frozenset[str],
+    columns: Array,
+    added: Array | float = 0.0,
 ) -> tuple[Biases, Array, Array]:
-    """The biases; the cells' centred values less their level's bias, a row a column; and their squared residuals."""
+    """The biases; the cells' centred values less their level's bias, a row a column; and their squared residuals.
+
+    `added` is a further variance of each level's mean.
+    """
     layout, response = observations.layout, observations.response
     is_label, weights = response.is_categorical, _interaction_weights(observations, comparison, fixed)
     adjusted, found = np.empty((len(columns), comparison.cells.size)), []
@@ -125,7 +133,7 @@ def biases(
         adjusted[place] = cell_means - effects[comparison.levels.codes]
         own, pooled = _mean_squares(comparison, residuals**2, 1)
         components = np.maximum(fit.by_category[response.categories[column]] if is_label else fit.raw, 0.0)
-        bias, variance = _from_median(comparison, effects, np.fmax(own, pooled), components @ weights, is_label)
+        bias, variance = _from_median(comparison, effects, np.fmax(own, pooled), components @ weights + added, is_label)
         rounding = _ROUNDING * values.std()
         bias[np.abs(bias) < rounding / 1000] = 0.0
         smallest = SMALLEST_SHARE if is_label else max(SMALLEST_BIAS * np.sqrt(pooled), 100 * rounding)

@@ -15,11 +15,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from gtheory.decisions.diagnosis.additive import on_wider_units
 from gtheory.decisions.diagnosis.camps import Camps, camps_by_bias, camps_by_reading
 from gtheory.decisions.diagnosis.comparison import Comparison
 from gtheory.decisions.diagnosis.departures import Biases, biases, noises
 from gtheory.decisions.diagnosis.slopes import follow
-from gtheory.design.lattice import Array
+from gtheory.design.lattice import Array, Effect
 from gtheory.models.fit import Fit
 from gtheory.responses.observations import Observations
 
@@ -38,11 +39,11 @@ class Levels:
     examined: int  # categories
 
 
-def _comparison(observations: Observations, facet: str) -> Comparison | None:
+def _comparison(observations: Observations, facet: str, unit: Effect | None = None) -> Comparison | None:
     lattice = observations.layout.lattice
     if lattice.closure([facet]) == lattice.top:
         return None
-    comparison = Comparison(observations.layout, facet)
+    comparison = Comparison(observations.layout, facet, unit)
     return comparison if comparison.compared.any() else None
 
 
@@ -62,24 +63,27 @@ def examine(
     Agreement rates have no common signal to follow, so no patterns. Only a panel, which scores each unit again, can
     have camps.
     """
-    if (comparison := _comparison(observations, facet)) is None:
+    given, direct = observations.response, _comparison(observations, facet)
+    if not (found := (observations, direct, None) if direct else on_wider_units(observations, fit, facet)):
         return None
-    response, levels = observations.response, observations.layout.of(facet)
+    observations, comparison, extra = found
+    response, levels, unit = observations.response, observations.layout.of(facet), comparison.unit_effect
+    added = np.zeros(levels.size) if extra is None else extra
     cost = (observations.layout.rows + _OVERHEAD) * (1 if comparison.is_direct else _ITERATIVE_COST)
     columns = response.commonest(max(1, _LABEL_WORK // cost))
 
     def without(aside: Array, bias: Biases, noise: pd.DataFrame) -> tuple[Biases, pd.DataFrame]:
         """Step 1 among the rest. The levels set aside keep their figures, and are not tested."""
         rows, bias, noise = np.flatnonzero(~aside[levels.codes]), bias.untested(), noise.assign(noisy=False)
-        if not len(rows) or (among := _comparison(rest := observations.take(rows), facet)) is None:
+        if not len(rows) or (among := _comparison(rest := observations.take(rows), facet, unit)) is None:
             return bias, noise
         places = levels.codes[rows[rest.layout.of(facet).member]]
-        again, _, squares = biases(rest, fit, among, fixed, columns)
+        again, _, squares = biases(rest, fit, among, fixed, columns, added[places])
         noise.loc[places] = noises(among, squares, fit, is_panel).set_axis(places)
         return bias.updated(places, again), noise
 
     # 1. Bias and noise
-    bias, adjusted, squares = biases(observations, fit, comparison, fixed, columns)
+    bias, adjusted, squares = biases(observations, fit, comparison, fixed, columns, added)
     noise = noises(comparison, squares, fit, is_panel)
     # 2. Slope
     slope, pattern = follow(observations, comparison, adjusted)
@@ -107,7 +111,7 @@ def examine(
             "level": np.array(observations.cell_names(comparison.own, np.arange(levels.size)), dtype=object),
             "n": levels.counts.astype(int),
             **({"category": categories[shown[0]]} if is_label else {}),
-            "mean": bias.means[shown],
+            "mean": bias.means[shown] if direct else levels.means(given.column(0)),
             "bias": bias.values[shown],
             "low": (bias.values - bias.reach)[shown],
             "high": (bias.values + bias.reach)[shown],
