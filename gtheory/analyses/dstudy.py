@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import pandas as pd
 
@@ -44,7 +45,7 @@ class DStudy(Result):
     _caveats: Mapping[str, Sequence[caveats.Caveat]]  # for each column that has intervals
 
     _KIND = "dstudy"
-    _TABLES = ("projections", "components")
+    _TABLES: ClassVar[tuple[str, ...]] = ("projections", "components")
 
     @property
     def projections(self) -> pd.DataFrame:

@@ -62,16 +62,18 @@ class MGStudy(Covaried):
     @kept
     def covariances(self) -> pd.DataFrame:
         """By effect: each variable's raw variance, and each two's covariance and correlation with its interval."""
-        model, tables = self._model, []
-        for a, b in combinations_with_replacement(range(len(model.names)), 2):
-            parts, confidence = pair_components(model, a, b), model.fits[0].confidence
-            values, limits = correlation(*parts), np.full((2, len(model.is_shared)), np.nan)
+        model, confidence = self._model, self._model.fits[0].confidence
+        pairs = np.array(list(combinations_with_replacement(range(len(model.names)), 2)))
+        found = np.full((4, len(model.is_shared), len(pairs)), np.nan)
+        for place, (a, b) in enumerate(pairs):
+            parts = pair_components(model, a, b)
+            found[:2, :, place] = parts[2], correlation(*parts)
             if a != b and confidence is not None and (draws := pair_draws(model, a, b)) is not None:
-                limits = correlation_limits(draws, values, confidence)
-            columns = {"effect": model.lattice.labels, "a": model.names[a], "b": model.names[b], "covariance": parts[2]}
-            table = pd.DataFrame(columns | {"correlation": values, "low": limits[0], "high": limits[1]})
-            tables.append(table[model.is_shared | (a == b)])
-        return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+                found[2:, :, place] = correlation_limits(draws, found[1, :, place], confidence)
+        effects, places = np.nonzero(model.is_shared[:, None] | (pairs[:, 0] == pairs[:, 1]))
+        first, second = np.array(model.names, dtype=object)[pairs[places].T]
+        figures = dict(zip(("covariance", "correlation", "low", "high"), found[:, effects, places], strict=True))
+        return pd.DataFrame({"effect": np.array(model.lattice.labels)[effects], "a": first, "b": second} | figures)
 
     def _stacked(self, name: str) -> pd.DataFrame:
         tables = [flat(study._table(name)) for study in self._studies]

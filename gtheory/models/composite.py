@@ -87,7 +87,7 @@ def _sizes(lattice: Lattice, parts: Sequence[tuple[Sizes, dict[str, str]]]) -> S
 
 def composite(model: Multivariate, weights: Array, naming: Naming, observed: Effect | None = None) -> Composite:
     """For the pattern in which an object was `observed`, covariances count as far as the variables' cells overlap."""
-    source, used = model.lattice, np.flatnonzero(weights)
+    source, used = model.lattice, np.flatnonzero(weights).tolist()
     fits, weights = [model.fits[k] for k in used], weights[used]
     own_sizes = [fit.sizes for fit in fits if fit.sizes]
     names = [{f: f if f in model.linked else naming(model.names[k], f) for f in source.facets} for k in used]

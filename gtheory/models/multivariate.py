@@ -71,16 +71,26 @@ def _overlaps(layout: Layout, counts: Array) -> dict[tuple[Effect, Effect], Arra
     return found
 
 
+def _cells(lattice: Lattice, facets: Mapping[str, Partition], sizes: Sequence[int]) -> tuple[Layout, list[Array]]:
+    """A layout with a row for each cell of the linked facets, and the cells of each variable's rows."""
+    first, ends = np.arange(sizes[0]), np.cumsum(sizes[:-1])
+    is_repeated = len(set(sizes)) == 1 and all(
+        (part.codes.reshape(len(sizes), -1) == part.codes[first]).all() for part in facets.values()
+    )
+    parts = {facet: part.take(first) for facet, part in facets.items()} if is_repeated else facets
+    cells = reduce(Partition.cross, parts.values())
+    layout = Layout(lattice, {facet: part.take(cells.member) for facet, part in parts.items()})
+    return layout, [cells.codes] * len(sizes) if is_repeated else np.split(cells.codes, ends)
+
+
 def covary(variables: Variables, fits: Sequence[Fit], columns: Sequence[Array]) -> Multivariate:
     """`columns` holds each variable's scores, in the order of its rows."""
     lattice, linked, size = fits[0].lattice, frozenset(variables.shared), len(fits)
     shared = Lattice({facet: lattice.parents[facet] for facet in lattice.ordered(linked)})
-    cells = reduce(Partition.cross, variables.shared.values())
-    layout = Layout(shared, {facet: part.take(cells.member) for facet, part in variables.shared.items()})
-    codes = np.split(cells.codes, np.cumsum([len(column) for column in columns[:-1]]))
-    counts = np.array([np.bincount(own, minlength=cells.size) for own in codes])
-    means = np.array([np.bincount(own, y - y[0], cells.size) for own, y in zip(codes, columns, strict=True)])
-    means /= np.maximum(counts, 1)
+    layout, codes = _cells(shared, variables.shared, [len(column) for column in columns])
+    counts = np.array([np.bincount(own, minlength=layout.rows) for own in codes])
+    sums = np.array([np.bincount(own, y - y[0], layout.rows) for own, y in zip(codes, columns, strict=True)])
+    means = sums / np.maximum(counts, 1)
 
     alike: dict[bytes, list[int]] = {}  # variables with the same cells are taken together
     for place, own in enumerate(counts):
@@ -93,7 +103,8 @@ def covary(variables: Variables, fits: Sequence[Fit], columns: Sequence[Array]) 
             if len(rows) < 2:
                 raise Refusal("no_common_rows", **pair, rows=len(rows))
             try:
-                found = _products(layout.take(rows), means[np.ix_(first, rows)].T, means[np.ix_(second, rows)].T)
+                common = layout if len(rows) == layout.rows else layout.take(rows)
+                found = _products(common, means[first][:, rows].T, means[second][:, rows].T)
             except (GTheoryError, np.linalg.LinAlgError) as error:
                 raise Refusal("no_common_rows", **pair, rows=len(rows)) from error
             covariances[np.ix_(places, first, second)] = found

@@ -22,6 +22,7 @@ from gtheory.wording import count, join, level, plural
 
 ALIKE = 0.9  # a convention: universe scores that correlate this much say the same thing
 _MOST_ROWS = 60
+_MANY = 15  # levels
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def correlation_chart(pairs: pd.DataFrame, title: str) -> Chart:
         ax.pcolormesh(*map(np.arange, grid.shape[::-1]), grid, cmap="RdBu", vmin=-1, vmax=1, shading="nearest")
         for (row, column), value in np.ndenumerate(grid.to_numpy(float)):
             if column <= row and len(names) <= 12:
-                text = "-" if np.isnan(value) else f"{value:z.2f}" + "*" * (round(abs(value), 2) > 1)
+                text = "-" if np.isnan(value) else f"{value:z.2f}" + "*" * bool(round(abs(value), 2) > 1)
                 ax.text(column, row, text, ha="center", va="center", fontsize=9, color="w" if abs(value) > 0.6 else "k")
         ax.set_yticks(range(len(grid)), [safe(name, 20) for name in grid.index], fontsize=9)
         ax.set_xticks(range(len(grid)), [safe(name, 20) for name in grid.columns], fontsize=9, rotation=30, ha="right")
@@ -107,11 +108,18 @@ def _context(study: Study) -> str:
     )
 
 
+def _likely_object(study: Study, effects: set[str]) -> str:
+    """Of the facets that have many levels, the one that varies most."""
+    shares = study.components.groupby("effect")["percent"].mean()
+    facets = [facet for facet in study.levels if facet in effects]
+    return max(facets, key=lambda facet: (min(study.levels[facet], _MANY), shares[facet]), default="")
+
+
 def section(study: Study) -> Section:
     pairs = study.covariances[study.covariances["a"] != study.covariances["b"]]
-    facet = max((f for f in study.levels if f in set(pairs["effect"])), key=study.levels.__getitem__, default="")
+    facet = _likely_object(study, set(pairs["effect"]))
     own = pairs[pairs["effect"] == facet]
-    lead = f"{_alike(own, plural(facet))} A D-study of an `object` gives the reliability of each, and of their total."
+    lead = _alike(own, plural(facet))
     grid = study.components.pivot(index="effect", columns="variable", values="variance")
     grid = grid.reindex(index=study.components["effect"].unique(), columns=study.summary["variable"])
     spec = decimals(study.components["variance"])
@@ -122,8 +130,9 @@ def section(study: Study) -> Section:
     ]
     opening = f"Taking the {plural(facet)} as what is measured: " if len(own) and len(study.levels) > 2 else ""
     context = f"Design: {study.design}. {study.design.describe()} The {_context(study)}. Method: ANOVA."
-    lead = opening + lead[0].lower() + lead[1:] if opening else lead.strip()
-    return Section("Multivariate G-study", [Paragraph(lead, is_lead=True)], details, [Paragraph(context)])
+    context += " The reliability of each variable, and of their total, comes from a D-study."
+    lead = opening + lead[0].lower() + lead[1:] if opening and lead else lead
+    return Section("Multivariate G-study", [Paragraph(lead, is_lead=True)] * bool(lead), details, [Paragraph(context)])
 
 
 def method(study: Study) -> Method:
