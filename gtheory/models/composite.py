@@ -24,6 +24,7 @@ class Composite(Fit):
     """Its mean squares are as uncertain, relatively, as those of the variables that make them up."""
 
     parts: Sequence[tuple[Fit, Array, float]] = ()  # a variable's fit, the places of its effects here, its weight
+    unshared: Array | float = 0.0  # the variance that each mean square gains where the variables' rows differ
     made: dict[Effect, Sampling] = field(default_factory=dict)
 
     def sampling_for(self, fixed: Effect) -> Sampling | None:
@@ -53,6 +54,8 @@ class Composite(Fit):
         order = np.argsort([bool(effect & fixed) for effect in self.lattice.effects], kind="stable")
         first, is_exact = samplings[0], all(sampling.exact for sampling in samplings)
         scale = np.maximum(mix @ self.estimates, 0.0)
+        spread = scale * (np.sqrt(2 * df) + stretch) + leak
+        leak += np.sqrt(spread**2 + self.unshared) - spread
         return Sampling(mix, scale, 1 / df, leak, correlation, first.seed, is_exact, stretch, 0.0, order)
 
 
@@ -106,6 +109,8 @@ def composite(model: Multivariate, weights: Array, naming: Naming, observed: Eff
     estimates = np.zeros(len(lattice.effects))
     for number, own_places in enumerate(places):
         estimates[own_places] += terms[:, number].sum(axis=1)
+    unshared = np.zeros(len(lattice.effects))
+    unshared[places[0]] = 2 * model.unshared_noise[:, used][:, :, used] @ weights**2 @ weights**2
     ends = np.sort(np.array([fit.span for fit in fits]) * weights[:, None]).sum(axis=0)
     made = Composite(
         lattice,
@@ -117,5 +122,6 @@ def composite(model: Multivariate, weights: Array, naming: Naming, observed: Eff
         confidence=fits[0].confidence,
         is_doubtful=any(fit.is_doubtful for fit in fits),
         parts=list(zip(fits, places, weights, strict=True)),
+        unshared=unshared,
     )
     return replace(made, sampling=made.sampling_for(frozenset()))

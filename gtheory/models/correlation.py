@@ -47,7 +47,8 @@ def pair_draws(model: Multivariate, a: int, b: int, fixed: Effect = frozenset())
         moves[place] = np.roll(sampling.offsets @ sampling.mix.T, place, axis=0)
         moves[place][:, shared] = drawn[place]
         moves[place] = moves[place] @ sampling.unmix.T
-    moves[2][:, shared] = drawn[2] @ np.linalg.inv(mix).T
+    apart = rng.standard_normal(shape) * np.sqrt(model.unshared_noise[shared, a, b])
+    moves[2][:, shared] = (drawn[2] + apart) @ np.linalg.inv(mix).T
     return estimates[:, None] + moves
 
 

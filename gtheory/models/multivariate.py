@@ -28,6 +28,7 @@ class Multivariate:
     linked: Effect
     covariances: Array  # effects by variables by variables, before any rule for negatives
     # For an object and an effect, the cosine between two variables' weights on its cells. Absent where all are 1.
+    # With the empty effect, it is the part of the objects that both variables have.
     overlaps: Mapping[tuple[Effect, Effect], Array]
 
     @property
@@ -43,6 +44,30 @@ class Multivariate:
         """Effects by variables by variables."""
         whole = np.ones_like(self.covariances[0])
         return np.array([self.overlaps.get((measured, effect), whole) for effect in self.lattice.effects])
+
+    @cached_property
+    def unshared_noise(self) -> Array:
+        """Effects by variables by variables: the variance that a mean product gains by resting on common cells alone.
+
+        Under normal theory a mean product has the variance (MSa MSb + MP²) / df. With a part c of an effect's cells in
+        common, the df fall by the cells lost, and each finer effect is averaged over fewer of its own.
+        """
+        noise, sizes, df = np.zeros_like(self.covariances), self.fits[0].sizes, np.maximum(self.fits[0].df, 1)
+        if not self.overlaps or sizes is None:
+            return noise
+        effects, mix = self.lattice.effects, self.lattice.contains * sizes.cells[:, None] / sizes.cells
+        linked = [effect & self.linked for effect in effects]
+        common = np.array([self.overlaps.get((own, frozenset()), np.ones_like(noise[0])) for own in linked])
+        variances = np.maximum(self.covariances.diagonal(0, 1, 2), 0.0)[:, :, None]
+
+        def variance(part: Array, df: Array) -> Array:
+            squares = part * np.tensordot(mix, variances / part, 1)
+            products = part * np.tensordot(mix, self.covariances / part, 1)
+            return (squares * squares.transpose(0, 2, 1) + products**2) / df
+
+        left = np.maximum(df[:, None, None] - (1 - common) * sizes.cells[:, None, None], 1.0)
+        gained = variance(common, left) - variance(np.ones_like(common), df[:, None, None])
+        return np.maximum(gained, 0.0) * self.is_shared[:, None, None]
 
 
 def _products(layout: Layout, first: Array, second: Array) -> Array:
@@ -62,6 +87,7 @@ def _overlaps(layout: Layout, counts: Array) -> dict[tuple[Effect, Effect], Arra
     totals = {e: np.array([layout[e].sums(row) for row in counts]) for e in (frozenset(), *effects)}
     for measured, own in totals.items():
         both = np.maximum((own > 0) @ (own > 0).T.astype(float), 1)
+        found[measured, frozenset()] = both / np.sqrt(np.outer(both.diagonal(), both.diagonal()))
         for effect in effects:
             parts = (
                 totals[measured | effect] / np.maximum(own, 1)[:, layout[measured | effect].within(layout[measured])]

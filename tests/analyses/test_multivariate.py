@@ -175,3 +175,18 @@ def test_a_saved_study_gives_the_same_answers(study, tmp_path):
 def test_refusals(call, words):
     with pytest.raises(gt.GTheoryError, match=words):
         call(three())
+
+
+def test_a_correlation_from_fewer_common_rows_is_less_sure():
+    """Each variable keeps as many rows, and so the same df; only the rows in common fall, from 3/4 to 1/2."""
+    rng = np.random.default_rng(0)
+    item, coder = np.divmod(np.arange(800), 4)
+    table = pd.DataFrame(rng.normal(size=(200, 2))[item] + rng.normal(size=(800, 2)), columns=["a", "b"])
+    table, turn = table.assign(item=item, coder=coder), (item + coder) % 4
+
+    def width(gap):
+        holed = table.assign(a=table["a"].mask(turn == 0), b=table["b"].mask(turn == gap))
+        row = gt.mgstudy(holed, "item x coder", score=["a", "b"]).covariances.iloc[-2]
+        return row["high"] - row["low"]
+
+    assert width(1) / width(0) == pytest.approx(np.sqrt(398 / 198), rel=0.12)  # the root of the ratio of error df

@@ -34,7 +34,9 @@ def unequal_crowd(seed):
     item, coder = (table[facet].str[1:].astype(int) for facet in ("item", "coder"))
     slopes, noises = rng.normal(1, 0.2, 10), np.sqrt(rng.gamma(3, 1 / 6, 10))
     table["score"] = rng.normal(size=150)[item] * slopes[coder] + rng.normal(0, noises[coder])
-    return table.assign(label=np.array(list("abcd"))[np.digitize(table["score"], [-0.8, 0, 1])])
+    knows = rng.random(len(table)) < rng.beta(2, 1, 10)[coder]  # the others are guesses, as in a crowd
+    codes = np.where(knows, rng.integers(4, size=150)[item], rng.integers(4, size=len(table)))
+    return table.assign(label=np.array(list("abcd"))[codes])
 
 
 @pytest.mark.parametrize("score", ["label", "skewed"])
@@ -60,9 +62,10 @@ def test_width_matches_the_spread_between_samples(score, method):
             unequal_crowd(seed), "item x coder", score=score, method=method, confidence=confidence
         ).components
 
-    spread = np.std([fit(seed)["variance"].iloc[[0, 2]] for seed in range(40)], axis=0)
+    spread = np.std([fit(seed)["variance"].iloc[[0, 2]] for seed in range(60)], axis=0)
     claimed = np.mean(
-        [(table["high"] - table["low"]).iloc[[0, 2]] / 3.92 for table in (fit(seed, 0.95) for seed in range(4))], axis=0
+        [(table["high"] - table["low"]).iloc[[0, 2]] / 3.92 for table in (fit(seed, 0.95) for seed in range(12))],
+        axis=0,
     )
     assert np.all((claimed > 0.7 * spread) & (claimed < 1.45 * spread))
 
