@@ -28,7 +28,7 @@ from gtheory.documents.methods import Method
 from gtheory.documents.plan import PlanFacts, rule_name, why_none
 from gtheory.documents.refusals import worded
 from gtheory.documents.remarks import decisions as remarks
-from gtheory.documents.sections import projection
+from gtheory.documents.sections.plan import plan_section
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.notes import Note
 from gtheory.options import Coefficient, Counts, Facets, Grid, OutputPath, Seed, Share
@@ -107,7 +107,7 @@ class Plan(Result):
         return self._facts.best.copy() if name == "best" else super()._table(name)
 
     def _section(self) -> Section:
-        return projection.plan_section(self._facts)
+        return plan_section(self._facts)
 
     def _method(self) -> Method:
         return Method("The recommended design was found by an exact search over whole-number sizes.")
