@@ -56,7 +56,7 @@ def state(fit: Fit) -> dict[str, pd.DataFrame]:
                 if (stratum := lattice.closure([facet])) != measured:
                     weights = [sizes.uncancelled(measured, effect, stratum) for effect in every]
                     strata.append({"object": lattice.ordered(measured), "within": facet, "relative": weights})
-    span = [{"low": fit.span[0], "high": fit.span[1]}] if fit.span else []
+    span = [{"low": fit.span[0], "high": fit.span[1], "step": fit.step}] if fit.span else []
     tables = {"facets": facets, "pattern": pattern, "strata": strata, "span": span}
     if sizes and lattice.dropped:
         tables["dropped"] = [{"facets": lattice.ordered(e), "cells": sizes.count(e)} for e in lattice.dropped]
@@ -164,6 +164,7 @@ def rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Desig
         squares=None if None in squares else np.array(squares, dtype=float),
         mean=summary["mean"],
         span=next(((float(row["low"]), float(row["high"])) for row in results.get("span", ())), None),
+        step=next((arguments.number("step", row.get("step", 0), 0) for row in results.get("span", ())), 0.0),
         criterion=summary["reml_criterion"],
         by_category={
             next(value for key, value in row.items() if key not in lattice.labels): np.array(

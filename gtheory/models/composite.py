@@ -12,7 +12,7 @@ import numpy as np
 
 from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.models.draws import Sampling
-from gtheory.models.fit import Fit
+from gtheory.models.fit import Fit, common_step
 from gtheory.models.multivariate import Multivariate
 from gtheory.models.sizes import Sizes
 
@@ -112,6 +112,7 @@ def composite(model: Multivariate, weights: Array, naming: Naming, observed: Eff
     unshared = np.zeros(len(lattice.effects))
     unshared[places[0]] = 2 * model.unshared_noise[:, used][:, :, used] @ weights**2 @ weights**2
     ends = np.sort(np.array([fit.span for fit in fits]) * weights[:, None]).sum(axis=0)
+    steps = np.array([0.0, *(fit.step * weight for fit, weight in zip(fits, weights, strict=True))])
     made = Composite(
         lattice,
         estimates,
@@ -119,6 +120,7 @@ def composite(model: Multivariate, weights: Array, naming: Naming, observed: Eff
         sizes=sizes,
         mean=float(weights @ np.array([fit.mean for fit in fits])),
         span=(float(ends[0]), float(ends[1])),
+        step=common_step(steps) if lattice is source and steps[1:].all() else 0.0,
         confidence=fits[0].confidence,
         is_doubtful=any(fit.is_doubtful for fit in fits),
         parts=list(zip(fits, places, weights, strict=True)),

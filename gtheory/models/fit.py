@@ -22,6 +22,8 @@ from gtheory.responses.structure import check_design
 
 _NONE: Effect = frozenset()
 _PRINTED = 1e-4  # a convention: the part of the largest mean square that a table's rounding can take from another
+_MOST_POINTS = 1000  # a scale with more is as good as continuous
+_OFF_POINT = 1e-5  # of a step: the rounding of a score stored in single precision
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Fit:
     is_given: bool = False  # the components were given, not estimated
     is_doubtful: bool = False  # the data are too sparse for ANOVA
     span: tuple[float, float] | None = None  # the lowest and the highest score
+    step: float = 0.0  # between the points of the scale
 
     @property
     def df(self) -> Array:
@@ -120,6 +123,18 @@ class Fit:
         return replace(self, doubts=(*found, *own, *(of_sizes(self.sizes) if self.sizes else ())))
 
 
+def common_step(values: Array) -> float:
+    """The largest step that leads from any of the values to any other, or 0 if it is too fine to matter."""
+    points = np.unique(values)
+    if not 1 < len(points) <= _MOST_POINTS:
+        return 0.0
+    width = float(points[-1] - points[0])
+    places, counts = (points - points[0]) / width, np.arange(1, _MOST_POINTS + 1)
+    for place in places:
+        counts = counts[np.abs(place * counts - np.rint(place * counts)) < _OFF_POINT]
+    return width / int(counts[0]) if len(counts) else 0.0
+
+
 def estimate(
     observations: Observations, method: str, negative: str, confidence: float | None, seed: int, fixed: Effect = _NONE
 ) -> Fit:
@@ -145,6 +160,7 @@ def estimate(
         squares=squares,
         mean=float(response.values.mean()) if isinstance(response, Scores) else None,
         span=(float(response.values.min()), float(response.values.max())) if isinstance(response, Scores) else None,
+        step=common_step(response.values) if isinstance(response, Scores) else 0.0,
         criterion=reml.criterion if reml else None,
         by_category=dict(zip(response.categories, columns.T, strict=True)) if response.is_categorical else {},
         sampling=uncertainty.sampling() if uncertainty else None,
@@ -167,7 +183,7 @@ def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fi
         return fit
     seed, rows = fit.sampling.seed if fit.sampling else 0, observations.levelled(fixed) if leaks else observations
     refit = estimate(rows, fit.method, fit.negative, fit.confidence, seed, fixed)
-    return replace(refit, doubts=fit.doubts, is_doubtful=fit.is_doubtful, mean=fit.mean, span=fit.span)
+    return replace(refit, doubts=fit.doubts, is_doubtful=fit.is_doubtful, mean=fit.mean, span=fit.span, step=fit.step)
 
 
 def published(

@@ -46,6 +46,10 @@ class Model(Protocol):
         """The lowest and the highest score, where they are known."""
 
     @property
+    def step(self) -> float:
+        """The distance between the points of the scale, such as 1 for whole numbers. 0 if there is none, or unknown."""
+
+    @property
     def confidence(self) -> float | None:
         """The level of intervals. None exactly when there are no draws."""
 
