@@ -83,7 +83,7 @@ def _products(layout: Layout, first: Array, second: Array) -> Array:
 
 def _overlaps(layout: Layout, counts: Array) -> dict[tuple[Effect, Effect], Array]:
     """`counts` holds each variable's rows in each cell of the linked facets."""
-    found, effects = {}, layout.lattice.effects
+    found, effects = dict[tuple[Effect, Effect], Array](), layout.lattice.effects
     totals = {e: np.array([layout[e].sums(row) for row in counts]) for e in (frozenset(), *effects)}
     for measured, own in totals.items():
         both = np.maximum((own > 0) @ (own > 0).T.astype(float), 1)
