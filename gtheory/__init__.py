@@ -12,6 +12,7 @@ from gtheory.version import VERSION as __version__
 
 _HOMES = {
     "analyses.agreement": ("Agreement", "agreement"),
+    "analyses.compare": ("Comparison",),
     "analyses.groups": ("for_each",),
     "analyses.diagnose": ("Diagnosis",),
     "analyses.dstudy": ("DStudy",),
@@ -35,6 +36,7 @@ __all__ += [name for names in _HOMES.values() for name in names]
 if TYPE_CHECKING:
     from gtheory.analyses.agreement import Agreement as Agreement
     from gtheory.analyses.agreement import agreement as agreement
+    from gtheory.analyses.compare import Comparison as Comparison
     from gtheory.analyses.diagnose import Diagnosis as Diagnosis
     from gtheory.analyses.dstudy import DStudy as DStudy
     from gtheory.analyses.groups import for_each as for_each

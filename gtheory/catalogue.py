@@ -45,6 +45,12 @@ ANALYSES = {
         f"{_SCORES} --facets coder",
         "gstudy",
     ),
+    "compare": Entry(
+        "GStudy.compare",
+        "Say which systems, or other objects, truly differ.",
+        'ratings.csv --design "system x doc x coder" --score score --object system',
+        "gstudy",
+    ),
     "dstudy": Entry(
         "GStudy.dstudy",
         "Project reliability to other designs.",

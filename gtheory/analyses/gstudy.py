@@ -10,6 +10,7 @@ import pandas as pd
 from gtheory import arguments, options
 from gtheory.analyses import saved
 from gtheory.analyses.caveats import of_components
+from gtheory.analyses.compare import compare
 from gtheory.analyses.diagnose import diagnose
 from gtheory.analyses.dropping import offering_drop, without_effects
 from gtheory.analyses.dstudy import dstudy
@@ -59,6 +60,7 @@ class GStudy(Fitted):
     dstudy = dstudy
     plan = plan
     diagnose = diagnose
+    compare = compare
     means = means
     _tabulate_means = tabulate_means
 

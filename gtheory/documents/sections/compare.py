@@ -1,0 +1,183 @@
+"""The section of a comparison: the verdict, what limits it, and the pairs."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory.documents.charts import BLUE, safe
+from gtheory.documents.columns import cut_short, decimals, interval, marks, numbers, p_values, sizes, words
+from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
+from gtheory.documents.methods import Method
+from gtheory.wording import count, figure, join, level, plural, quote
+
+_MOST_ROWS, _MOST_BARS, _FEW = 30, 25, 20
+
+
+@dataclass(frozen=True)
+class Facts:
+    subject: str  # score, share (of a label), win (between two sides) or choice (between the labels)
+    noun: str
+    fixed: Sequence[str]
+    confidence: float
+    has_baseline: bool
+    pairs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    objects: pd.DataFrame = field(default_factory=pd.DataFrame)
+    levels: Mapping[str, int] = field(default_factory=dict)  # of the facets that are sampled
+
+
+def side_noun(facets: Sequence[str]) -> str:
+    """'system', for system_a and system_b."""
+    first, second = (re.findall(r"[^\W\d_]{2,}", facet) for facet in facets)
+    return next((word for word in first if word in second), "object")
+
+
+def _amount(facts: Facts, value: float) -> str:
+    return figure(value) if facts.subject == "score" else f"{100 * value:z.1f}"
+
+
+def _limit(facts: Facts, pairs: pd.DataFrame) -> tuple[str, str]:
+    """The facet that most often holds most of the variance, and a clause that says so."""
+    if (pairs := pairs[pairs["limit_share"] > 0]).empty:
+        return "", ""
+    facet = str(pairs["limited_by"].mode().iloc[0])
+    return facet, f"; what limits it most is the number of {plural(facet)} ({facts.levels[facet]:,})"
+
+
+def _one_pair(facts: Facts, pair: Any) -> str:
+    sign = -1 if pair.difference < 0 else 1
+    ahead, behind = (pair.a, pair.b)[::sign]
+    low, high = (_amount(facts, sign * value) for value in (pair.low, pair.high)[::sign])
+    size = _amount(facts, abs(pair.difference)) + " percentage points" * (facts.subject != "score")
+    found = {
+        "score": f"{ahead} scores {size} above {behind}",
+        "share": f"{ahead} gets {quote(getattr(pair, 'label', ''))} more often than {behind} does, by {size}",
+        "win": f"{ahead} beats {behind} more often than it loses, by {size}",
+        "choice": f"{ahead} is chosen more often than {behind}, by {size}",
+    }[facts.subject]
+    found = found if pair.difference else f"{ahead} and {behind} are level"
+    if not np.isfinite(pair.std_error):
+        return f"{found}, but the data cannot say how sure that is"
+    verdict = "and the difference is shown" if pair.shown else "but a real difference is not shown"
+    return f"{found} ({level(facts.confidence)} interval {low} to {high}), {verdict}"
+
+
+def _unlike(pairs: pd.DataFrame, name: str) -> list[str]:
+    """Those that an object cannot be told from."""
+    own = pairs[~pairs["shown"] & ((pairs["a"] == name) | (pairs["b"] == name))]
+    return own["a"].where(own["a"] != name, own["b"]).tolist()
+
+
+def _many_pairs(facts: Facts) -> str:
+    pairs, shown = facts.pairs, int(facts.pairs["shown"].sum())
+    tally = f"{f'{shown:,}' if shown else 'none'} of the {len(pairs):,}"
+    text = f"Allowing for the number of comparisons, {tally} differences between {plural(facts.noun)} "
+    text += f"{'is' if shown < 2 else 'are'} shown"
+    if "label" in pairs and pairs["label"].nunique() > 1:
+        return text + (
+            f", in the share of {join(map(quote, pairs.loc[pairs['shown'], 'label'].unique()))}" * bool(shown)
+        )
+    name = pairs["a"].iloc[0] if facts.has_baseline else facts.objects.index[0]
+    subject = name if facts.has_baseline else f"{name}, which leads,"
+    if not shown:
+        return text
+    if alike := _unlike(pairs, name):
+        return f"{text}: {subject} cannot be told apart from {join(alike, 'or', 5)}"
+    return f"{text}: {subject} differs from every other that it was compared with"
+
+
+def _advice(facts: Facts, facet: str) -> str:
+    scope = f"It holds for other {join(map(plural, facts.levels))} like these"
+    text = scope + (f", and for these {join(map(plural, facts.fixed))} only." if facts.fixed else ".")
+    if not facts.pairs["shown"].all():
+        text += " A difference that is not shown may still be real."
+        if facet and len(facts.levels) > 1 and facts.levels[facet] < _FEW:
+            text += f' Add {plural(facet)} or, to speak of these {facts.levels[facet]} alone, give `fixed="{facet}"`.'
+        if len(facts.pairs) > 1:
+            alone = int((facts.pairs["p_value"] < 1 - facts.confidence).sum())
+            text += f" Tested one at a time, {alone:,} would be shown." * bool(alone > facts.pairs["shown"].sum())
+            text += " If you chose a pair before you saw the data, name it in `levels` to test it alone."
+    return text
+
+
+def _shown_pairs(facts: Facts) -> pd.DataFrame:
+    """All of them or, if they are too many, the neighbours in rank, whose order is most in doubt."""
+    pairs = facts.pairs
+    if len(pairs) <= _MOST_ROWS or facts.has_baseline:
+        return pairs.head(_MOST_ROWS)
+    if "label" in pairs and pairs["label"].nunique() > 1:
+        return pairs.nsmallest(_MOST_ROWS, "p_value")
+    place = {name: k for k, name in enumerate(facts.objects.index)}
+    gaps = (pairs["a"].map(place) - pairs["b"].map(place)).abs()
+    return pairs.loc[gaps.nsmallest(min(len(place) - 1, _MOST_ROWS)).index]
+
+
+def _pairs_exhibit(facts: Facts, shown: pd.DataFrame) -> Exhibit:
+    spec, is_many = decimals(shown[["low", "high", "difference"]].to_numpy().ravel(), 4), len(facts.pairs) > 1
+    spec = spec if facts.subject == "score" else ".3f"
+    columns = [words("Label", shown["label"])] if "label" in shown else []
+    columns += [words(facts.noun.capitalize(), shown["a"]), words("less", shown["b"])]
+    columns += [numbers(name.capitalize(), shown[name], ".3f") for name in ("won", "lost") if name in shown]
+    columns += [numbers("Difference", shown["difference"], spec), numbers("Std. error", shown["std_error"], spec)]
+    columns += [sizes("df", shown["df"].round(1)), *interval(shown["low"], shown["high"], facts.confidence, spec)]
+    columns += [p_values("p", shown["p_value"]), *([p_values("Adjusted p", shown["p_adjusted"])] * is_many)]
+    footnote = "Each interval is for its pair alone; the adjusted p and the verdict allow for all the pairs." * is_many
+    footnote = f"{footnote} {cut_short(len(shown), len(facts.pairs), 'pairs')}".strip()
+    return Exhibit("Differences", [*columns, marks("Shown", shown["shown"])], None, footnote, "pairs")
+
+
+def _objects_exhibit(facts: Facts) -> Exhibit:
+    shown = facts.objects.head(_MOST_ROWS)
+    header = {"score": "Mean", "win": "Share won"}.get(facts.subject, "Share")
+    columns = [words("Label", shown["label"])] if "label" in shown else []
+    columns += [words(facts.noun.capitalize(), shown.index), sizes("Rows", shown["n"]), numbers(header, shown["mean"])]
+    ranks = (
+        f"{best} to {worst}" if best < worst else best for best, worst in shown[["best_rank", "worst_rank"]].values
+    )
+    columns += [] if facts.has_baseline else [words("Could rank", ranks)]
+    footnote = "A tie counts as half a win, and opponents may differ. " * (facts.subject == "win")
+    footnote += cut_short(len(shown), len(facts.objects), "objects")
+    return Exhibit(f"The {plural(facts.noun)}, highest first", columns, None, footnote.strip(), "objects")
+
+
+def _chart(facts: Facts, pairs: pd.DataFrame) -> Chart:
+    pairs = pairs.head(_MOST_BARS)
+    names = pairs["a"].map(lambda name: safe(name, 20)) + " less " + pairs["b"].map(lambda name: safe(name, 20))
+    names = pairs["label"].map(lambda name: safe(name, 14)) + ": " + names if "label" in pairs else names
+
+    many = "\nFilled: shown, allowing for all the pairs" * (len(facts.pairs) > 1)
+
+    def draw(ax: Any) -> None:
+        places = np.arange(len(pairs))
+        ax.axvline(0, color="black", linewidth=1)
+        ax.hlines(places, pairs["low"], pairs["high"], color=BLUE)
+        ax.scatter(pairs["difference"], places, c=np.where(pairs["shown"], BLUE, "#FFFFFF"), edgecolors=BLUE, zorder=3)
+        ax.set_yticks(places, names, fontsize=9)
+        ax.set_ylim(len(pairs) - 0.4, -0.6)
+        ax.set_xlabel(f"Difference, with its {level(facts.confidence)} interval{many}")
+
+    title = f"Differences between {plural(facts.noun)}"
+    title += f" ({len(pairs)} of {count(len(facts.pairs), 'pair')})" * (len(pairs) < len(facts.pairs))
+    return Chart("differences", title, draw, 1.4 + 0.26 * len(pairs))
+
+
+def section(facts: Facts) -> Section:
+    pairs, shown = facts.pairs, _shown_pairs(facts)
+    facet, limit = _limit(facts, pairs if pairs["shown"].all() else pairs[~pairs["shown"]])
+    found = _one_pair(facts, next(pairs.itertuples())) if len(pairs) == 1 else _many_pairs(facts)
+    answer = [Paragraph(f"{found}{limit}.", is_lead=True), Paragraph(_advice(facts, facet))]
+    details: list[Block] = [_objects_exhibit(facts), _pairs_exhibit(facts, shown), _chart(facts, shown)]
+    return Section("Comparison", answer, details)
+
+
+def method(facts: Facts) -> Method:
+    fixed = f" and {join(map(plural, facts.fixed))} as fixed" if facts.fixed else ""
+    text = (
+        f"We compared {plural(facts.noun)} by t tests of their differences, taking {join(map(plural, facts.levels))} "
+        f"as random{fixed}, with Satterthwaite's degrees of freedom and {level(facts.confidence)} intervals."
+    )
+    many = f" P-values were adjusted for {len(facts.pairs):,} comparisons by Holm's method." * (len(facts.pairs) > 1)
+    return Method(text + many)

@@ -1,0 +1,183 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+import gtheory as gt
+from tests.helpers import codes, crowd, near, run
+
+DESIGN = "system x doc x coder"
+
+
+def systems(seed=0, count=4, docs=20, coders=4):
+    variances = dict(zip(gt.Design(DESIGN).effects, (1, 0.5, 0.3, 0.4, 0.3, 0.1, 0.5), strict=True))
+    return gt.simulate(variances, DESIGN, n={"system": count, "doc": docs, "coder": coders}, seed=seed)
+
+
+def compare(table, design=DESIGN, score="score", **options):
+    return gt.gstudy(table, design, score=score).compare(**{"object": "system"} | options)
+
+
+def gaps(table):
+    grid = table.pivot(index=["doc", "coder"], columns="system", values="score")
+    return (grid["system1"] - grid["system2"]).unstack()
+
+
+def first_pair(table, design=DESIGN, **options):
+    return compare(table, design, levels=["system1", "system2"], **options).pairs.iloc[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_complete_data_give_the_analysis_of_the_differences(seed):
+    """Derived here from the three mean squares of the differences, with Satterthwaite's df."""
+    x = gaps(table := systems(seed)).to_numpy()
+    docs, coders = 4 * x.mean(axis=1).var(ddof=1), 20 * x.mean(axis=0).var(ddof=1)
+    error = ((x - x.mean(axis=0) - x.mean(axis=1, keepdims=True) + x.mean()) ** 2).sum() / 57
+    total = max(coders, error) + max(docs - error, 0)
+    df = total**2 / (max(coders, error) ** 2 / 3 + (docs > error) * (docs**2 / 19 + error**2 / 57))
+    pair = first_pair(table)
+    assert pair[["difference", "std_error", "df"]].tolist() == near([x.mean(), np.sqrt(total / 80), df])
+    assert pair["high"] == near(x.mean() + stats.t.ppf(0.975, df) * np.sqrt(total / 80))
+
+
+def test_with_the_coders_fixed_it_is_the_paired_t_test():
+    pair, test = first_pair(systems(), fixed="coder"), stats.ttest_1samp(gaps(systems()).mean(axis=1), 0)
+    assert pair[["df", "p_value", "low", "high"]].tolist() == near([19, test.pvalue, *test.confidence_interval()])
+
+
+def test_objects_with_their_own_coders_get_welchs_error():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(0, 2, 12), rng.normal(1, 1, 30)
+    table = pd.DataFrame({"system": ["system1"] * 12 + ["system2"] * 30, "coder": range(42), "score": [*a, *b]})
+    pair = first_pair(table, "coder:system")
+    assert pair["difference"] / pair["std_error"] == near(stats.ttest_ind(a, b, equal_var=False).statistic)
+
+
+def test_a_facet_nested_in_a_random_one_adds_no_evidence():
+    table = systems()
+    repeated = pd.concat([table.assign(part=k, score=table["score"] + 0.1 * k) for k in range(3)])
+    figures = ["difference", "std_error", "df"]
+    assert first_pair(repeated, "system x (part:doc) x coder")[figures].tolist() == near(
+        first_pair(table)[figures].tolist()
+    )
+
+
+def test_few_scores_take_the_error_from_the_whole_study():
+    study = gt.gstudy(crowd(0, coders=3), "item x coder", score="score")
+    found = study.compare(object="item", levels=["i0001", "i0002"])
+    assert found.pairs.at[0, "std_error"] ** 2 == near(2 * study.components["variance"].iloc[-1] / 3)
+    assert found.pairs.at[0, "df"] == near(59 * 2) and "pooled_difference" in codes(found)
+
+
+def test_row_order_shift_scale_and_the_other_pairs_change_nothing():
+    table = systems().sample(frac=0.8, random_state=0)
+    moved = table.sort_index().assign(score=lambda t: 1e4 + 3 * t["score"])
+    one, other = first_pair(table), first_pair(moved)
+    assert [3 * one["difference"], 3 * one["std_error"], one["df"]] == near(
+        other[["difference", "std_error", "df"]].tolist()
+    )
+    among = compare(table, levels=["system1", "system2", "system3"]).pairs.iloc[0]
+    assert among["std_error"] == near(one["std_error"]) and "unpaired_difference" in codes(compare(table))
+
+
+def test_a_lenient_fixed_coder_favours_no_one():
+    table = systems().sample(frac=0.7, random_state=1)
+    lenient = table.assign(score=table["score"] + 10 * (table["coder"] == "coder1"))
+    figures = ["difference", "std_error"]
+    assert first_pair(lenient, fixed="coder")[figures].tolist() == near(
+        first_pair(table, fixed="coder")[figures].tolist()
+    )
+
+
+def test_many_pairs_are_adjusted_and_ranked():
+    found = compare(systems(count=6, coders=8))
+    pairs, objects = found.pairs, found.objects
+    assert pairs["p_adjusted"].tolist() == near(multipletests(pairs["p_value"], method="holm")[1])
+    reach = stats.t.ppf(1 - 0.025 / 15, pairs["df"]) * pairs["std_error"]
+    assert pairs["low_adjusted"].tolist() == near((pairs["difference"] - reach).tolist())
+    assert pairs["shown"].any() and (objects["best_rank"] - 1).sum() == pairs["shown"].sum()
+    assert objects["rank"].between(objects["best_rank"], objects["worst_rank"]).all()
+    assert compare(systems(count=6), levels="system3").pairs["a"].tolist() == ["system3"] * 5
+
+
+def test_a_labels_share_is_compared_as_its_indicator():
+    table = systems().assign(label=lambda t: pd.cut(t["score"], [-9, -1, 0.5, 9], labels=list("xyz")).astype(str))
+    one = compare(table, score="label", label="y", levels=["system1", "system2"]).pairs.iloc[0]
+    plain = first_pair(table.assign(score=1.0 * (table["label"] == "y")))
+    assert one[["difference", "std_error"]].tolist() == near(plain[["difference", "std_error"]].tolist())
+    assert compare(table, score="label").pairs["label"].value_counts().to_dict() == dict.fromkeys("xyz", 6)
+
+
+@pytest.fixture
+def preferences():
+    """Synthetic: "new" against "old", shown on either side."""
+    x = gaps(systems(docs=30)).stack().rename("gap").reset_index()
+    is_left = np.random.default_rng(0).random(len(x)) < 0.5
+    x["outcome"] = np.sign(x["gap"] - x["gap"].mean() + 0.3) * ((x["gap"] - x["gap"].mean()).abs() > 0.2)
+    x["winner"] = x["outcome"].map({1: "new", -1: "old", 0: "tie"})
+    x["side"] = (x["outcome"] * np.where(is_left, 1, -1)).map({1: "a", -1: "b", 0: "tie"})
+    return x.assign(model_a=np.where(is_left, "new", "old"), model_b=np.where(is_left, "old", "new"))
+
+
+def test_wins_are_the_mean_outcome(preferences):
+    both = pd.concat(
+        [
+            preferences.assign(system="system1", score=preferences["outcome"]),
+            preferences.assign(system="system2", score=0.0),
+        ]
+    )
+    pair = compare(preferences, "doc x coder", "winner", object="winner", levels=["new", "old"]).pairs.iloc[0]
+    figures = ["difference", "std_error", "df"]
+    assert pair[figures].tolist() == near(first_pair(both)[figures].tolist())
+
+
+def test_the_sides_of_a_preference_are_read_in_any_spelling(preferences):
+    third = preferences.replace({"old": "other"})
+    table = pd.concat([preferences, third, third.replace({"new": "old"})])
+    design, asked = "model_a x model_b x doc x coder", {"object": ["model_a", "model_b"], "levels": ["new", "old"]}
+    study = gt.gstudy(
+        table.assign(coded=table["side"].map({"a": "L", "b": "R", "tie": "="})),
+        design,
+        score="coded",
+        drop="interactions",
+    )
+    expected = compare(preferences, "doc x coder", "winner", object="winner", levels=["new", "old"]).pairs.iloc[0]
+    found = [
+        gt.gstudy(table, design, score=score, drop="interactions").compare(**asked) for score in ("side", "winner")
+    ]
+    for result in [*found, study.compare(**asked, wins=["L", "R"])]:
+        assert result.pairs.iloc[0][["difference", "std_error"]].tolist() == near(
+            expected[["difference", "std_error"]].tolist()
+        )
+    with pytest.raises(gt.DataError, match="`wins`"):
+        study.compare(**asked)
+
+
+def test_unanimous_wins_still_have_an_interval(preferences):
+    table = preferences.assign(winner="new").head(24)
+    table.loc[0, "winner"] = "tie"
+    pair = compare(table, "doc x coder", "winner", object="winner").pairs.iloc[0]
+    assert pair["low"] < pair["difference"] < pair["high"] == 1
+
+
+def test_errors_name_the_cause():
+    with pytest.raises(gt.DataError, match='Did you mean "system1"'):
+        compare(systems(), levels=["System1", "system2"])
+    with pytest.raises(gt.GTheoryError, match="Too many pairs to compare: 7,140.*`levels`"):
+        compare(crowd(0, items=120), "item x coder", object="item")
+    with pytest.raises(gt.GTheoryError, match="needs the scores"):
+        gt.from_components({"item": 1, "coder": 1, "residual": 1}, "item x coder").compare(object="item")
+
+
+def test_the_command(tmp_path):
+    pd.concat([systems(seed).assign(criterion=f"c{seed}") for seed in range(2)]).to_csv(
+        path := tmp_path / "s.csv", index=False
+    )
+    words = ("compare", path, "--design", DESIGN, "--score", "score", "--object", "system")
+    rows = json.loads(run(*words, "--by", "criterion", "--format", "json").stdout)["results"]["pairs"]
+    assert [row["difference"] for row in rows[:6]] == near(compare(systems()).pairs["difference"].tolist())
+    assert "is the number of coders (4)" in " ".join(run(*words, "--where", "criterion=c0").stdout.split())
+    assert run(*words, "--where", "criterion=c0", "--output", tmp_path / "s.html").exit_code == 0
