@@ -133,6 +133,39 @@ def _grid(name: str, value: Any) -> dict[str, Any]:
     return {facet: sizes(size) for facet, size in arguments.mapping(name, value, '{"coder": 3}').items()}
 
 
+def _designs(name: str, value: Any) -> dict[str, Any] | list[dict[str, Any]]:
+    if not isinstance(value, list | tuple):
+        return _grid(name, value)
+    if not value or not all(hasattr(design, "items") for design in value):
+        raise GTheoryError(
+            f'`{name}` is {value!r}; it must map names to values, such as {{"coder": 3}}, or be a list of such designs.'
+        )
+    return [_grid(name, design) for design in value]
+
+
+def _design_flags(texts: Words) -> dict[str, Any] | list[dict[str, Any]]:
+    """Flags that name different facets make one grid. Flags that all name the same facets are a design each."""
+    each = [_pairs(sizes, [text]) for text in texts]
+    if len(each) > 1 and all(design.keys() == each[0].keys() for design in each):
+        return each
+    try:
+        return _pairs(sizes, texts)
+    except GTheoryError as error:
+        advice = "For chosen designs, name the same facets each time, as in --n coder=2,item=40 --n coder=4,item=20."
+        raise GTheoryError(f"{error} {advice}") from None
+
+
+def _cuts(name: str, value: Any) -> float | list[float]:
+    """One cut stays a number."""
+    given = arguments.listed(value.tolist() if hasattr(value, "tolist") else value)
+    if not given:
+        raise GTheoryError(f"`{name}` is empty; give at least one score.")
+    limits.check(len(given), limits.CUTS, "cuts", "Give fewer.", GTheoryError)
+    size = limits.SCORE_SIZE
+    cuts = list(dict.fromkeys(arguments.number(f"`{name}`", cut, -size, size) for cut in given))
+    return cuts if len(cuts) > 1 else cuts[0]
+
+
 _LEVEL = Kind("LEVEL", arguments.fraction, (int, float, str), lambda t: None if t.lower() == "none" else number(t))
 
 Text = Annotated[str, Kind()]
@@ -147,6 +180,11 @@ Share = Annotated[float, replace(between(0, 1), check=arguments.fraction)]
 Counts = Annotated[Mapping[str, int], pairs("FACET=N")]
 Panels = Annotated[int | Sequence[int], Kind("N,N", lambda _, value: sizes(value), (str, int, float, list))]
 Grid = Annotated[Mapping[str, Any], replace(pairs("FACET=N,N", sizes), check=_grid, key="dstudy_n")]
+Grids = Annotated[
+    Mapping[str, Any] | Sequence[Mapping[str, Any]],
+    Kind("FACET=N,N", _designs, (dict, list), _design_flags, repeats=True, key="dstudy_n"),
+]
+CutScores = Annotated[float | Sequence[float], replace(listing("NUMBER", number, (int, float, list)), check=_cuts)]
 Conditions = Annotated[Mapping[str, Any], Kind("COL=VALUE", toml=(dict,), parse=_conditions, repeats=True)]
 Merges = Annotated[Mapping[Any, Any], pairs("OLD=NEW", str)]
 Scale = Annotated[str, one_of(*arguments.SCALES)]

@@ -26,7 +26,7 @@ from gtheory.errors import DesignError, GTheoryError
 from gtheory.models.composite import composite
 from gtheory.models.fit import estimate, with_fixed
 from gtheory.models.multivariate import Multivariate, covary
-from gtheory.options import Coefficient, Facets, Grid, Number, Share
+from gtheory.options import Coefficient, CutScores, Facets, Grid, Grids, Share
 from gtheory.responses.variables import Variables, weighted_sum
 from gtheory.wording import quote, quoted, suggestion
 
@@ -134,7 +134,7 @@ class MDStudy(single_dstudy.DStudy):
 
     def _section(self) -> Section:
         facts = [facts_of(case) for case in self._cases]
-        return prose.dstudy_section(facts, self._projections, self.correlations, self._cut, self._caveats)
+        return prose.dstudy_section(facts, self._projections, self.correlations, self._cuts, self._caveats)
 
 
 def _designs(request: _Request, n: Mapping[str, Any] | None) -> list[Mapping[str, Any] | None]:
@@ -153,15 +153,25 @@ def _designs(request: _Request, n: Mapping[str, Any] | None) -> list[Mapping[str
     return designs
 
 
+def _chosen(
+    request: _Request, n: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+) -> list[Mapping[str, Any] | None]:
+    found: list[Mapping[str, Any] | None] = []
+    for grid in n if isinstance(n, Sequence) else [n]:
+        found += _designs(request, grid)
+        limits.check(len(found), limits.VARIABLE_GRID, "designs for several variables", "Give fewer.", GTheoryError)
+    return found
+
+
 @analysis
 def dstudy(
     self: Covaried,
     *,
     object: Facets,
     weights: Weights | None = None,
-    n: Grid | None = None,
+    n: Grids | None = None,
     fixed: Facets = (),
-    cut: Number | None = None,
+    cut: CutScores | None = None,
     within: Facets = (),
 ) -> single_dstudy.DStudy:
     """The reliability of each variable and of their weighted composite; by default, as observed.
@@ -169,16 +179,17 @@ def dstudy(
     Args:
         object: The facet, or facets, being measured.
         weights: Each variable's weight in the composite. By default they are equal; one left out is 0.
-        n: For a facet, the sizes to project to. One that is not linked may map variables to sizes.
+        n: For a facet, the sizes to project to. One that is not linked may map variables to sizes. For chosen
+            designs, give a list, or repeat the flag with the same facets in each.
         fixed: Facets whose levels are the only ones of interest.
-        cut: A cut score for the composite, on its own scale, for Phi(lambda).
+        cut: One or several cut scores for the composite, on its own scale.
         within: Facets of the object inside whose levels objects are compared.
     """
     request = _Request.of(self, object, weights, fixed)
     model, whole = request.model, request.fitted(n is None)
     scenarios = [make_scenario(fit, None, object, fixed, within) for fit in model.fits]
     tables, results, every = [], [], []
-    for number, design in enumerate(_designs(request, n), start=1):
+    for number, design in enumerate(_chosen(request, n), start=1):
         sizes = request.sizes(design)
         given = [design and {f: each[name] for f, each in sizes.items() if name in each} for name in model.names]
         own = [cases(scenario, own_n)[0] for scenario, own_n in zip(scenarios, given, strict=True)]
@@ -193,13 +204,13 @@ def dstudy(
             name: rows[name].iloc[0] if rows[name].nunique() == 1 else np.nan for name in rows.filter(regex="^n_")
         }
         rows = pd.concat([rows, total.projections.filter(regex="^(?!n_)").assign(**counts)], ignore_index=True)
-        rows.insert(0, "variable", [*model.names, prose.composite_name(model.names)])
+        rows.insert(0, "variable", [*model.names, *[prose.composite_name(model.names)] * len(total.projections)])
         tables.append(rows.assign(design=number))
         results.append(total)
         every.append(own)
     marks = {name: [mark for total in results for mark in total._caveats[name]] for name in results[0]._caveats}
     designs = [total._cases[0] for total in results]
-    made = MDStudy((), designs, pd.concat(tables, ignore_index=True), cut, marks, model, every)
+    made = MDStudy((), designs, pd.concat(tables, ignore_index=True), results[0]._cuts, marks, model, every)
     notes = [*self.notes, *(note for total in results for note in total.notes), *remarks.of_design(made.correlations)]
     return replace(made, notes=tuple(dict.fromkeys(notes)), _inputs={"weights": _named(request)})
 

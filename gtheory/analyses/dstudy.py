@@ -1,17 +1,19 @@
 """D-studies: reliability under other designs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import pandas as pd
 
+from gtheory import arguments, limits
 from gtheory.analyses.caveats import of_projections
 from gtheory.analyses.fitted import Fitted, Renesting
-from gtheory.analyses.request import cases, make_scenario
+from gtheory.analyses.request import chosen, make_scenario
 from gtheory.analyses.result import Result, analysis, kept
 from gtheory.analyses.scenario import facts_of, scenario_notes
 from gtheory.arguments import COEFFICIENTS
+from gtheory.decisions.cuts import decisions, just_missed
 from gtheory.decisions.projection import contributions, curve, project, score_range
 from gtheory.decisions.weights import Scenario
 from gtheory.documents import caveats
@@ -20,8 +22,9 @@ from gtheory.documents.methods import Method
 from gtheory.documents.remarks import decisions as remarks
 from gtheory.documents.scenario import ScenarioFacts, purpose
 from gtheory.documents.sections import projection
-from gtheory.errors import DesignError
-from gtheory.options import Counts, Facets, Grid, Number
+from gtheory.errors import DesignError, GTheoryError
+from gtheory.notes import Note
+from gtheory.options import Counts, CutScores, Facets, Grids
 from gtheory.wording import join
 
 
@@ -41,15 +44,16 @@ class DStudy(Result):
 
     _cases: Sequence[Scenario]
     _projections: pd.DataFrame
-    _cut: float | None
-    _caveats: Mapping[str, Sequence[caveats.Caveat]]  # for each column that has intervals
+    _cuts: Sequence[float]
+    _caveats: Mapping[str, Sequence[caveats.Caveat]]  # for each column that has intervals, by design and then by cut
+    _is_chosen: bool = field(default=False, kw_only=True)  # the designs were listed, and make no grid
 
     _KIND = "dstudy"
     _TABLES: ClassVar[tuple[str, ...]] = ("projections", "components")
 
     @property
     def projections(self) -> pd.DataFrame:
-        """A row for each design: variances, standard errors of measurement and coefficients."""
+        """A row for each design and cut: variances, standard errors of measurement and coefficients."""
         return self._projections.copy()
 
     @property
@@ -59,12 +63,44 @@ class DStudy(Result):
         return contributions(self._cases)
 
     def _section(self) -> Section:
-        charted = curve(self._cases[0]) if len(self._cases) == 1 else self._projections
+        charted = curve(self._cases[0]) if len(self._cases) == 1 else None
         designs = [*map(facts_of, self._cases)]
-        return projection.dstudy_section(designs, self._projections, charted, self._cut, self._caveats)
+        return projection.dstudy_section(
+            designs, self._projections, charted, self._cuts, self._caveats, self._is_chosen
+        )
 
     def _method(self) -> Method:
         return coefficient_method(facts_of(self._cases[0]))
+
+
+Projected = tuple[pd.DataFrame, dict[str, list[caveats.Caveat]]]
+
+
+def _projected(designs: Sequence[Scenario], cut: float | None) -> Projected:
+    table = project(designs, cut)
+    found = of_projections(designs, table, COEFFICIENTS)
+    if cut is not None:
+        found |= of_projections(designs, table, ["cut_dependability"], cut)
+        table = table.join(pd.concat([decisions(case, cut) for case in designs], ignore_index=True))
+    return table, found | of_projections(designs, table, projection.SEM_NAMES)
+
+
+def _just_missed(designs: Sequence[Scenario], cut: float) -> list[Note]:
+    """For the first design in which it happens."""
+    for case in designs:
+        if (mean := just_missed(case, cut)) is not None:
+            return [remarks.cut_just_missed(facts_of(case), cut, mean)]
+    return []
+
+
+def _by_design(parts: Sequence[Projected], cuts: Sequence[float]) -> Projected:
+    """One table from those at each cut, with the rows of a design together."""
+    if len(parts) == 1:
+        return parts[0]
+    tables, found = zip(*parts, strict=True)
+    table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+    table.insert(list(table).index("universe_variance"), "cut", [*cuts] * len(tables[0]))
+    return table, {name: [own[name][row] for row in tables[0].index for own in found] for name in found[0]}
 
 
 @analysis
@@ -72,27 +108,28 @@ def dstudy(
     self: Fitted,
     *,
     object: Facets,
-    n: Grid | None = None,
+    n: Grids | None = None,
     design: Renesting | None = None,
     fixed: Facets = (),
     universe: Counts | None = None,
     pool: Counts | None = None,
-    cut: Number | None = None,
+    cut: CutScores | None = None,
     within: Facets = (),
 ) -> DStudy:
     """Reliability of the `object` under other sizes or another design; by default, as observed.
 
     Args:
         object: The facet, or facets, being measured.
-        n: For a facet, the sizes to project to, such as 3, 1,2,3 or 1..10; per parent if it is nested.
+        n: For a facet, the sizes to project to, such as 3, 1,2,3 or 1..10; per parent if it is nested. For chosen
+            designs, give a list, or repeat the flag with the same facets in each.
         design: A design nested further than the G-study's, such as "coder:item".
         fixed: Facets whose levels are the only ones of interest.
         universe: For a facet, the size of its finite universe.
         pool: For a facet, the number of levels from which each object draws its own.
-        cut: A cut score, on the scale of the mean score, for Phi(lambda).
+        cut: One or several cut scores, on the scale of the mean score, for Phi(lambda) and rates of wrong decisions.
         within: Facets of the object inside whose levels objects are compared.
     """
-    designs = cases(make_scenario(self._fit, self._observations, object, fixed, within, design, pool, universe), n)
+    designs = chosen(make_scenario(self._fit, self._observations, object, fixed, within, design, pool, universe), n)
     model, facts = designs[-1].model, facts_of(designs[-1])
     if cut is not None and model.by_category:
         raise DesignError(f"A `cut` score needs ordered scores, and the scale is {model.kind.scale}.")
@@ -100,16 +137,16 @@ def dstudy(
         raise DesignError(
             "A `cut` score needs the G-study's `mean` and its sizes in `n`. Give them with the components."
         )
-    table = project(designs, cut)
+    cuts = arguments.listed(cut)
+    limits.check(len(designs) * len(cuts), limits.GRID, "designs times cuts", "Give fewer.", GTheoryError)
+    table, found = _by_design([_projected(designs, one) for one in cuts or [None]], cuts)
     notes = [
         *remarks.of_projections(facts, table, model.kind.is_one_class),
         *scenario_notes(designs[-1], self._fit, designs[:-1]),
+        *(note for one in cuts for note in remarks.of_cut(facts, one, *score_range(model), model.span is not None)),
+        *(note for one in cuts for note in _just_missed(designs, one)),
+        *([remarks.CUT_ON_NORMAL] if cuts and model.span is None else []),
     ]
-    if cut is not None:
-        notes += remarks.of_cut(facts, cut, *score_range(model), model.span is not None)
-    found = of_projections(designs, table, COEFFICIENTS)
-    found |= {} if cut is None else of_projections(designs, table, ["cut_dependability"], cut)
-    found |= of_projections(designs, table, projection.SEM_NAMES)
     names = projection.COEFFICIENT_NAMES | projection.SEM_NAMES
     notes += caveats.notes({names[name]: some for name, some in found.items()})
-    return DStudy((*caveats.inherited(self.notes), *notes), designs, table, cut, found)
+    return DStudy((*caveats.inherited(self.notes), *notes), designs, table, cuts, found, _is_chosen=isinstance(n, list))

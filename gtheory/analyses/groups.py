@@ -22,10 +22,11 @@ from gtheory.wording import quote
 
 
 def _of_dstudies(by: str, results: dict[str, Any]) -> list[Block]:
-    """Of several variables, the composite is shown: it is the last row of each design."""
-    cases = [(value, facts_of(case)) for value, result in results.items() for case in result._cases]
+    """Of several variables, the composite is shown: it is the last row of each design, for each cut."""
+    each = max(len(next(iter(results.values()))._cuts), 1)
+    cases = [(value, facts_of(case)) for value, own in results.items() for case in own._cases for _ in range(each)]
     tables = [result.projections for result in results.values()]
-    table = pd.concat(own.groupby("design").tail(1) if "variable" in own else own for own in tables)
+    table = pd.concat(own.groupby("design").tail(each) if "variable" in own else own for own in tables)
     every = [result._caveats for result in results.values()]
     found = {name: [caveat for own in every for caveat in own[name]] for name in every[0]}
     return prose.of_dstudies(by, [value for value, _ in cases], [facts for _, facts in cases], table, found)

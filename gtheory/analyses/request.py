@@ -1,6 +1,6 @@
 """Checks of what a D-study, a plan or a diagnosis asks for. They turn a user's arguments into scenarios."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from math import prod
@@ -168,3 +168,12 @@ def cases(scenario: Scenario, n: Mapping[str, Any] | None) -> list[Scenario]:
     grid = {facet: given.get(facet) or [_unnamed_size(scenario, facet)] for facet in scenario.outside} | given
     limits.check(prod(map(len, grid.values())), limits.GRID, "designs in the grid", "Give fewer sizes.", GTheoryError)
     return [_sized(scenario, dict(zip(grid, design, strict=True))) for design in product(*grid.values())]
+
+
+def chosen(scenario: Scenario, n: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None) -> list[Scenario]:
+    """The `cases` of one grid, or of each in a list."""
+    found: list[Scenario] = []
+    for grid in n if isinstance(n, Sequence) else [n]:
+        found += cases(scenario, grid)
+        limits.check(len(found), limits.GRID, "designs", "Give fewer.", GTheoryError)
+    return found

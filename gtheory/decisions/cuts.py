@@ -20,6 +20,7 @@ from gtheory.design.lattice import Array
 FIGURES = ("consistency", "kappa", "accuracy", "false_pass", "false_fail")
 _UNBOUNDED = 100  # standard deviations on each side of the mean, at which a beta distribution is as good as normal
 _TINY = 1e-9  # on a scale from 0 to 1, a difference that is only rounding
+_COARSE, _JUST = 0.01, 0.1  # by convention: of the span, a step that matters; of a step, a cut that was rounded up
 _AROUND = 6 * np.sinh(np.linspace(-2, 2, 61)) / np.sinh(2)  # standard deviations, closest together in the middle
 _THROUGHOUT = (1 - np.cos(np.linspace(0, np.pi, 61))) / 2  # closest together at the ends, where a beta may pile up
 
@@ -45,24 +46,33 @@ def _figures(mean: float, universe: float, error: float, cut: float, step: float
     if not _TINY < cut <= 1 + _TINY:
         return np.array([float(cut < 1), 0.0, 0.0, 0.0])
     most = mean * (1 - mean)
-    universe, error = min(max(universe, _TINY * error, _TINY**2), most * (1 - _TINY)), max(error, _TINY**2)
-    size, length = most / universe - 1, max((most - universe) / error, 1.0)
-    length *= _unrounded(error, 1 / length) / _unrounded(error, step)  # the binomial has steps of its own
+    room = min(most / (universe + error), 1.0)  # estimates from few objects can exceed what the span allows
+    error = max(room * error, _TINY**2)
+    universe = min(max(room * universe, _TINY * error, _TINY**2), most * (1 - _TINY))
+    size, length = most / universe - 1, (most - universe) / error
+    length = max(length * _unrounded(error, 1 / length) / _unrounded(error, step), 1.0)  # a binomial has steps too
     border = (ceil((cut - _TINY) / step) - 0.5) * step if step else min(cut, 1.0)
     near = [mean + sqrt(universe) * _AROUND, border + sqrt(error) * _AROUND]
     edges = np.unique(np.clip(np.concatenate([_THROUGHOUT, [cut], *near]), 0, 1))
-    shares, scores = np.diff(betainc(mean * size, (1 - mean) * size, edges)), (edges[1:] + edges[:-1]) / 2
+    shares, moments = (np.diff(betainc(mean * size + k, (1 - mean) * size, edges)) for k in (0, 1))
+    scores = np.clip(mean * moments / np.maximum(shares, _TINY**2), edges[:-1], edges[1:])  # the mean between two edges
     passes = betainc(border * length + 0.5, (1 - border) * length + 0.5, scores)
-    is_below = scores < cut
+    is_below = edges[:-1] < cut
     return np.array([passes, 2 * passes * (1 - passes), passes * is_below, (1 - passes) * ~is_below]) @ shares
 
 
-def _counts(case: Scenario) -> dict[int, float]:
-    """The shares of objects with each number of scores. A size that is not whole mixes the two on either side."""
-    scores = prod(case.n[facet] for facet in case.outside)
-    fewer = max(floor(scores + _TINY), 1)
-    share = min(fewer * ((fewer + 1) / scores - 1), 1.0)  # which keeps the harmonic mean
-    return {count: part for count, part in ((fewer, share), (fewer + 1, 1 - share)) if part > _TINY}
+def _steps(case: Scenario) -> list[tuple[float, float]]:
+    """The steps of objects' means, and the share of objects with each.
+
+    A number of scores that is not whole stands for a mix of the two on either side, with the same harmonic mean.
+    """
+    n = {facet: case.n[facet] for facet in case.outside}
+    if not any(size % 1 for size in n.values()):
+        return [(case.model.step_at(n), 1.0)]
+    scores = prod(n.values())
+    fewer = max(floor(scores), 1)
+    share = min(fewer * ((fewer + 1) / scores - 1), 1.0)
+    return [(case.model.step / fewer, share), (case.model.step / (fewer + 1), 1 - share)]
 
 
 def _at(case: Scenario, universe: float, error: float, cut: float) -> list[float]:
@@ -75,7 +85,7 @@ def _at(case: Scenario, universe: float, error: float, cut: float) -> list[float
     width = high - low
     scaled = ((model.mean - low) / width, universe / width**2, error / width**2, (cut - low) / width)
     passes, changes, false_pass, false_fail = sum(
-        (share * _figures(*scaled, model.step / width / count) for count, share in _counts(case).items()), np.zeros(4)
+        (share * _figures(*scaled, step / width) for step, share in _steps(case)), np.zeros(4)
     )
     by_chance = 2 * passes * (1 - passes)
     kappa = max(1 - changes / by_chance, 0.0) if by_chance > _TINY else np.nan
@@ -91,3 +101,16 @@ def decisions(case: Scenario, cuts: float | Sequence[float]) -> pd.DataFrame:
     universe, _, error = case.total(case.model.estimates, np.vstack(case.weights))
     index = pd.Index(np.atleast_1d(cuts), dtype=float, name="cut")
     return pd.DataFrame([_at(case, universe, error, cut) for cut in index], index=index, columns=list(FIGURES))
+
+
+def just_missed(case: Scenario, cut: float) -> float | None:
+    """A mean that can occur and that fails by a hair, as 2 right of 3 does at a cut of 0.67."""
+    if case.model.span is None:
+        return None
+    low, high = case.model.span
+    for step, _ in _steps(case):
+        if low < cut < high and step > _COARSE * (high - low):
+            gap = (cut - low) % step
+            if _TINY * (high - low) < gap < _JUST * step:
+                return cut - gap
+    return None

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gtheory.documents.document import Chart
-from gtheory.wording import money, plural, printable
+from gtheory.wording import count, money, plural, printable
 
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+_MOST_DESIGNS = 8  # whose names fit side by side
 _SERIES = list(zip((BLUE, RED, GREEN, PURPLE, ORANGE, SKY), "os^DvP", strict=True))
 _MOST_BARS, _MOST_STUDIES, _MOST_ROWS, _MOST_COLUMNS, _MOST_NAMES = 20, 60, 25, 12, 8
 MOST_SERIES, _MOST_MEANS = len(_SERIES), 40
@@ -120,6 +121,27 @@ def curves(table: pd.DataFrame, coefficients: Sequence[str], target: float, targ
         )
 
     return Chart("curves", "Reliability by design size", draw)
+
+
+def designs(table: pd.DataFrame, coefficients: Sequence[str], target: float, target_label: str) -> Chart:
+    """The coefficients of designs that were chosen one by one, and so lie on no curve."""
+    shown = table.head(_MOST_DESIGNS)
+    sizes = shown.filter(regex="^n_").to_dict("records")
+    labels = ["\n".join(safe(count(n, name[2:])) for name, n in own.items() if np.isfinite(n)) for own in sizes]
+
+    def draw(ax: Any) -> None:
+        entries = []
+        for name, (colour, marker), shift in zip(coefficients, _SERIES, (-0.08, 0.08), strict=False):
+            x = np.arange(len(shown)) + shift
+            entries.append((ax.plot(x, shown[name], color=colour, marker=marker, linestyle="")[0], name))
+            ax.plot([x, x], [shown[f"{name}_low"], shown[f"{name}_high"]], color=colour)
+        ax.set_xticks(range(len(shown)), labels, fontsize="small")
+        ax.set(ylabel="Coefficient", xlim=(-0.5, len(shown) - 0.5), ylim=(0, 1.02))
+        ax.grid(axis="y", color="#e5e7eb")
+        _legend(ax, entries + _target(ax, target, target_label), "best")
+
+    which = f"the first {len(shown)} designs" if len(shown) < len(table) else "each design"
+    return Chart("curves", f"Reliability of {which}", draw)
 
 
 def frontier(table: pd.DataFrame, best: pd.DataFrame, coefficient: str, target: float | None) -> Chart:

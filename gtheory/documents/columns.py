@@ -26,7 +26,7 @@ def show(value: float, spec: str) -> str:
         return BLANK
     text = format(value, spec)
     text = text if float(text.replace(",", "").removesuffix("%")) else format(0.0, spec)  # never -0.000
-    return format(value, ".1e") if value and float(text.replace(",", "")) == 0 and spec[-2] not in "0123" else text
+    return format(value, ".1e") if value and spec[-2] not in "0123" and float(text.replace(",", "")) == 0 else text
 
 
 def words(header: str, values: Iterable[Any]) -> Column:

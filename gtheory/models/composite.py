@@ -5,7 +5,7 @@ variable, and each of its effects has the variance w²σ². Projection and plann
 and can give each variable a size of its own.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -26,6 +26,13 @@ class Composite(Fit):
     parts: Sequence[tuple[Fit, Array, float]] = ()  # a variable's fit, the places of its effects here, its weight
     unshared: Array | float = 0.0  # the variance that each mean square gains where the variables' rows differ
     made: dict[Effect, Sampling] = field(default_factory=dict)
+
+    def step_at(self, n: Mapping[str, float]) -> float:
+        steps = [0.0]
+        for fit, places, weight in self.parts:
+            facets = frozenset[str]().union(*(self.lattice.effects[place] for place in places))
+            steps.append(weight * fit.step_at({facet: size for facet, size in n.items() if facet in facets}))
+        return common_step(np.array(steps)) if all(steps[1:]) else 0.0
 
     def sampling_for(self, fixed: Effect) -> Sampling | None:
         if self.confidence is None:

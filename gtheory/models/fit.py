@@ -1,8 +1,9 @@
 """A fitted G-study, from observations or from a published table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
@@ -54,6 +55,9 @@ class Fit:
         if self.sizes is None:
             return np.full(len(self.estimates), np.nan)
         return np.rint(self.lattice.differences @ (self.sizes.cells - 1)).astype(np.int64)
+
+    def step_at(self, n: Mapping[str, float]) -> float:
+        return self.step / prod(n.values())
 
     def carried(self, estimates: Array, groups: Sequence[Sequence[int]] | None = None) -> Array:
         """Estimates or draws as they stand just before negatives are set to zero."""

@@ -57,6 +57,9 @@ class Model(Protocol):
     def keeps_negatives(self) -> bool:
         """Whether `truncated` leaves values as they are."""
 
+    def step_at(self, n: Mapping[str, float]) -> float:
+        """The `step` of a mean over these whole numbers of levels."""
+
     def carried(self, estimates: Array, groups: Sequence[Sequence[int]] | None = None) -> Array:
         """The first half of the rule for negatives: estimates or draws as they stand just before any is set to zero.
 

@@ -5,13 +5,18 @@ from math import prod
 
 import pandas as pd
 
-from gtheory.documents.scenario import ScenarioFacts
+from gtheory.documents.scenario import ScenarioFacts, describe_sizes
 from gtheory.notes import Note
 from gtheory.wording import count, figure, join, plural
 
 # Changes in a coefficient, by convention: one that shows when it is rounded, and one that can move a verdict.
 _VISIBLE, _DECISIVE = 0.02, 0.1
 
+CUT_ON_NORMAL = Note(
+    "cut_on_normal",
+    "The scale of the scores is not known here, so the rates of wrong decisions take them to be continuous and normal. "
+    "For a few right-or-wrong items or a short rating scale, run this from the data.",
+)
 NEGATIVES_ZEROED = Note(
     "negatives_zeroed", "Negative components were set to 0 for planning, or a smaller design could seem better."
 )
@@ -62,6 +67,14 @@ def of_uneven_mix(facts: ScenarioFacts, leaks: bool) -> Iterator[Note]:
             "study cannot take them out: run this from the data."
         )
         yield Note("fixed_from_saved", message, warning=True)
+
+
+def cut_just_missed(facts: ScenarioFacts, cut: float, mean: float) -> Note:
+    message = (
+        f"With {describe_sizes(facts)}, a mean of {mean:.6g} can occur, and it just fails at the cut of {cut:g}. "
+        f"If it should pass, give a cut a little under {mean:.6g}."
+    )
+    return Note("cut_just_missed", message)
 
 
 def of_cut(facts: ScenarioFacts, cut: float, low: float, high: float, is_range_known: bool) -> Iterator[Note]:

@@ -16,6 +16,7 @@ from gtheory.documents.findings import named
 from gtheory.documents.plan import PlanFacts, why_none
 from gtheory.documents.review import ReviewFacts
 from gtheory.documents.scenario import ScenarioFacts, purpose
+from gtheory.documents.sections import cuts as at_cuts
 from gtheory.wording import join, money, plural
 
 _MOST_ROWS, _MOST_NAMES = 1000, 4
@@ -67,9 +68,11 @@ def of_dstudies(
     table: pd.DataFrame,
     found: Mapping[str, Sequence[Caveat]],
 ) -> list[Block]:
-    """All but `by` have an entry for each design of each value."""
+    """All but `by` have an entry for each design and cut of each value."""
     shown, first = table.head(_MOST_ROWS), designs[0]
     columns = [words(by, values[:_MOST_ROWS]), *_sizes([design.n for design in designs[:_MOST_ROWS]])]
+    columns += at_cuts.cut_column(shown)
+    keys = list(columns)
     marks = {name: found[name][:_MOST_ROWS] for name in (*COEFFICIENTS[::-1], "cut_dependability") if name in found}
     for name, some in marks.items():
         columns += _estimates(shown, name, first.confidence, some)
@@ -81,7 +84,8 @@ def of_dstudies(
     text = _footnote(text, [caveat for some in marks.values() for caveat in some], first.confidence)
     left_out = cut_short(len(shown), len(table), "projections")
     what = "The composite's reliability" if "variable" in table else "Reliability"
-    return [Exhibit(f"{what} for each {by}", columns, None, f"{text} {left_out}".strip())]
+    decided = [at_cuts.exhibit(shown, keys, (), left_out)] if "consistency" in table else []
+    return [Exhibit(f"{what} for each {by}", columns, None, f"{text} {left_out}".strip()), *decided]
 
 
 def _standing_out(review: ReviewFacts) -> str:

@@ -18,6 +18,7 @@ from gtheory.documents.findings import verdict
 from gtheory.documents.methods import Method
 from gtheory.documents.remarks.multivariate import BEYOND_ONE
 from gtheory.documents.scenario import ScenarioFacts, describe, purpose
+from gtheory.documents.sections import cuts as at_cuts
 from gtheory.wording import count, join, level, plural
 
 ALIKE = 0.9  # a convention: universe scores that correlate this much say the same thing
@@ -162,14 +163,25 @@ def _answer(facts: ScenarioFacts, rows: pd.DataFrame, mark: Mapping[str, Caveat]
     return f"{text.strip()} Taken alone, dependability is {'; '.join(each)}." if len(own) else text.strip()
 
 
+def _decisions(designs: Sequence[ScenarioFacts], composite: pd.DataFrame, cuts: Sequence[float]) -> Exhibit:
+    shown = composite.head(_MOST_ROWS)
+    first = [sizes(plural(facet), (designs[k - 1].n[facet] for k in shown["design"])) for facet in designs[0].n]
+    if len(cuts) > 1:
+        limits = interval(shown["cut_dependability_low"], shown["cut_dependability_high"], designs[0].confidence)
+        first += [*at_cuts.cut_column(shown), numbers("Phi(lambda)", shown["cut_dependability"], ".3f"), *limits]
+    left_out = cut_short(len(shown), len(composite), "projections")
+    return at_cuts.exhibit(shown, first, cuts, f"They are for the composite. {left_out}")
+
+
 def dstudy_section(
     designs: Sequence[ScenarioFacts],
-    table: pd.DataFrame,
+    rows: pd.DataFrame,
     correlations: pd.DataFrame,
-    cut: float | None,
+    cuts: Sequence[float],
     found: Mapping[str, Sequence[Caveat]],
 ) -> Section:
-    """The words and the correlations are for the last design."""
+    """The words and the correlations are for the last design. The composite has a row for each cut."""
+    table, cut = rows.drop_duplicates(["design", "variable"]), cuts[0] if len(cuts) == 1 else None
     facts, shown, names = designs[-1], table.head(_MOST_ROWS), ("dependability", "generalizability")
     pairs = correlations[correlations["design"] == len(designs)].sort_values("of", ascending=False, kind="stable")
     universe, objects = pairs[pairs["of"] == "universe"], purpose(facts, "generalizability").removeprefix("ranking ")
@@ -195,4 +207,9 @@ def dstudy_section(
         *([correlation_chart(universe, "Correlations of universe scores")] if len(universe) else []),
         *_correlations("Correlations of universe scores and of errors", "of", pairs, facts.confidence, "correlations"),
     ]
-    return Section("Multivariate D-study", [Paragraph(text, is_lead=True) for text in leads if text], details)
+    answer = [Paragraph(text, is_lead=True) for text in leads if text]
+    if cuts:
+        composite = rows.groupby("design").tail(len(cuts))
+        answer[1:1] = at_cuts.verdict(facts, composite.tail(len(cuts)), cuts)
+        details.insert(1, _decisions(designs, composite, cuts))
+    return Section("Multivariate D-study", answer, details)
