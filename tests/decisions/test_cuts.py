@@ -122,7 +122,7 @@ def test_chosen_designs_are_not_crossed_in_any_interface(tmp_path):
     made = json.loads(run(*command, *listed, "--where", "form=a", "--format", "json").stdout)["results"]["projections"]
     assert [(row["n_i"], row["n_r"], row["cut"]) for row in made] == [(2, 4, 0), (2, 4, 1), (4, 2, 0), (4, 2, 1)]
     (study := tmp_path / "s.toml").write_text(
-        'data = "d.csv"\nwhere = { form = "a" }\ndesign = "p x i x r"\nscore = "score"\n'
+        'version = 1\ndata = "d.csv"\nwhere = { form = "a" }\ndesign = "p x i x r"\nscore = "score"\n'
         '[dstudy]\nobject = "p"\ncut = [0, 1]\nn = [{ i = 2, r = 4 }, { i = 4, r = 2 }]'
     )
     share = f"{made[-1]['consistency']:.1%}"
