@@ -153,6 +153,7 @@ def rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Desig
         arrays: dict[str, Any] = {name: _column(model, name) for name in _SAMPLING if name != "exact"}
         sampling = Sampling(**arrays, seed=int(inputs["seed"]), exact=model[0]["exact"])
     uncertainty = _uncertainty(results, sizes, sampling) if sizes and sampling and "jackknives" in results else None
+    least_gap = abs(uncertainty.step) ** 0.5 if uncertainty else 0.0  # for a file that was saved without its step
     squares = [row["sum_of_squares"] for row in results["anova"]]
     fit = Fit(
         lattice=lattice,
@@ -164,7 +165,7 @@ def rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Desig
         squares=None if None in squares else np.array(squares, dtype=float),
         mean=summary["mean"],
         span=next(((float(row["low"]), float(row["high"])) for row in results.get("span", ())), None),
-        step=next((arguments.number("step", row.get("step", 0), 0) for row in results.get("span", ())), 0.0),
+        step=next((arguments.number("step", row.get("step", least_gap), 0) for row in results.get("span", ())), 0.0),
         criterion=summary["reml_criterion"],
         by_category={
             next(value for key, value in row.items() if key not in lattice.labels): np.array(
