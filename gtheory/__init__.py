@@ -25,6 +25,7 @@ _HOMES = {
     "analyses.read": ("infer_design", "load_example", "read"),
     "analyses.reproducibility": ("Reproducibility", "reproducibility_table"),
     "analyses.run": ("run_study",),
+    "analyses.scores": ("Scores",),
     "analyses.simulate": ("simulate",),
     "design.design": ("Design",),
     "documents.findings": ("Finding",),
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from gtheory.analyses.reproducibility import Reproducibility as Reproducibility
     from gtheory.analyses.reproducibility import reproducibility_table as reproducibility_table
     from gtheory.analyses.run import run_study as run_study
+    from gtheory.analyses.scores import Scores as Scores
     from gtheory.analyses.simulate import simulate as simulate
     from gtheory.design.design import Design as Design
     from gtheory.documents.findings import Finding as Finding

@@ -58,6 +58,12 @@ ANALYSES = {
         "gstudy",
         "MGStudy.dstudy",
     ),
+    "scores": Entry(
+        "GStudy.scores",
+        "Give each object's score with a band and a rank, and say who passes a cut.",
+        f"{_SCORES} --object item --cut 3",
+        "gstudy",
+    ),
     "plan": Entry(
         "GStudy.plan",
         "Find the cheapest design that reaches a target, or the best within a budget.",

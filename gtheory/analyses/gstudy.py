@@ -18,6 +18,7 @@ from gtheory.analyses.fitted import Fitted
 from gtheory.analyses.means import means, tabulate_means
 from gtheory.analyses.plan import plan
 from gtheory.analyses.result import analysis, kept, origin
+from gtheory.analyses.scores import scores
 from gtheory.analyses.sequential import sequential_notes
 from gtheory.analyses.simulate import by_effect, given_sizes
 from gtheory.decisions.diagnosis.parts import evident_coders
@@ -61,6 +62,7 @@ class GStudy(Fitted):
     plan = plan
     diagnose = diagnose
     compare = compare
+    scores = scores
     means = means
     _tabulate_means = tabulate_means
 

@@ -19,6 +19,7 @@ _ANSWER_ORDER = (
     "dstudy",
     "diagnosis",
     "means",
+    "scores",
     "plan",
     "reproducibility",
     "meta_analysis",

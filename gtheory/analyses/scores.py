@@ -1,0 +1,120 @@
+"""Each object's score, and who passes a cut."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gtheory import arguments
+from gtheory.analyses.fitted import Fitted
+from gtheory.analyses.request import cases, make_scenario
+from gtheory.analyses.result import Result, analysis
+from gtheory.analyses.scenario import facts_of, scenario_notes
+from gtheory.decisions import cuts
+from gtheory.decisions.diagnosis.means import cell_index
+from gtheory.decisions.projection import score_range
+from gtheory.decisions.scores import CLOSE, FAIL, PASS, groups_apart, ranked_within, score_table, verdicts
+from gtheory.decisions.weights import Scenario
+from gtheory.documents import caveats
+from gtheory.documents.document import Section
+from gtheory.documents.export import free_name
+from gtheory.documents.methods import Method
+from gtheory.documents.remarks.decisions import of_cut
+from gtheory.documents.sections import scores as prose
+from gtheory.errors import DesignError, GTheoryError
+from gtheory.notes import Note
+from gtheory.options import Cuts, Facets
+from gtheory.responses.observations import Observations
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores(Result):
+    """Each object's score, and the decisions at any cuts."""
+
+    _facts: prose.ScoreFacts
+
+    _KIND = "scores"
+    _TABLES = ("table", "decisions")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """By object: its plain mean and own error, its best estimate with a band, its rank, and any decision."""
+        return self._facts.table.copy()
+
+    @property
+    def decisions(self) -> pd.DataFrame:
+        """By cut: how consistent and accurate decisions on the plain means are. Empty without a cut."""
+        return self._facts.decisions.copy()
+
+    def _table(self, name: str) -> pd.DataFrame:
+        table = super()._table(name)
+        if table.index.nlevels == 1:
+            return table
+        return table.reset_index(names=[free_name(str(facet), table) for facet in table.index.names])
+
+    def _section(self) -> Section:
+        return prose.section(self._facts)
+
+    def _method(self) -> Method:
+        return prose.method(self._facts)
+
+
+def _rows(study: Fitted) -> Observations:
+    if (observations := study._observations) is None:
+        raise GTheoryError(
+            "Scores need the rows, and a saved or published G-study holds only components. Give the data, "
+            "with `design` and `score`."
+        )
+    if observations.response.is_categorical:
+        raise DesignError(
+            f"Scores need numbers or ordered labels, and the scale is {observations.response.scale}. If the labels "
+            "have an order, give it in `order`. To score one label's share, make it 1 and the others 0, with `merge` "
+            "or in a column of its own. For the plain shares of all labels, use `gtheory means`."
+        )
+    return observations
+
+
+def _decided(case: Scenario, table: pd.DataFrame, chosen: Sequence[float]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table with a verdict at each cut, and the figures and counts of each cut."""
+    found = {prose.decision_column(cut, chosen): verdicts(table, cut) for cut in chosen}
+    counts = {
+        name: [int((own == verdict).sum()) for own in found.values()]
+        for name, verdict in (("n_pass", PASS), ("n_too_close", CLOSE), ("n_fail", FAIL))
+    }
+    return table.assign(**found), cuts.decisions(case, chosen).assign(**counts)
+
+
+def _notes(case: Scenario, observations: Observations, facts: prose.ScoreFacts) -> Iterator[Note]:
+    yield from prose.notes(facts, groups_apart(case, observations.layout))
+    for cut in facts.decisions.index:
+        yield from of_cut(facts.scenario, cut, *score_range(case.model), True)
+
+
+@analysis
+def scores(self: Fitted, *, object: Facets, fixed: Facets = (), within: Facets = (), cut: Cuts | None = None) -> Scores:
+    """Each object's mean and own error, and a best estimate that allows for the coders it got, with a band and a rank.
+
+    Args:
+        object: The facet, or facets, being measured.
+        fixed: Facets whose levels are the only ones of interest.
+        within: Facets of the object inside whose levels objects are compared.
+        cut: One or several cut scores, on the scale of the mean score. A score at or above a cut passes.
+    """
+    observations = _rows(self)
+    (case,) = cases(make_scenario(self._fit, observations, object, fixed, within), None)
+    lattice, chosen = case.lattice, [float(value) for value in dict.fromkeys(arguments.listed(cut))]
+    strata = ranked_within(case)
+    named = lattice.ordered({*lattice.primaries(case.measured), *lattice.primaries(strata)})
+    order, index = cell_index(observations, named)
+    table, decisions = _decided(case, score_table(case, observations).iloc[order].set_axis(index), chosen)
+    facts = prose.ScoreFacts(
+        scenario=facts_of(case),
+        score=self._score,
+        table=table,
+        decisions=decisions,
+        ranked_within=lattice.primaries(strata),
+        has_signal=bool(case.total(case.model.estimates, case.weights.universe)[0] > 0),
+        is_balanced=observations.layout.balanced,
+    )
+    of_scenario = (note for note in scenario_notes(case, self._fit) if note.code != "uneven_fixed")
+    return Scores((*caveats.inherited(self.notes), *of_scenario, *_notes(case, observations, facts)), facts)
