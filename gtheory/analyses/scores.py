@@ -23,7 +23,7 @@ from gtheory.documents.remarks.decisions import of_cut
 from gtheory.documents.sections import scores as prose
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.notes import Note
-from gtheory.options import Cuts, Facets
+from gtheory.options import CutScores, Facets
 from gtheory.responses.observations import Observations
 
 
@@ -91,7 +91,7 @@ def _notes(case: Scenario, observations: Observations, facts: prose.ScoreFacts) 
 
 
 @analysis
-def scores(self: Fitted, *, object: Facets, fixed: Facets = (), within: Facets = (), cut: Cuts | None = None) -> Scores:
+def scores(self: Fitted, *, object: Facets, fixed: Facets = (), within: Facets = (), cut: CutScores | None = None) -> Scores:
     """Each object's mean and own error, and a best estimate that allows for the coders it got, with a band and a rank.
 
     Args:
