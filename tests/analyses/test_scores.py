@@ -32,7 +32,7 @@ def test_balanced_estimates_are_kelleys():
     assert list(found["rank"]) == list(found["mean"].rank(ascending=False))
 
 
-def test_nested_estimates_and_errors_match_the_normal_model():
+def test_nested_estimates_and_errors_match_the_normal_model(monkeypatch):
     """The conditional mean and variance of doc + item given the scores, with the mean estimated (Henderson 1975)."""
     table = simulated(NESTED, 0.8, doc=6, item=4, coder=4)
     study = gt.gstudy(table, NESTED, score="score", method="reml")
@@ -47,7 +47,10 @@ def test_nested_estimates_and_errors_match_the_normal_model():
     plain = table.assign(estimate=mean + own @ inverse @ (y - mean), reach=1.96 * variance**0.5)
     plain = plain.groupby(list(found.index.names)).first().loc[found.index]
     assert found["estimate"].to_numpy() == near(plain["estimate"].to_numpy())
-    assert ((found["high"] - found["estimate"]) / plain["reach"]).between(0.999, 1.5).all()
+    assert (found["high"] - found["estimate"] > plain["reach"]).all()
+    monkeypatch.setattr("gtheory.decisions.scores.reaches", lambda _, variances, *rest: 1.96 * variances**0.5)
+    known = study.scores(object="item").table
+    assert (known["high"] - known["estimate"]).to_numpy() == near(plain["reach"].to_numpy())
 
 
 @pytest.mark.parametrize("fixed", [(), "task"])
@@ -163,7 +166,7 @@ def test_command_study_file_and_chart(tmp_path):
     words = ["scores", tmp_path / "d.csv", "--design", "item x coder", "--score", "score", "--object", "item"]
     results = json.loads(run(*words, "--by", "half", "--cut", "0,1", "--format", "json").stdout)["results"]
     assert (len(results["table"]), len(results["decisions"])) == (120, 4)
-    top = 'data = "d.csv"\nwhere = {half = "a"}\ndesign = "item x coder"\nscore = "score"\n'
+    top = 'version = 1\ndata = "d.csv"\nwhere = {half = "a"}\ndesign = "item x coder"\nscore = "score"\n'
     (tmp_path / "s.toml").write_text(top + '[scores]\nobject = "item"\ncut = 0\n')
     assert "too close to call" in gt.run_study(tmp_path / "s.toml").render("markdown")
     assert "150 of 400 drawn" in scored(crowd(8, items=400)).plot().get_ylabel()

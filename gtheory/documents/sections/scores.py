@@ -1,7 +1,7 @@
 """The section on each object's score, and on who passes a cut."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -66,8 +66,10 @@ def _lead(facts: ScoreFacts, ranked: pd.DataFrame) -> str:
         return f"These data show no real differences among the {objects}: each has the same best estimate, " + (
             f"{ends['estimate'].iloc[0]:{spec}}."
         )
-    top, bottom = (f"{v:z{spec}} ({name})" for v, name in zip(ends["estimate"], _names(ends.index), strict=True))
-    text = f"The best estimates of {facts.score} for the {objects} run from {bottom} to {top}."
+    names = [name if name.startswith(facts.noun) else f"{facts.noun} {name}" for name in _names(ends.index)]
+    names = names if ends.index.nlevels == 1 else _names(ends.index)
+    top, bottom = (f"{value:z{spec}} ({name})" for value, name in zip(ends["estimate"], names, strict=True))
+    text = f"For the {objects}, the best estimate of the true {facts.score} runs from {bottom} to {top}."
     if confidence is None:
         return text
     reach = figure(((ranked["high"] - ranked["low"]) / 2).median(), 2)
@@ -90,12 +92,13 @@ def _at_cut(facts: ScoreFacts, cut: float) -> str:
 
 
 def _rows(facts: ScoreFacts, shown: pd.DataFrame, caption: str, footnote: str) -> Exhibit:
-    spec, cuts = decimals(shown[["mean", "estimate", "low", "high"]].to_numpy().ravel(), 3), facts.decisions.index
+    spec, cuts = decimals(facts.table[["mean", "low", "high"]].abs().max(), 3), facts.decisions.index
+    bands = interval(shown["low"], shown["high"], facts.scenario.confidence, spec)
     columns = [
         *(words(str(facet), shown.index.get_level_values(k)) for k, facet in enumerate(shown.index.names)),
         sizes("Rank", shown["rank"]),
         numbers("Estimate", shown["estimate"], spec),
-        *interval(shown["low"], shown["high"], facts.scenario.confidence, spec),
+        *(replace(column, header=column.header.replace("interval", "band")) for column in bands),
         numbers("Mean", shown["mean"], spec),
         numbers("Own SEM", shown["sem"], spec),
         sizes("n", shown["n"]),
@@ -110,7 +113,8 @@ def _scores(facts: ScoreFacts, ranked: pd.DataFrame) -> Exhibit:
     ranks = f" Ranks are within each {join(facts.ranked_within)}." if facts.ranked_within else ""
     footnote = (
         f"The estimate {luck}moves a mean toward the average as far as it is likely to be luck. Own SEM is the "
-        f"standard error of the mean, from that {noun}'s scores alone.{ranks} "
+        f"standard error of the mean, from that {noun}'s scores alone.{ranks} Bands are for absolute scores: "
+        f"two {plural(noun)} whose bands overlap may still differ. "
     )
     caption = f"Each {noun}, highest first" if len(shown) == len(ranked) else f"The highest and the lowest {plural(noun)}"
     return _rows(facts, shown, caption, footnote + cut_short(len(shown), len(ranked), "table"))
@@ -156,7 +160,8 @@ def caterpillar(facts: ScoreFacts, ranked: pd.DataFrame) -> Chart:
         lines = [ax.axvline(cut, color="black", linestyle="--", linewidth=1) for cut in cuts]
         entries += [(means, "plain mean"), *((line, "cut") for line in lines[:1])]
         if is_named:
-            charts._rows(ax, _names(shown.index))
+            ax.set_yticks(y, [charts.safe(name) for name in _names(shown.index)], fontsize=9)
+            ax.set_ylim(len(shown) - 0.4 + min(1.6, 0.2 * len(shown)), -0.6)  # with room for the legend
         else:
             some = f" ({len(shown)} of {len(ranked):,} drawn)" if len(shown) < len(ranked) else ""
             ax.set(ylim=(1.02 * len(ranked), -0.02 * len(ranked)))
@@ -165,13 +170,15 @@ def caterpillar(facts: ScoreFacts, ranked: pd.DataFrame) -> Chart:
         band = f", with {level(facts.scenario.confidence)} band" if facts.scenario.confidence else ""
         ax.set_xlabel(f"Estimate of {charts.safe(facts.score)}{band}")
         ax.grid(axis="x", color="#e5e7eb")
-        charts._legend(ax, entries, "best" if is_named else "lower right")
+        place = {"loc": "lower center", "ncols": len(entries), "columnspacing": 1, "handletextpad": 0.4}
+        ax.legend(*zip(*entries, strict=True), fontsize=9, **(place if is_named else {"loc": "lower right"}))
 
     return Chart("scores", f"The score of each {facts.noun}", draw, max(3, 1.2 + 0.22 * len(shown)) if is_named else 5)
 
 
 def section(facts: ScoreFacts) -> Section:
-    ranked, cuts = facts.table.sort_values("estimate", ascending=False, kind="stable"), facts.decisions.index
+    ranked = facts.table.sort_values("estimate" if facts.ranked_within else "rank", kind="stable")
+    ranked, cuts = ranked[::-1] if facts.ranked_within else ranked, facts.decisions.index
     answer = [Paragraph(_lead(facts, ranked), is_lead=True), *(Paragraph(_at_cut(facts, c)) for c in cuts[:_MOST_CUTS])]
     details: list[Block] = [_scores(facts, ranked), caterpillar(facts, ranked)]
     if len(cuts):
@@ -193,8 +200,8 @@ def notes(facts: ScoreFacts, groups: Mapping[str, int]) -> Iterator[Note]:
         message += f"fairly only if {objects} were given to {plural(facet)} at random."
         yield Note("unlinked_scores", message, warning=True)
     for cut in facts.decisions.index[:_MOST_CUTS]:
-        verdict = table[facts.decided(cut)]
-        if turned := int(((verdict != "too close") & ((verdict == "pass") != (table["mean"] >= cut))).sum()):
+        verdict, reached = table[facts.decided(cut)], (table["mean"] >= cut) | np.isclose(table["mean"], cut, 1e-12, 0)
+        if turned := int(((verdict != "too close") & ((verdict == "pass") != reached)).sum()):
             message = f"At the cut of {_cut(cut)}, the decision on {count(turned, facts.noun)} is not the plain mean's."
             yield Note("mean_disagrees", f"{message} If your rule is about the mean, compare that column with the cut.")
 
