@@ -91,7 +91,9 @@ def _notes(case: Scenario, observations: Observations, facts: prose.ScoreFacts) 
 
 
 @analysis
-def scores(self: Fitted, *, object: Facets, fixed: Facets = (), within: Facets = (), cut: CutScores | None = None) -> Scores:
+def scores(
+    self: Fitted, *, object: Facets, fixed: Facets = (), within: Facets = (), cut: CutScores | None = None
+) -> Scores:
     """Each object's mean and own error, and a best estimate that allows for the coders it got, with a band and a rank.
 
     Args:

@@ -7,7 +7,7 @@ amount of data, and interpolated.
 """
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtri, ndtr, ndtri, stdtrit
 
 from gtheory.decisions.projection import mean_weights
 from gtheory.decisions.weights import Scenario, reliability
@@ -25,6 +25,20 @@ def _mixture_reach(centres: Array, spreads: Array, confidence: float) -> Array:
         held = (ndtr((middle - centres) / spreads) - ndtr((-middle - centres) / spreads)).mean(axis=-1, keepdims=True)
         low, high = np.where(held < confidence, middle, low), np.where(held < confidence, high, middle)
     return high[..., 0]
+
+
+def _overreach(known: Array, common: Array, confidence: float) -> Array:
+    """Half the way from a mixture's reach to Welch's, for a `known` variance plus an estimated one and its draws.
+
+    With two or three coders the mixture (Behrens and Fisher's interval) covers up to 99%, and Welch's as little as 88%.
+    """
+    middle, upper = np.quantile(common[1:], [0.5, 0.9])
+    dfs = np.geomspace(1_000, 1, 60)
+    df = np.interp(upper / middle, chdtri(dfs, 0.5) / chdtri(dfs, 0.9), dfs) if middle > 0 else 1.0
+    total = known[..., 0] + common[0]
+    share = np.maximum(np.nan_to_num(reliability(common[:1], known[..., 0])), 1e-3)
+    welch = stdtrit(df / share**2, (1 + confidence) / 2) * np.sqrt(total)
+    return np.maximum(_mixture_reach(np.zeros(1), np.sqrt(known + common[1:]), confidence) - welch, 0.0) / 2
 
 
 def _on_grid(values: Array) -> tuple[Array, Array]:
@@ -46,9 +60,11 @@ def reaches(case: Scenario, variances: Array, deviations: Array, counts: Array) 
     (scarcity, rows), (distance, columns) = _on_grid(-np.log(counts)), _on_grid(np.abs(deviations))
     noise = noise * (np.exp(scarcity) / np.mean(1 / counts))[:, None, None]
     kept = np.nan_to_num(reliability(signal, noise))
-    spread = np.sqrt(kept * noise + common + (1 - kept) * noise / len(counts))
+    own = kept * noise + (1 - kept) * noise / len(counts)
+    spread = np.sqrt(own + common)
     centres = (kept[..., 1:] - kept[..., :1]) * distance[:, None]
     z = ndtri((1 + model.confidence) / 2)
-    added = _mixture_reach(centres, spread[..., 1:], model.confidence) ** 2 - (z * spread[..., 0]) ** 2
+    reach = _mixture_reach(centres, spread[..., 1:], model.confidence)
+    added = (reach - _overreach(own[..., :1], common, model.confidence)) ** 2 - (z * spread[..., 0]) ** 2
     extra = map_coordinates(np.sqrt(np.maximum(added, 0.0)), [rows, columns], order=1, mode="nearest")
     return np.sqrt(z**2 * variances + extra**2)

@@ -11,8 +11,8 @@ import pandas as pd
 from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout
-from gtheory.models.anova import SINGULAR
 
+_SINGULAR = 1e-10  # a convention: equations whose singular values span more would keep under six digits
 _ESTIMABLE = 1e-7  # a convention: the rounding that is allowed in a weight, which is at most 1
 
 
@@ -42,7 +42,7 @@ def own_errors(case: Scenario, layout: Layout, values: Array) -> Array:
     pattern, distinct = pd.factorize(np.einsum("oab,ab->o", expected, mixer))
     example = np.empty(len(distinct), dtype=np.intp)
     example[pattern] = np.arange(len(pattern))
-    inverse = np.linalg.pinv(expected[example], SINGULAR)
+    inverse = np.linalg.pinv(expected[example], _SINGULAR)
     seen = inverse @ expected[example]  # the identity, where every component can be estimated
     is_whole = np.abs(seen - np.eye(len(effects))).max(axis=(1, 2)) < _ESTIMABLE
     is_known = np.abs(np.einsum("oa,oab->ob", weights, seen[pattern]) - weights).max(axis=1) < _ESTIMABLE

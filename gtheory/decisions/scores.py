@@ -93,9 +93,10 @@ def groups_apart(case: Scenario, layout: Layout) -> dict[str, int]:
     """For each facet that the objects cross but do not all link up through: the number of separate groups."""
     from scipy.sparse.csgraph import connected_components
 
-    lattice, found = layout.lattice, {}
+    lattice, found = layout.lattice, dict[str, int]()
     for facet in (facet for facet in case.outside if not lattice.parents[facet] and not layout.balanced):
-        met = _mix(layout, case.measured, frozenset([facet]))
-        groups = connected_components(sparse.bmat([[None, met], [met.T, None]]), directed=False)[0]
+        levels, objects = layout.of(facet), layout[case.measured]
+        links = np.ones(layout.rows, dtype=bool), (levels.codes, levels.codes[objects.member][objects.codes])
+        groups = connected_components(sparse.csr_matrix(links, shape=(levels.size,) * 2), directed=False)[0]
         found |= {facet: int(groups)} if groups > 1 else {}
     return found

@@ -17,7 +17,8 @@ from gtheory.models.effects import Predictor, solve_iteratively
 
 Sums = Mapping[Effect, sparse.csr_array]  # for some effects, the weight of each cell in each object's sum
 SOLVES = 40  # a convention: the equations are solved for each object up to this many, and for as many draws beyond
-_BATCH = 4_000_000  # entries held at once
+_FEWEST, _PRECISION = 6, 0.02  # conventions: draws stop early once nearly all variances have this relative error
+_BATCH = 100_000  # entries held at once
 _GATHER = 8  # a convention: the multiplications that looking up one entry is worth
 
 
@@ -31,7 +32,9 @@ def _quadratic(rows: sparse.csr_array, matrix: Array) -> Array:
             places = rows.indptr[batch, None] + np.arange(length)
             cells, weights = rows.indices[places], rows.data[places]
             if is_short:
-                products = np.einsum("oij,oj->oi", matrix[cells[:, :, None], cells[:, None, :]], weights)
+                products = np.einsum(
+                    "oij,oj->oi", matrix.take(cells[:, :, None] * len(matrix) + cells[:, None, :]), weights
+                )
             else:
                 products = np.take_along_axis(rows[batch] @ matrix, cells, axis=1)
             found[batch] = np.einsum("oi,oi->o", products, weights)
@@ -65,11 +68,11 @@ class SumPredictor(Predictor):
             if not len(kept):
                 return own
             lower = np.tril(lapack.dpotri(factor, lower=1)[0])
-            return own + _quadratic(left[:, kept], lower + np.tril(lower, -1).T)
+            return own + _quadratic(left[:, kept], np.ascontiguousarray(lower + np.tril(lower, -1).T))
         if objects <= SOLVES:
             rows = (left[[place]].toarray()[0] for place in range(objects))
             return own + np.array([row @ self._solved(row) for row in rows])
-        return own + self._by_parts(left, measured, level, seed)
+        return self._by_parts(own, left, measured, level, seed)
 
     def _solved(self, right: Array, only: Array | float = 1.0) -> Array:
         """The solution of the equations left, or of those that `only` marks."""
@@ -87,8 +90,8 @@ class SumPredictor(Predictor):
         others = self._z.T @ noise + np.sqrt(self._priors) * rng.standard_normal(len(self._owner))
         return self._solved(others - self._cross.T @ (self._weights * totals))
 
-    def _by_parts(self, left: sparse.csr_array, measured: Effect, level: Array, seed: int) -> Array:
-        """l' S⁻¹ l for each row of `left`."""
+    def _by_parts(self, own: Array, left: sparse.csr_array, measured: Effect, level: Array, seed: int) -> Array:
+        """`own` plus l' S⁻¹ l for each row of `left`."""
         private = self._private(left, measured)
         exact = np.asarray(private.multiply(left).sum(axis=1)).ravel()
 
@@ -97,9 +100,13 @@ class SumPredictor(Predictor):
 
         along = self._solved(level)
         scale, rng = 1 / (level @ along), np.random.default_rng(seed)
-        draws = (self._drawn_errors(rng) for _ in range(SOLVES))
-        simulated = sum(shared(errors - along * scale * (level @ errors)) ** 2 for errors in draws) / SOLVES
-        return exact + scale * shared(along) ** 2 + simulated
+        exact, squares = own + exact + scale * shared(along) ** 2, np.zeros(len(own))
+        for draws in range(1, SOLVES + 1):
+            errors = self._drawn_errors(rng)
+            squares += shared(errors - along * scale * (level @ errors)) ** 2
+            if draws >= _FEWEST and (squares / draws * (2 / draws) ** 0.5 <= _PRECISION * exact).mean() > 0.99:
+                break
+        return exact + squares / draws
 
     def _private(self, left: sparse.csr_array, measured: Effect) -> sparse.csr_array:
         """For each object, the solution for its row of `left` in the equations of its own cells alone."""

@@ -148,7 +148,9 @@ def test_cuts():
     assert row[["accuracy", "false_pass", "false_fail"]].sum() == near(1)
     assert "cut_out_of_range" in codes(scored(crowd(6), cut=50)) and scored(crowd(6)).decisions.empty
     bare = gt.gstudy(crowd(6), "item x coder", score="score", confidence=None).scores(object="item", cut=0)
-    assert list(bare.table["decision"] == "pass") == list(table["estimate"] >= 0) and "too close to" not in bare.render()
+    assert (
+        list(bare.table["decision"] == "pass") == list(table["estimate"] >= 0) and "too close to" not in bare.render()
+    )
 
 
 def test_labels_and_saved_studies_get_a_pointer(tmp_path):

@@ -116,7 +116,9 @@ def _scores(facts: ScoreFacts, ranked: pd.DataFrame) -> Exhibit:
         f"standard error of the mean, from that {noun}'s scores alone.{ranks} Bands are for absolute scores: "
         f"two {plural(noun)} whose bands overlap may still differ. "
     )
-    caption = f"Each {noun}, highest first" if len(shown) == len(ranked) else f"The highest and the lowest {plural(noun)}"
+    caption = (
+        f"Each {noun}, highest first" if len(shown) == len(ranked) else f"The highest and the lowest {plural(noun)}"
+    )
     return _rows(facts, shown, caption, footnote + cut_short(len(shown), len(ranked), "table"))
 
 
@@ -190,7 +192,9 @@ def notes(facts: ScoreFacts, groups: Mapping[str, int]) -> Iterator[Note]:
     """`groups` has the number of unlinked groups of objects, for each facet that has several."""
     table, objects = facts.table, plural(facts.noun)
     if not facts.has_signal:
-        message = f"The variance between {objects} is estimated as 0, so the estimates and ranks cannot tell them apart."
+        message = (
+            f"The variance between {objects} is estimated as 0, so the estimates and ranks cannot tell them apart."
+        )
         yield Note("no_signal", f"{message} That does not show that they are equal.", warning=True)
     if blank := int(table["sem"].isna().sum()):
         message = f"The own SEM is blank for {count(blank, facts.noun)} with too few {facts.sampled} to show it."
