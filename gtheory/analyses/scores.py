@@ -21,10 +21,14 @@ from gtheory.documents.export import free_name
 from gtheory.documents.methods import Method
 from gtheory.documents.remarks.decisions import of_cut
 from gtheory.documents.sections import scores as prose
-from gtheory.errors import DesignError, GTheoryError
+from gtheory.errors import DataError, DesignError, GTheoryError
+from gtheory.models.fit import Fit, estimate
 from gtheory.notes import Note
-from gtheory.options import CutScores, Facets
+from gtheory.options import CutScores, Facets, Text
+from gtheory.responses import response
 from gtheory.responses.observations import Observations
+from gtheory.responses.preferences import label_number
+from gtheory.wording import quote, quoted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,19 +63,29 @@ class Scores(Result):
         return prose.method(self._facts)
 
 
-def _rows(study: Fitted) -> Observations:
-    if (observations := study._observations) is None:
+def _scored(study: Fitted, label: str | None) -> tuple[Fit, Observations, str]:
+    """The fit, the rows and the name of what is scored. A label's share has a G-study of its own."""
+    if (rows := study._observations) is None:
         raise GTheoryError(
             "Scores need the rows, and a saved or published G-study holds only components. Give the data, "
             "with `design` and `score`."
         )
-    if observations.response.is_categorical:
+    fit, answers = study._fit, rows.response
+    if not answers.is_categorical:
+        if label is not None:
+            raise DataError(
+                f'`label` is for unordered labels, and the scale is {answers.scale}. Give `scale="nominal"`.'
+            )
+        return fit, rows, study._score
+    if label is None and not (answers.is_one_class and len(answers.categories) == 2):
         raise DesignError(
-            f"Scores need numbers or ordered labels, and the scale is {observations.response.scale}. If the labels "
-            "have an order, give it in `order`. To score one label's share, make it 1 and the others 0, with `merge` "
-            "or in a column of its own. For the plain shares of all labels, use `gtheory means`."
+            f"Unordered labels have no score. To score one label's share, name it in `label`: "
+            f"{quoted(answers.categories, 'or')}. If the labels have an order, give it in `order`."
         )
-    return observations
+    number = label_number(answers.categories, max(answers.categories) if label is None else label, "label")
+    rows, seed = rows.with_response(response.Scores(answers.column(number))), fit.sampling.seed if fit.sampling else 0
+    shares = estimate(rows, fit.method, fit.negative, fit.confidence, seed)
+    return shares, rows, f"share of {quote(answers.categories[number])}"
 
 
 def _decided(case: Scenario, table: pd.DataFrame, chosen: Sequence[float]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -92,7 +106,13 @@ def _notes(case: Scenario, observations: Observations, facts: prose.ScoreFacts) 
 
 @analysis
 def scores(
-    self: Fitted, *, object: Facets, fixed: Facets = (), within: Facets = (), cut: CutScores | None = None
+    self: Fitted,
+    *,
+    object: Facets,
+    fixed: Facets = (),
+    within: Facets = (),
+    cut: CutScores | None = None,
+    label: Text | None = None,
 ) -> Scores:
     """Each object's mean and own error, and a best estimate that allows for the coders it got, with a band and a rank.
 
@@ -101,9 +121,10 @@ def scores(
         fixed: Facets whose levels are the only ones of interest.
         within: Facets of the object inside whose levels objects are compared.
         cut: One or several cut scores, on the scale of the mean score. A score at or above a cut passes.
+        label: For unordered labels, the one whose share is scored. Of two, by default the later in the alphabet.
     """
-    observations = _rows(self)
-    (case,) = cases(make_scenario(self._fit, observations, object, fixed, within), None)
+    fit, observations, score = _scored(self, label)
+    (case,) = cases(make_scenario(fit, observations, object, fixed, within), None)
     lattice, chosen = case.lattice, [float(value) for value in dict.fromkeys(arguments.listed(cut))]
     strata = ranked_within(case)
     named = lattice.ordered({*lattice.primaries(case.measured), *lattice.primaries(strata)})
@@ -111,12 +132,12 @@ def scores(
     table, decisions = _decided(case, score_table(case, observations).iloc[order].set_axis(index), chosen)
     facts = prose.ScoreFacts(
         scenario=facts_of(case),
-        score=self._score,
+        score=score,
         table=table,
         decisions=decisions,
         ranked_within=lattice.primaries(strata),
         has_signal=bool(case.total(case.model.estimates, case.weights.universe)[0] > 0),
         is_balanced=observations.layout.balanced,
     )
-    of_scenario = (note for note in scenario_notes(case, self._fit) if note.code != "uneven_fixed")
+    of_scenario = (note for note in scenario_notes(case, fit) if note.code != "uneven_fixed")
     return Scores((*caveats.inherited(self.notes), *of_scenario, *_notes(case, observations, facts)), facts)

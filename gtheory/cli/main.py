@@ -61,7 +61,7 @@ def _analysis(name: str) -> click.Command:
             flags.setdefault(made.name, made)
     if gt.mgstudy in functions:
         flags["score"] = studies.score_flag(name)
-    saved = " DATA may be a saved G-study." * (entry.after == "gstudy" and name not in ("means", "scores"))
+    saved = " DATA may be a saved G-study." * (entry.after == "gstudy" and name not in ("means", "scores", "compare"))
     summary = f"{entry.summary}{saved}\n\n\b\ngtheory {name} {entry.example}"
     return _command(name, summary, [click.Argument(["data"], nargs=-1), *flags.values()], partial(_compute, name))
 

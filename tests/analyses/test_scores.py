@@ -158,6 +158,9 @@ def test_labels_and_saved_studies_get_a_pointer(tmp_path):
         gt.gstudy(crowd(7), "item x coder", score="label").scores(object="item")
     shares = gt.gstudy(crowd(7), "item x coder", score="label", merge={"a": 1, "b": 0, "c": 0, "d": 0})
     assert shares.scores(object="item").table["mean"].mean() == near((crowd(7)["label"] == "a").mean())
+    named = gt.gstudy(crowd(7), "item x coder", score="label").scores(object="item", label="a")
+    assert named.table.to_numpy() == near(shares.scores(object="item").table.to_numpy())
+    assert 'share of "a"' in named.render()
     shares.save(tmp_path / "study.json")
     with pytest.raises(gt.GTheoryError, match="Scores need the rows"):
         gt.load(tmp_path / "study.json").scores(object="item")

@@ -22,7 +22,7 @@ _MARKS = {"pass": (charts.BLUE, "^"), "too close": (charts.ORANGE, "o"), "fail":
 @dataclass(frozen=True)
 class ScoreFacts:
     scenario: ScenarioFacts
-    score: str  # the column's name
+    score: str  # the column's name, or the label's share
     table: pd.DataFrame
     decisions: pd.DataFrame
     ranked_within: Sequence[str]
