@@ -20,6 +20,7 @@ _ANSWER_ORDER = (
     "diagnosis",
     "means",
     "scores",
+    "comparison",
     "plan",
     "reproducibility",
     "meta_analysis",

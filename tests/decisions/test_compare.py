@@ -181,3 +181,10 @@ def test_the_command(tmp_path):
     assert [row["difference"] for row in rows[:6]] == near(compare(systems()).pairs["difference"].tolist())
     assert "is the number of coders (4)" in " ".join(run(*words, "--where", "criterion=c0").stdout.split())
     assert run(*words, "--where", "criterion=c0", "--output", tmp_path / "s.html").exit_code == 0
+
+
+def test_a_study_file(tmp_path):
+    systems().to_csv(tmp_path / "s.csv", index=False)
+    text = f'version = 1\ndata = "s.csv"\ndesign = "{DESIGN}"\nscore = "score"\n[compare]\nobject = "system"\n'
+    (path := tmp_path / "study.toml").write_text(text)
+    assert "adjusted for 6 comparisons by Holm" in gt.run_study(path).render()
