@@ -139,5 +139,5 @@ def scores(
         has_signal=bool(case.total(case.model.estimates, case.weights.universe)[0] > 0),
         is_balanced=observations.layout.balanced,
     )
-    of_scenario = (note for note in scenario_notes(case, fit) if note.code != "uneven_fixed")
+    of_scenario = scenario_notes(case, fit)
     return Scores((*caveats.inherited(self.notes), *of_scenario, *_notes(case, observations, facts)), facts)

@@ -97,6 +97,7 @@ def test_within_leaves_out_the_group_and_ranks_inside_it():
     table["score"] += 30 * table.groupby("doc").ngroup()
     found = scored(table, NESTED, within="doc").table
     assert found["estimate"].std() < 2 < scored(table, NESTED).table["estimate"].std()
+    assert "Differences between docs are left out" in scored(table, NESTED, within="doc").render()
     assert all(sorted(ranks) == [1, 2, 3, 4] for _, ranks in found.groupby("doc")["rank"])
 
 
@@ -138,6 +139,11 @@ def test_groups_that_share_no_coder_are_named():
     assert "unlinked_scores" not in codes(scored(table))
     table["coder"] += np.where(table["item"] < "i0030", "a", "b")
     assert "unlinked_scores" in codes(scored(table))
+
+
+def test_a_dropped_object_is_warned_of():
+    study = gt.gstudy(simulated(THREE, item=6, coder=3, task=3), THREE, score="score", drop="interactions")
+    assert "object_dropped" in codes(study.scores(object=["item", "task"])) - codes(study.scores(object="item"))
 
 
 def test_cuts():

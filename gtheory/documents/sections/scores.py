@@ -70,6 +70,8 @@ def _lead(facts: ScoreFacts, ranked: pd.DataFrame) -> str:
     names = names if ends.index.nlevels == 1 else _names(ends.index)
     top, bottom = (f"{value:z{spec}} ({name})" for value, name in zip(ends["estimate"], names, strict=True))
     text = f"For the {objects}, the best estimate of the true {facts.score} runs from {bottom} to {top}."
+    if strata := facts.scenario.lattice.ordered(facts.scenario.within):
+        text += f" Differences between {join(map(plural, strata))} are left out of these estimates."
     if confidence is None:
         return text
     reach = figure(((ranked["high"] - ranked["low"]) / 2).median(), 2)
@@ -196,6 +198,11 @@ def notes(facts: ScoreFacts, groups: Mapping[str, int]) -> Iterator[Note]:
             f"The variance between {objects} is estimated as 0, so the estimates and ranks cannot tell them apart."
         )
         yield Note("no_signal", f"{message} That does not show that they are equal.", warning=True)
+    if facts.scenario.measured in facts.scenario.lattice.dropped:
+        message = (
+            f"The effect of each {facts.noun} was dropped from the model, so the estimates and bands leave it out."
+        )
+        yield Note("object_dropped", f"{message} Keep it, or the bands may be far too narrow.", warning=True)
     if blank := int(table["sem"].isna().sum()):
         message = f"The own SEM is blank for {count(blank, facts.noun)} with too few {facts.sampled} to show it."
         yield Note("no_own_error", f"{message} Estimates and bands do not need it.")
