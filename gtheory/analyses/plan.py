@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import prod
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -12,27 +12,36 @@ import pandas as pd
 from gtheory import arguments, limits, options
 from gtheory.analyses.caveats import of_projections
 from gtheory.analyses.fitted import Fitted, Renesting
-from gtheory.analyses.request import facet_map, kept_size, make_scenario
+from gtheory.analyses.goal import Goal, problem_of
+from gtheory.analyses.request import facet_map, make_scenario
 from gtheory.analyses.result import Result, analysis, warn
 from gtheory.analyses.scenario import facts_of, scenario_notes
 from gtheory.analyses.writing import write_file
 from gtheory.decisions import planning
+from gtheory.decisions.aims import AtCut, Power
 from gtheory.decisions.assignment import draw_panels, groups_of, lay_out, level_names
+from gtheory.decisions.power import confidence_of
 from gtheory.decisions.problem import Problem
-from gtheory.decisions.weights import Scenario
-from gtheory.design.lattice import REPLICATE, Array, Effect, Lattice
+from gtheory.decisions.projection import score_range
+from gtheory.design.lattice import REPLICATE
 from gtheory.documents import caveats
 from gtheory.documents.document import Section
 from gtheory.documents.export import free_name, to_csv
 from gtheory.documents.methods import Method
-from gtheory.documents.plan import PlanFacts, rule_name, why_none
+from gtheory.documents.plan import PlanFacts, figure_name, rule_name, why_none
 from gtheory.documents.refusals import worded
 from gtheory.documents.remarks import decisions as remarks
 from gtheory.documents.sections.plan import plan_section
 from gtheory.errors import DesignError, GTheoryError
+from gtheory.models.shortage import few_levels
 from gtheory.notes import Note
-from gtheory.options import Coefficient, Counts, Facets, Grid, OutputPath, Seed, Share
-from gtheory.wording import count, plural, quote
+from gtheory.options import Counts, CutScores, Facets, Grid, OutputPath, Seed, Share
+from gtheory.wording import count, plural
+
+Planned = Annotated[str, options.one_of(*arguments.COEFFICIENTS, "cut_dependability")]
+Amount = Annotated[float, options.between(0, np.inf)]
+Difference = Annotated[float, options.between(0, limits.SCORE_SIZE)]
+Times = Annotated[Mapping[str, float], options.pairs("EFFECT=TIME")]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +72,7 @@ class Plan(Result):
 
     @property
     def ceiling(self) -> float:
-        """The highest coefficient that the allowed sizes can approach."""
+        """The highest coefficient, or power, that the allowed sizes can approach."""
         return self._facts.ceiling
 
     @property
@@ -110,77 +119,28 @@ class Plan(Result):
         return plan_section(self._facts)
 
     def _method(self) -> Method:
-        return Method("The recommended design was found by an exact search over whole-number sizes.")
-
-
-def _prices(lattice: Lattice, cost: Mapping[str, float]) -> list[tuple[Effect, float]]:
-    """A "label" is a cell of any effect that no other effect holds."""
-    finest = [effect for effect, holders in zip(lattice.effects, lattice.contains, strict=True) if holders.sum() == 1]
-    prices = []
-    for key, price in arguments.mapping("cost", cost, '{"label": 0.5, "coder": 200}').items():
-        effects = finest if key == "label" else [frozenset(lattice.mentioned(key, "cost"))]
-        prices += [(effect, arguments.number(f"The `cost` of {key}", price, 0, 1e15)) for effect in effects]
-    if not any(price > 0 for _, price in prices):
-        raise GTheoryError('`cost` must give at least one price above 0, such as {"label": 1}.')
-    return prices
-
-
-def _objects(
-    scenario: Scenario, given: Mapping[str, list[int]], priced: Sequence[Effect], budget: float | None
-) -> dict[str, float]:
-    """The size of each facet of the object: 1 where none is known, and the best design does not depend on it."""
-    objects, seen = dict[str, float](), scenario.model.sizes
-    for facet in scenario.lattice.ordered(scenario.measured):
-        if len(given.get(facet, ())) > 1:
-            raise DesignError(f"{quote(facet)} is being measured, so its number is not searched. Give one size in `n`.")
-        if facet not in given and not seen and (budget is not None or any(facet not in effect for effect in priced)):
-            raise DesignError(f"Give the number of {plural(facet)} in `n`: the cost depends on it.")
-        objects[facet] = given[facet][0] if facet in given else seen.size(facet) if seen else 1
-    return objects
-
-
-def _options(scenario: Scenario, given: Mapping[str, list[int]]) -> dict[str, Array]:
-    """The sizes to search."""
-    found = {}
-    for facet in scenario.outside:
-        sizes = given.get(facet) or ([kept_size(scenario.model, facet)] if facet in scenario.fixed else None)
-        found[facet] = np.sort(sizes) if sizes else np.arange(1, limits.PLAN_SEARCH + 1)
-        if found[facet][0] > scenario.pool.get(facet, np.inf):
-            raise DesignError(f"`n` asks for more {plural(facet)} than the `pool` of {scenario.pool[facet]:,}.")
-    choices = prod(len(found[facet]) for facet in scenario.fixed)
-    limits.check(choices, limits.GRID, "combinations of sizes for fixed facets", "Give fewer.", GTheoryError)
-    return found
-
-
-def _problem(
-    scenario: Scenario, cost: Mapping[str, float], n: Mapping[str, Any] | None, coefficient: str, *goal: float | None
-) -> tuple[Problem, list[Note]]:
-    model, (target, budget, assurance) = scenario.model, goal
-    if target is None and budget is None:
-        raise GTheoryError("Give a `target` to reach, such as 0.8, or a `budget` to spend, or both.")
-    if assurance is not None and model.confidence is None:
-        remedy = "fit it with a `confidence` level" if model.sizes else "give the pilot's sizes in `n`"
-        raise GTheoryError(f"`assurance` needs the G-study's uncertainty, and this one has none: {remedy}.")
-    asked = facet_map(scenario.lattice, "n", n)
-    given = {facet: arguments.sizes(f"`n` of {facet}", value, limits.PLAN_RANGE) for facet, value in asked.items()}
-    prices = _prices(scenario.lattice, cost)
-    objects = _objects(scenario, given, [effect for effect, _ in prices], budget)
-    notes = [remarks.cost_per_object(facet) for facet in objects if facet not in given and not model.sizes]
-    free = frozenset(scenario.outside) - given.keys()
-    return Problem(scenario, prices, objects, _options(scenario, given), free, coefficient, *goal), notes
+        text = "The recommended design was found by an exact search over whole-number sizes."
+        if self._facts.difference:
+            text += " Power is that of a two-sided t test with Satterthwaite's degrees of freedom, by the noncentral t."
+        return Method(text)
 
 
 def _caveats(problem: Problem, **tables: pd.DataFrame) -> dict[str, list[caveats.Caveat]]:
     """For each row of the tables. Those of the last are under other rules of assignment than the problem's."""
-    rows, scenario, name = pd.concat(tables), problem.scenario, problem.coefficient
+    rows, scenario, name = pd.concat(tables), problem.scenario, problem.aim.name
     own = rows.iloc[: len(rows) - len([*tables.values()][-1])]
     sizes = own[[f"n_{facet}" for facet in scenario.outside]].to_numpy(float)
     cases = [scenario.at(dict(zip(scenario.outside, n, strict=True))) for n in sizes]
-    found = iter(of_projections(cases, rows, [name])[name] if cases else [caveats.Caveat()] * len(rows))
+    if isinstance(problem.aim, Power):  # a wide interval of power is itself the answer, so it is always shown
+        few = few_levels(scenario.model, set(scenario.lattice.named) - scenario.fixed, scenario.measured)
+        found = iter([caveats.Caveat(few if is_known else {}) for is_known in rows["power_low"].notna()])
+    else:
+        cut = problem.aim.cut if isinstance(problem.aim, AtCut) else None
+        found = iter(of_projections(cases, rows, [name], cut)[name] if cases else [caveats.Caveat()] * len(rows))
     return {key: list(islice(found, len(table))) for key, table in tables.items()}
 
 
-def _solved(problem: Problem, sizes: dict[str, int] | None) -> tuple[PlanFacts, list[Note]]:
+def _solved(problem: Problem, goal: Goal, sizes: dict[str, int] | None) -> tuple[PlanFacts, list[Note]]:
     """All that is reported around the best design, which has these `sizes`."""
     scenario, notes = problem.scenario, []
     ceiling, source = planning.ceiling(problem)
@@ -192,14 +152,21 @@ def _solved(problem: Problem, sizes: dict[str, int] | None) -> tuple[PlanFacts, 
     if pilot := planning.small_pilot(problem, sizes, frontier["probability"]):
         notes.append(remarks.pilot_too_small(*pilot))
     rules, alternatives = planning.alternatives(problem, sizes)
-    obstacle, least_cost = (None, np.nan) if sizes else planning.obstacle(problem, ceiling)
+    obstacle, least = (None, np.nan) if sizes else planning.obstacle(problem, ceiling)
     best = planning.table(problem, [sizes])
     facts = PlanFacts(
         scenario=facts_of(scenario.at(sizes or problem.smallest)),
-        coefficient=problem.coefficient,
+        coefficient=problem.aim.name,
         target=problem.target,
         budget=problem.budget,
         assurance=problem.assurance,
+        difference=goal.difference,
+        power=goal.power,
+        test_confidence=confidence_of(scenario),
+        fewest=planning.fewest_levels(problem, sizes, goal.power) if goal.difference else None,
+        cuts=goal.cuts,
+        cut=problem.aim.cut if isinstance(problem.aim, AtCut) else None,
+        time_limit=problem.time_limit,
         objects={facet: problem.total({}, facet) for facet in scenario.lattice.primaries(scenario.measured)},
         caps=problem.caps,
         best=best,
@@ -208,14 +175,18 @@ def _solved(problem: Problem, sizes: dict[str, int] | None) -> tuple[PlanFacts, 
         ceiling=ceiling,
         ceiling_source=source,
         obstacle=obstacle,
-        least_cost=least_cost,
+        least=least,
         caveats=_caveats(problem, best=best, frontier=frontier, alternatives=alternatives),
     )
-    notes += caveats.notes({f"the planned {problem.coefficient}": [*facts.caveats["best"], *facts.caveats["frontier"]]})
+    notes += caveats.notes({f"the planned {figure_name(facts)}": [*facts.caveats["best"], *facts.caveats["frontier"]]})
     if obstacle:
         notes.insert(0, Note(obstacle, why_none(facts)))
     elif sizes and (bounds := planning.at_bounds(problem, sizes)):
         notes.insert(0, remarks.search_bound(bounds))
+    for cut in goal.cuts:
+        notes += remarks.of_cut(facts.scenario, cut, *score_range(scenario.model), scenario.model.span is not None)
+    if sizes and all(sizes[f] == scenario.universe.get(f) for f in scenario.outside if f not in scenario.fixed):
+        notes.append(remarks.WHOLE_UNIVERSE)
     return facts, [*notes, *remarks.of_projections(facts.scenario, frontier, scenario.model.kind.is_one_class)]
 
 
@@ -226,40 +197,54 @@ def plan(
     object: Facets,
     cost: Annotated[Mapping[str, float], options.pairs("EFFECT=PRICE")],
     target: Share | None = None,
-    budget: Annotated[float, options.between(0, np.inf)] | None = None,
-    coefficient: Coefficient = "dependability",
+    budget: Amount | None = None,
+    coefficient: Planned = "dependability",
     assurance: Share | None = None,
     n: Grid | None = None,
     design: Renesting | None = None,
     fixed: Facets = (),
     pool: Counts | None = None,
     within: Facets = (),
+    universe: Counts | None = None,
+    cut: CutScores | None = None,
+    difference: Difference | None = None,
+    power: Share = 0.8,
+    time: Times | None = None,
+    time_limit: Amount | None = None,
     assignments: OutputPath | None = None,
     seed: Seed = 0,
 ) -> Plan:
-    """The cheapest design that reaches `target`, or the most reliable within `budget`.
+    """The cheapest design that reaches `target` or detects `difference`, or the best within `budget`.
 
     Args:
         object: The facet, or facets, being measured.
         cost: The price of each label, or of each level of a facet.
         target: The coefficient to reach, such as 0.8.
         budget: The most to spend.
-        coefficient: dependability for absolute scores, or generalizability for rankings.
+        coefficient: dependability for absolute scores, generalizability for rankings, or cut_dependability.
         assurance: How sure to be of reaching the target, such as 0.9.
         n: Fix a facet's size, or give a range such as 1..10. Other facets are free.
         design: A design nested further than the G-study's, such as "coder:item".
         fixed: Facets whose levels are the only ones of interest.
         pool: For a facet, the number of levels from which each object draws its own.
         within: Facets of the object inside whose levels objects are compared.
+        universe: For a facet, the size of its finite universe.
+        cut: One or more cut scores, for cut_dependability. The least dependable governs.
+        difference: In place of `target`, the gap between two objects' mean scores that a comparison should detect.
+        power: The chance of detecting the difference.
+        time: One object's time for each label, or for each level of a facet.
+        time_limit: The most time that one object may take in all.
         assignments: Write who labels what to this CSV file.
         seed: The same seed gives the same sheet and intervals.
     """
     fit = replace(self._fit, negative="zero") if self._fit.keeps_negatives else self._fit
-    scenario = make_scenario(fit, self._observations, object, fixed, within, design, pool)
-    problem, notes = _problem(scenario, cost, n, coefficient, target, budget, assurance)
+    scenario = make_scenario(fit, self._observations, object, fixed, within, design, pool, universe)
+    cuts = [] if cut is None else np.ravel(cut).tolist()
+    goal = Goal(coefficient, target, budget, assurance, difference, power, cuts, time, time_limit)
+    problem, notes = problem_of(scenario, cost, n, goal)
     if self._fit.keeps_negatives and (scenario.model.raw < 0).any():
         notes.append(remarks.NEGATIVES_ZEROED)
-    facts, found = _solved(problem, sizes := problem.best())
+    facts, found = _solved(problem, goal, sizes := problem.best())
     notes += found + (scenario_notes(scenario.at(sizes), fit) if sizes else [])
     made = Plan((*caveats.inherited(self.notes), *notes), facts, {**problem.objects, **(sizes or {})}, self._score)
     if assignments is None:

@@ -1,15 +1,19 @@
 """The frontier around the best design, the other ways to assign the work, and what limits them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
+from math import prod
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gtheory import limits
+from gtheory.decisions.aims import detectable
+from gtheory.decisions.power import outermost
 from gtheory.decisions.problem import Problem
-from gtheory.decisions.projection import project
 
 # These four are conventions. They decide what is shown beside the best design, and never that design.
 SURE = 0.9  # the probability that counts as sure, where no assurance was asked for
@@ -17,6 +21,7 @@ _FAR_DEARER = 3  # times the best design's cost: where the frontier ends, and be
 _NEAR_CEILING = 0.95  # the part of the ceiling that a frontier aims at, where no design meets the goal
 _FRONTIER_POINTS = 30
 _ENDLESS = 1e30  # a size whose reciprocal is lost in rounding
+_RUNGS = 3_000  # designs among which the peak of a figure that can fall is sought
 
 
 class Rule(NamedTuple):
@@ -39,21 +44,54 @@ def table(problem: Problem, designs: Sequence[Mapping[str, int] | None]) -> pd.D
     """A row for each design that is not None."""
     if not (found := [n for n in designs if n]):
         return table(problem, [problem.smallest]).iloc[:0]
-    rows = project([problem.scenario.at({**problem.objects, **n}) for n in found])
+    cases = [problem.scenario.at({**problem.objects, **n}) for n in found]
+    rows = problem.aim.table(cases)
     rows["cost"] = [problem.price(n) for n in found]
     rows["probability"] = [problem.chance(n) for n in found]
+    if problem.times:
+        rows["time"] = [problem.time(n)[0] for n in found]
+    if problem.power is not None:
+        rows["detectable_difference"] = detectable(cases, prod(problem.objects.values()), problem.power)
     return rows
 
 
+def _candidates(problem: Problem, facet: str) -> Array:
+    """The sizes of a facet among which the ceiling lies."""
+    sizes, top = problem.allowed[facet], problem.caps.get(facet, _ENDLESS)
+    if facet in problem.scenario.fixed:
+        return sizes
+    if problem.aim.rises:
+        return np.array([top])
+    searched = sum(len(options) > 1 for options in problem.allowed.values())
+    rungs = np.geomspace(1, len(sizes), int(_RUNGS ** (1 / max(searched, 1)))).astype(int)
+    return np.unique([*sizes[rungs - 1], top])
+
+
 def ceiling(problem: Problem) -> tuple[float, str | None]:
-    """The limit as the free facets grow without end, and the largest error left there."""
-    scenario, caps = problem.scenario, problem.caps
-    tops = {f: sizes if f in scenario.fixed else [caps.get(f, _ENDLESS)] for f, sizes in problem.allowed.items()}
+    """The most that is reached as the free facets grow without end, and the largest error left at that end."""
+    scenario, tops = problem.scenario, {facet: _candidates(problem, facet) for facet in problem.allowed}
     n = dict(zip(tops, np.array(list(product(*tops.values())), dtype=float).T, strict=True))
     values = problem.estimate(n)
     place = int(np.nan_to_num(values).argmax())
-    errors = scenario.by_group(scenario.model.estimates, scenario.weights_at(n).error(problem.coefficient)[place])
+    end = {facet: n[facet][place] if facet in scenario.fixed else float(tops[facet][-1]) for facet in tops}
+    errors = scenario.by_group(scenario.model.estimates, scenario.weights_at(end).error(problem.aim.coefficient)[0])
     return float(values[place]), scenario.labels[int(errors.argmax())] if 0 < values[place] < 1 else None
+
+
+def fewest_levels(problem: Problem, sizes: Mapping[str, int] | None, wanted: float) -> tuple[str, int] | None:
+    """A comparison's scarcest facet, and the fewest levels of it with which the `wanted` power is within reach."""
+    known, facets = sizes or problem.caps, outermost(problem.scenario)
+    if not (scarce := [facet for facet in facets if facet in known]) or (sizes and len(facets) == 1):
+        return None
+    facet, every = min(scarce, key=known.__getitem__), range(1, limits.PLAN_SEARCH + 1)
+
+    def is_enough(size: int) -> bool:
+        pool = {f: max(n, size) if f == facet else n for f, n in problem.scenario.pool.items()}
+        held = replace(problem, options={**problem.options, facet: np.array([size])}, free=problem.free - {facet})
+        return ceiling(held.under(problem.scenario.lattice, pool))[0] >= wanted
+
+    place = bisect_left(every, True, key=is_enough)
+    return (facet, every[place]) if place < len(every) else None
 
 
 def frontier(problem: Problem, sizes: Mapping[str, int] | None, top: float) -> list[dict[str, int]]:
@@ -82,7 +120,7 @@ def _rules(problem: Problem, sizes: Mapping[str, int]) -> Iterator[tuple[Rule, P
     for coder in coders:
         others = [f for f in source.named if f not in source.inside(coder) | source.parents[coder]]
         scopes = [source.closure([f]) for f in others] + [scenario.measured, source.closure(others)]
-        for scope in dict.fromkeys(scopes) if others else ():
+        for scope in dict.fromkeys(scopes) if others and coder not in scenario.universe else ():
             lattice = source.nested(coder, scope)
             if not scope <= source.parents[coder] and not lattice.inside(coder) & settled:
                 yield Rule("fresh", (coder,), source.label(scope)), problem.under(lattice, {})
@@ -90,6 +128,7 @@ def _rules(problem: Problem, sizes: Mapping[str, int]) -> Iterator[tuple[Rule, P
             # The pilot's coders, if they are more than an object needs; else, by convention, twice that need.
             had = int(seen.size(coder)) if seen else 0
             size = scenario.pool.get(coder, had if had > sizes[coder] else 2 * sizes[coder])
+            size = min(size, scenario.universe.get(coder, size))
             yield Rule("pool", (coder,), pool=size), problem.under(source, {coder: size})
 
 
@@ -110,8 +149,9 @@ def alternatives(problem: Problem, sizes: dict[str, int] | None) -> tuple[list[R
 def _weakest_facet(problem: Problem, n: Mapping[str, int]) -> tuple[str, float]:
     """The facet with the fewest levels in the effect whose uncertainty moves the coefficient most, and that number."""
     scenario, model, weights = problem.scenario, problem.scenario.model, problem.scenario.weights_at(n)
+    name = problem.aim.coefficient
     assert model.sizes is not None
-    effect = model.most_uncertain(lambda x: scenario.coefficient(x, weights, problem.coefficient), SURE, scenario.fixed)
+    effect = model.most_uncertain(lambda x: scenario.coefficient(x, weights, name), SURE, scenario.fixed)
     facet = min(model.lattice.ordered(effect - scenario.fixed or effect), key=model.sizes.levels)
     return facet, model.sizes.levels(facet)
 
@@ -137,15 +177,25 @@ def small_pilot(problem: Problem, sizes: Mapping[str, int] | None, chances: pd.S
 def at_bounds(problem: Problem, sizes: Mapping[str, int]) -> dict[str, int]:
     """The sizes that lie at an end of their range, where a wider one might do better."""
     ranges = {facet: options for facet, options in problem.allowed.items() if len(options) > 1}
+    ranges = {
+        facet: options for facet, options in ranges.items() if sizes[facet] != problem.scenario.universe.get(facet)
+    }
     return {f: sizes[f] for f, options in ranges.items() if sizes[f] == options[-1] or sizes[f] == options[0] > 1}
 
 
 def obstacle(problem: Problem, top: float) -> tuple[str, float]:
-    """Why no design meets the goal and, if it is the budget, the least that would do. `top` is the ceiling."""
+    """Why no design meets the goal and, if it is the budget or the time, the least that would do.
+
+    `top` is the ceiling.
+    """
     if problem.target is not None and not top >= problem.target:
         return "target_out_of_reach", np.nan
     unlimited = replace(problem, budget=None)
+    if problem.time_limit is not None:
+        quickest = unlimited.solve([np.inf], problem.time)[0] if problem.target else problem.smallest
+        if quickest and (time := float(problem.time(quickest)[0])) > problem.time_limit:
+            return "over_time", time
     if problem.budget is not None and (cheapest := unlimited.best() if problem.target else problem.smallest):
         return "over_budget", problem.price(cheapest)
-    is_hopeful = problem.assurance is not None and replace(unlimited, assurance=None).best()
+    is_hopeful = problem.assurance is not None and replace(unlimited, assurance=None, time_limit=None).best()
     return "not_assured" if is_hopeful else "search_bound", np.nan

@@ -1,4 +1,4 @@
-"""A planning problem: the sizes allowed, what a design costs, and how reliable it is."""
+"""A planning problem: the sizes allowed, what a design costs, how long it takes, and how good it is."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +7,13 @@ from math import prod
 
 import numpy as np
 
-from gtheory.decisions.search import search
+from gtheory.decisions.aims import Aim
+from gtheory.decisions.search import Measure, search
 from gtheory.decisions.weights import Designs, Scenario
 from gtheory.design.lattice import Array, Effect, Lattice
 
 _CHUNK = 500  # designs whose draws are held in memory at once; it changes no result
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,18 @@ class Problem:
     objects: Mapping[str, float]
     options: Mapping[str, Array]
     free: frozenset[str]  # facets for which the user gave no sizes
-    coefficient: str
+    aim: Aim
     target: float | None
     budget: float | None
     assurance: float | None
+    times: Sequence[tuple[Effect, float]]  # like the prices, but for the cells of one object
+    time_limit: float | None
+    power: float | None  # at which to report the difference that a design detects
 
     @cached_property
     def allowed(self) -> dict[str, Array]:
-        return {facet: sizes[sizes <= self.scenario.pool.get(facet, np.inf)] for facet, sizes in self.options.items()}
+        most = {**self.scenario.universe, **self.scenario.pool}
+        return {facet: sizes[sizes <= most.get(facet, np.inf)] for facet, sizes in self.options.items()}
 
     @property
     def smallest(self) -> dict[str, int]:
@@ -37,7 +43,7 @@ class Problem:
     @property
     def caps(self) -> dict[str, int]:
         """The largest size of each random facet that cannot grow without end."""
-        uncapped = self.free - self.scenario.pool.keys() | self.scenario.fixed
+        uncapped = self.free - {*self.scenario.pool, *self.scenario.universe} | self.scenario.fixed
         return {facet: int(sizes[-1]) for facet, sizes in self.allowed.items() if facet not in uncapped}
 
     def total(self, n: Mapping[str, int], facet: str) -> int:
@@ -59,14 +65,26 @@ class Problem:
     def price(self, n: Mapping[str, int]) -> float:
         return float(self.cost(n)[0])
 
-    def estimate(self, n: Designs) -> Array:
-        return self.scenario.coefficient(self.scenario.model.estimates, self.scenario.weights_at(n), self.coefficient)
+    def time(self, n: Designs) -> Array:
+        """That one object takes."""
+        total = np.zeros(max(np.size(size) for size in n.values()))
+        for effect, each in self.times:
+            total += each * prod(n[facet] for facet in self.scenario.lattice.closure(effect) - self.scenario.measured)
+        return total
 
-    def _drawn(self, n: Designs) -> Array:
+    def _cost_in_time(self, n: Designs) -> Array:
+        if self.time_limit is None:
+            return self.cost(n)
+        return np.where(self.time(n) <= self.time_limit * (1 + _ROUNDING), self.cost(n), np.inf)
+
+    def estimate(self, n: Designs, least: Designs | None = None) -> Array:
+        return self.aim.values(self.scenario, self.scenario.model.estimates, n, least)
+
+    def _drawn(self, n: Designs, least: Designs | None = None) -> Array:
         """Designs by draws."""
-        draws, weights = self.scenario.model.draws(self.scenario.fixed), self.scenario.weights_at(n)
+        draws = self.scenario.model.draws(self.scenario.fixed)
         assert draws is not None
-        return np.nan_to_num(self.scenario.coefficient(draws, weights, self.coefficient).T, copy=False)
+        return np.nan_to_num(self.aim.values(self.scenario, draws, n, least).T, copy=False)
 
     def chance(self, n: Mapping[str, int]) -> float:
         """That a design truly reaches the target."""
@@ -74,20 +92,29 @@ class Problem:
             return np.nan
         return float(np.mean(self._drawn(n) >= self.target))
 
-    def _assured(self, n: Mapping[str, Array]) -> Array:
-        """The coefficient that each design reaches with probability `assurance`."""
+    def _assured(self, n: Mapping[str, Array], least: Mapping[str, Array] | None = None) -> Array:
+        """The value that each design reaches with probability `assurance`."""
         assert self.assurance is not None
         found = []
         for start in range(0, len(next(iter(n.values()))), _CHUNK):
-            values = np.ascontiguousarray(self._drawn({f: sizes[start : start + _CHUNK] for f, sizes in n.items()}))
+            chunks = ({f: sizes[start : start + _CHUNK] for f, sizes in each.items()} for each in (n, least) if each)
+            values = np.ascontiguousarray(self._drawn(*chunks))
             place = int((1 - self.assurance) * values.shape[1] + 1e-9)  # so that 399.999... counts as 400
             values.partition(place, axis=1)
             found.append(values[:, place].copy())
         return np.concatenate(found)
 
-    def solve(self, budgets: Sequence[float]) -> list[dict[str, int] | None]:
-        value, fixed = self.estimate if self.assurance is None else self._assured, self.scenario.fixed
-        return search(self.allowed, self.cost, value, target=self.target, budgets=budgets, unordered=fixed)
+    def solve(self, budgets: Sequence[float], cost: Measure | None = None) -> list[dict[str, int] | None]:
+        value = self.estimate if self.assurance is None else self._assured
+        return search(
+            self.allowed,
+            cost or self._cost_in_time,
+            value,
+            target=self.target,
+            budgets=budgets,
+            unordered=self.scenario.fixed,
+            bound=None if self.aim.rises else value,
+        )
 
     def best(self) -> dict[str, int] | None:
         if any(len(sizes) == 0 for sizes in self.allowed.values()):

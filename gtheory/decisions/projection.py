@@ -24,7 +24,7 @@ def mean_weights(case: Scenario) -> Array:
     return whole.weights.absolute
 
 
-def _squared_distances(case: Scenario, draws: Array, cut: float, weights: Array) -> Array:
+def squared_distances(case: Scenario, draws: Array, cut: float, weights: Array) -> Array:
     """Draws of (true mean - cut)². Each takes the mean's variance from its own components, as Student's t does.
 
     A distance that falls past the cut counts as 0, or the interval could never hold the truth for a cut at the mean.
@@ -54,7 +54,7 @@ def limits(
     names, signal, kinds = [*_SEMS, *_COEFFICIENTS], [universe, universe], [0, 1]
     if cut is not None and of_mean is not None:
         names, kinds = [*names, "cut_dependability"], [*kinds, 1]
-        signal.append(universe + _squared_distances(case, draws, cut, of_mean))
+        signal.append(universe + squared_distances(case, draws, cut, of_mean))
     tail = (1 - confidence) / 2
     low, high = (
         np.quantile(np.nan_to_num(np.vstack([error, reliability(np.array(signal), other[kinds])])), level, axis=1)

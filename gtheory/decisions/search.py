@@ -1,7 +1,8 @@
 """The exact best whole-number design, by branch and bound.
 
 Cost and reliability both rise with every size, so a box of designs costs at least what its lowest corner costs, and is
-at most as reliable as its highest. Boxes that cannot beat the best design so far are dropped and the rest are halved.
+at most as reliable as its highest. A value that can fall, as power can, brings its own bound for a box. Boxes that
+cannot beat the best design so far are dropped and the rest are halved.
 All boxes of all goals are handled together, as arrays.
 """
 
@@ -16,6 +17,7 @@ from gtheory.errors import Refusal
 
 Measure = Callable[[Mapping[str, Array]], Array]
 _TIE = 1e-12  # costs or coefficients this close differ only by rounding
+_DEAREST = 1e300  # stands for a budget without limit
 
 
 def search(
@@ -26,16 +28,19 @@ def search(
     target: float | None,
     budgets: Sequence[float],
     unordered: Container[str] = (),
+    bound: Callable[[Mapping[str, Array], Mapping[str, Array]], Array] | None = None,
 ) -> list[dict[str, int] | None]:
     """For each budget, the cheapest design that reaches the target or, with no target, the most reliable one.
 
     `options` holds each facet's allowed sizes, ascending. Reliability need not rise with the `unordered` facets.
+    `bound` gives the most that the value can be in a box, from its highest and lowest corners.
+    An infinite cost rules a design out.
     """
     facets = list(options)
     starts = list(product(*(range(len(options[f])) if f in unordered else [0] for f in facets)))
     low = np.tile(np.array(starts), (len(budgets), 1))
     high = np.where([f in unordered for f in facets], low, [len(options[f]) - 1 for f in facets])
-    goal, limit = np.repeat(np.arange(len(budgets)), len(starts)), np.array(budgets) * (1 + _TIE)
+    goal, limit = np.repeat(np.arange(len(budgets)), len(starts)), np.minimum(budgets, _DEAREST) * (1 + _TIE)
     best = np.full((len(budgets), len(facets)), -1)
     best_keys = np.full((2, len(budgets)), np.inf)
 
@@ -44,7 +49,7 @@ def search(
 
     def could_win(costs: Array, values: Array) -> tuple[Array, Array]:
         """Which are allowed and better than their goal's best, and the keys by which they are ranked."""
-        values = np.nan_to_num(values)
+        values, costs = np.nan_to_num(values), np.minimum(costs, 2 * _DEAREST)
         keys = np.array([-values, costs] if target is None else [costs, -values])
         allowed = (costs <= limit[goal]) & (values >= (-np.inf if target is None else target - _TIE))
         slack, held = _TIE * np.abs(keys), best_keys[:, goal]
@@ -64,6 +69,8 @@ def search(
         least, most = sizes(low), sizes(high)
         floor, ceiling = cost(least), value(most)
         offer(high, cost(most), ceiling)
+        if bound:
+            ceiling = bound(most, least)
         if target is None:
             offer(low, floor, value(least))
         widths = np.column_stack([most[facet] / least[facet] for facet in facets])

@@ -164,11 +164,11 @@ def frontier(table: pd.DataFrame, best: pd.DataFrame, coefficient: str, target: 
         if len(best):
             mark = ax.plot(best["cost"], best[coefficient], "*", color=RED, markersize=14)[0]
             entries.append((mark, f"the plan, at {money(best['cost'].iloc[0])}"))
-        ax.set(xlabel="Cost", ylabel=coefficient.capitalize(), ylim=(0, 1.02))
+        ax.set(xlabel="Cost", ylabel=coefficient.capitalize().replace("_", " "), ylim=(0, 1.02))
         ax.grid(axis="y", color="#e5e7eb")
         _legend(ax, entries + _target(ax, target), "lower right")
 
-    return Chart("frontier", "What reliability costs", draw)
+    return Chart("frontier", f"What {'power' if coefficient == 'power' else 'reliability'} costs", draw)
 
 
 def bias_and_noise(table: pd.DataFrame, facet: str, is_label: bool) -> Chart:

@@ -8,25 +8,32 @@ import pandas as pd
 from gtheory import limits
 from gtheory.documents.caveats import Caveat
 from gtheory.documents.scenario import ScenarioFacts
-from gtheory.wording import count, join, money, plural
+from gtheory.wording import count, join, level, money, plural
 
 
 @dataclass(frozen=True)
 class PlanFacts:
     scenario: ScenarioFacts  # at the best design's sizes or, where there is none, the smallest allowed
-    coefficient: str
+    coefficient: str  # the column that is made as high as it can be, which may be power
     target: float | None
     budget: float | None
     assurance: float | None
+    difference: float | None
+    power: float
+    test_confidence: float
+    fewest: tuple[str, int] | None  # a facet, and the fewest levels of it with which the difference can be detected
+    cuts: Sequence[float]
+    cut: float | None  # the one that governs
+    time_limit: float | None
     objects: Mapping[str, float]  # how many there are in all
-    caps: Mapping[str, int]  # the largest size of each random facet that `n` or `pool` keeps from growing
+    caps: Mapping[str, int]  # the largest size of each random facet that `n`, `pool` or `universe` keeps from growing
     best: pd.DataFrame  # one row, or none
     frontier: pd.DataFrame
     alternatives: pd.DataFrame
     ceiling: float
     ceiling_source: str | None
     obstacle: str | None  # why no design meets the goal, as the code of its note
-    least_cost: float  # of a design that only the budget rules out
+    least: float  # the cost or the time of a design that only the budget or the time limit rules out
     caveats: Mapping[str, Sequence[Caveat]]  # on the coefficient in each row of best, frontier and alternatives
 
 
@@ -42,16 +49,50 @@ def at_most(plan: PlanFacts) -> str:
     return f"at most {join(count(size, facet) for facet, size in plan.caps.items())}"
 
 
+def figure_name(plan: PlanFacts) -> str:
+    return plan.coefficient if plan.cut is None else "Phi(lambda)"
+
+
+def aim(plan: PlanFacts, ending: str = "") -> str:
+    """'reach dependability 0.8', or with an `ending`, 'reaches dependability 0.8'."""
+    if plan.difference:
+        return f"detect{ending and 's'} a difference of {plan.difference:g} with {level(plan.power)} power"
+    at_cut = "" if plan.cut is None else f" at the cut of {plan.cut:g}"
+    return f"reach{ending and 'es'} {figure_name(plan)} {plan.target:g}{at_cut}"
+
+
+def too_few(plan: PlanFacts) -> str:
+    """Where more of the other facets cannot make up for the scarcest."""
+    if plan.fewest is None:
+        return ""
+    (facet, fewest), facts = plan.fewest, plan.scenario
+    others = [plural(other) for other in facts.n if other != facet and other not in {*facts.fixed, *plan.caps}]
+    if not others:
+        return f"It takes at least {count(fewest, facet)}."
+    return (
+        f"With fewer than {count(fewest, facet)}, no number of {' or '.join(others)} gives {level(plan.power)} power."
+    )
+
+
+def _out_of_reach(plan: PlanFacts) -> str:
+    source = plan.ceiling_source
+    designs = f"No design with {at_most(plan)}" if plan.caps and (source or plan.difference) else "No design"
+    if plan.difference:
+        cause = f"power is at most {plan.ceiling:.3f}" if plan.ceiling else "a single level gives no test"
+        return f"{designs} {aim(plan, 's')}: {cause}. {too_few(plan)}".strip()
+    cause = f"the {source} component sets a ceiling of {plan.ceiling:.3f}" if source else "the objects do not differ"
+    return f"{designs} {aim(plan, 's')}: {cause}."
+
+
 def why_none(plan: PlanFacts) -> str:
     if plan.obstacle == "target_out_of_reach":
-        source = plan.ceiling_source
-        limit = f"the {source} component sets a ceiling of {plan.ceiling:.3f}"
-        cause = limit if source else "the objects do not differ"
-        designs = f"No design with {at_most(plan)}" if source and plan.caps else "No design"
-        return f"{designs} reaches {plan.coefficient} {plan.target:g}: {cause}."
+        return _out_of_reach(plan)
+    which = "that reaches the target" if plan.target else "design"
+    if plan.obstacle == "over_time":
+        return f"No design fits the time limit of {plan.time_limit:g}: the quickest {which} takes {plan.least:g}."
     if plan.obstacle == "over_budget":
-        cheapest = f"the cheapest {'that reaches the target' if plan.target else 'design'}"
-        return f"No design fits the budget of {money(plan.budget or 0)}: {cheapest} costs {money(plan.least_cost)}."
+        timely = "" if plan.time_limit is None else " within the time limit"
+        return f"No design fits the budget of {money(plan.budget or 0)}: the cheapest {which}{timely} costs {money(plan.least)}."
     if plan.obstacle == "not_assured":
         return f"No design within the search is {plan.assurance:.0%} sure to reach the target."
     bound = f"{limits.PLAN_SEARCH:,} levels of a facet"

@@ -21,6 +21,12 @@ NEGATIVES_ZEROED = Note(
     "negatives_zeroed", "Negative components were set to 0 for planning, or a smaller design could seem better."
 )
 
+WHOLE_UNIVERSE = Note(
+    "whole_universe",
+    "The design takes the whole `universe`, so no error is left and its reliability is 1 whatever the data.",
+    warning=True,
+)
+
 
 def of_projections(facts: ScenarioFacts, table: pd.DataFrame, are_votes: bool) -> Iterator[Note]:
     if table[["generalizability", "dependability"]].isna().any(axis=None):

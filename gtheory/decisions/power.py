@@ -1,0 +1,96 @@
+"""The power of the t test that compares two objects, in designs that are yet to be run.
+
+The test analyses the two objects' differences. Its variance is the sum of the mean squares of the outermost random
+facets, less the residual's for each after the first, and its degrees of freedom are Satterthwaite's. Here each mean
+square is replaced by its expectation, and the statistic is taken to follow a noncentral t.
+"""
+
+from functools import cache
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from gtheory.decisions.weights import Designs, Scenario
+from gtheory.design.lattice import Array
+
+_OWN_SCORES = 10  # objects with fewer scores are compared by the components pooled over all objects
+_USUAL_CONFIDENCE = 0.95  # for a study that has none
+_CERTAIN, _MOST_DF = 1e3, 1e6  # a noncentrality and degrees of freedom past which power no longer changes
+_NODES, _BEND = (129, 513), 5.0  # the table of power: its size, and the noncentrality at its middle
+_HALVINGS = 50
+
+
+def confidence_of(scenario: Scenario) -> float:
+    return scenario.model.confidence or _USUAL_CONFIDENCE
+
+
+def outermost(scenario: Scenario) -> list[str]:
+    """The random facets that are nested in no other. The test needs two levels of each."""
+    random = [facet for facet in scenario.outside if facet not in scenario.fixed]
+    return [facet for facet in random if scenario.lattice.parents[facet].isdisjoint(random)]
+
+
+def _freedom(scenario: Scenario, facet: str, n: Designs) -> Any:
+    """Of a facet's mean square. If it is nested in the object, each of the two has its own levels."""
+    parents = scenario.lattice.parents[facet]
+    copies = 2 if scenario.tells_objects_apart(parents) else 1
+    return copies * prod(n[parent] for parent in parents - scenario.measured) * (np.asarray(n[facet]) - 1.0)
+
+
+def error_of_difference(
+    scenario: Scenario, estimates: Array, n: Designs, objects: float, least: Designs | None = None
+) -> tuple[Array, Array]:
+    """The standard error and its degrees of freedom, with designs along the last axis. With no test, these are 0.
+
+    More docs lower the standard error, but they also leave it to rest on the few coders, so power can fall. With
+    `least`, the degrees of freedom are at least those of any design from there up to `n`, which bounds their power.
+    """
+    facets, least = outermost(scenario), least or n
+    holds = np.array([[facet in effect for effect in scenario.moved] for facet in facets])
+    is_residual, weights = holds.all(axis=0), 2 * scenario.weights_at(n).relative
+    times = np.where(is_residual, 1, holds.sum(axis=0))
+    variance = scenario.total(estimates, weights * times)
+    most = variance if least is n else scenario.total(estimates, 2 * scenario.weights_at(least).relative * times)
+    freedoms = [_freedom(scenario, facet, n) for facet in facets]
+    squares = [*zip(holds, freedoms, strict=True), ((len(facets) - 1) * is_residual, prod(freedoms))]
+    spread = sum(scenario.total(estimates, weights * part) ** 2 / np.maximum(df, 1) for part, df in squares)
+    df = np.divide(most**2, spread, out=np.full(variance.shape, _MOST_DF), where=spread > 0)
+    is_pooled = prod(least[facet] for facet in scenario.outside) < _OWN_SCORES
+    df = np.maximum(df, 1) * np.where(is_pooled, max(objects - 1, 1), 1)
+    return np.sqrt(variance), np.where(prod(freedoms) > 0, np.minimum(df, _MOST_DF), 0.0)
+
+
+def _rejected(shift: Array, df: Array, confidence: float) -> Array:
+    """The square of a noncentral t is a noncentral F, which gives both tails at once."""
+    from scipy.special import ncfdtr, stdtrit
+
+    critical = stdtrit(df, (1 + confidence) / 2)
+    missed = ncfdtr(1, df, np.minimum(shift, _CERTAIN) ** 2, critical**2)
+    return 1 - np.where(np.isnan(missed), shift < critical, missed)  # it fails only far out in a tail
+
+
+@cache
+def _table(confidence: float) -> Array:
+    inverse, bent = np.linspace(1 / _MOST_DF, 1, _NODES[0]), np.linspace(0, 1 - 1e-9, _NODES[1])
+    return _rejected(_BEND * bent / (1 - bent), 1 / inverse[:, None], confidence)
+
+
+def power(difference: float, error: Array, df: Array, confidence: float) -> Array:
+    """Of the two-sided test. For draws, which are many, it is read from a table that is good to 0.001."""
+    shift, usable = difference / np.maximum(error, difference / _CERTAIN), np.maximum(df, 1)
+    if error.ndim == 1:
+        return np.where(df > 0, _rejected(shift, usable, confidence), 0.0)
+    from scipy.ndimage import map_coordinates
+
+    places = [(_NODES[0] - 1) / usable, (_NODES[1] - 1) * shift / (shift + _BEND)]
+    return np.where(df > 0, map_coordinates(_table(confidence), places, order=1, mode="nearest"), 0.0)
+
+
+def detectable(wanted: float, error: Array, df: Array, confidence: float) -> Array:
+    """The smallest difference that is detected with the `wanted` power."""
+    low, step = np.zeros(error.shape), _CERTAIN
+    for _ in range(_HALVINGS):
+        step /= 2
+        low += step * (_rejected(low + step, np.maximum(df, 1), confidence) < wanted)
+    return np.where(df > 0, low * error, np.nan)
