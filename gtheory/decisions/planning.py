@@ -14,6 +14,7 @@ from gtheory import limits
 from gtheory.decisions.aims import detectable
 from gtheory.decisions.power import outermost
 from gtheory.decisions.problem import Problem
+from gtheory.design.lattice import Array
 
 # These four are conventions. They decide what is shown beside the best design, and never that design.
 SURE = 0.9  # the probability that counts as sure, where no assurance was asked for
@@ -176,10 +177,8 @@ def small_pilot(problem: Problem, sizes: Mapping[str, int] | None, chances: pd.S
 
 def at_bounds(problem: Problem, sizes: Mapping[str, int]) -> dict[str, int]:
     """The sizes that lie at an end of their range, where a wider one might do better."""
-    ranges = {facet: options for facet, options in problem.allowed.items() if len(options) > 1}
-    ranges = {
-        facet: options for facet, options in ranges.items() if sizes[facet] != problem.scenario.universe.get(facet)
-    }
+    whole = problem.scenario.universe
+    ranges = {f: options for f, options in problem.allowed.items() if len(options) > 1 and sizes[f] != whole.get(f)}
     return {f: sizes[f] for f, options in ranges.items() if sizes[f] == options[-1] or sizes[f] == options[0] > 1}
 
 

@@ -1,11 +1,12 @@
 """The power of the t test that compares two objects, in designs that are yet to be run.
 
-The test analyses the two objects' differences. Its variance is the sum of the mean squares of the outermost random
-facets, less the residual's for each after the first, and its degrees of freedom are Satterthwaite's. Here each mean
-square is replaced by its expectation, and the statistic is taken to follow a noncentral t.
+The test analyses the two objects' differences. Its variance adds the mean squares of the outermost random facets and
+takes out those of their interactions, with Satterthwaite's degrees of freedom. Here each mean square is replaced by its
+expectation, and the statistic is taken to follow a noncentral t.
 """
 
 from functools import cache
+from itertools import combinations
 from math import prod
 from typing import Any
 
@@ -47,18 +48,17 @@ def error_of_difference(
     `least`, the degrees of freedom are at least those of any design from there up to `n`, which bounds their power.
     """
     facets, least = outermost(scenario), least or n
-    holds = np.array([[facet in effect for effect in scenario.moved] for facet in facets])
-    is_residual, weights = holds.all(axis=0), 2 * scenario.weights_at(n).relative
-    times = np.where(is_residual, 1, holds.sum(axis=0))
-    variance = scenario.total(estimates, weights * times)
-    most = variance if least is n else scenario.total(estimates, 2 * scenario.weights_at(least).relative * times)
-    freedoms = [_freedom(scenario, facet, n) for facet in facets]
-    squares = [*zip(holds, freedoms, strict=True), ((len(facets) - 1) * is_residual, prod(freedoms))]
-    spread = sum(scenario.total(estimates, weights * part) ** 2 / np.maximum(df, 1) for part, df in squares)
+    weights, freedom = 2 * scenario.weights_at(n).relative, {f: _freedom(scenario, f, n) for f in facets}
+    variance = scenario.total(estimates, weights)
+    most = variance if least is n else scenario.total(estimates, 2 * scenario.weights_at(least).relative)
+    spread = np.zeros(variance.shape)
+    for term in (term for size in range(len(facets)) for term in combinations(facets, size + 1)):
+        square = scenario.total(estimates, weights * [effect.issuperset(term) for effect in scenario.moved])
+        spread += square**2 / np.maximum(prod(freedom[facet] for facet in term), 1)
     df = np.divide(most**2, spread, out=np.full(variance.shape, _MOST_DF), where=spread > 0)
     is_pooled = prod(least[facet] for facet in scenario.outside) < _OWN_SCORES
     df = np.maximum(df, 1) * np.where(is_pooled, max(objects - 1, 1), 1)
-    return np.sqrt(variance), np.where(prod(freedoms) > 0, np.minimum(df, _MOST_DF), 0.0)
+    return np.sqrt(variance), np.where(prod(freedom.values()) > 0, np.minimum(df, _MOST_DF), 0.0)
 
 
 def _rejected(shift: Array, df: Array, confidence: float) -> Array:

@@ -69,9 +69,8 @@ def too_few(plan: PlanFacts) -> str:
     others = [plural(other) for other in facts.n if other != facet and other not in {*facts.fixed, *plan.caps}]
     if not others:
         return f"It takes at least {count(fewest, facet)}."
-    return (
-        f"With fewer than {count(fewest, facet)}, no number of {' or '.join(others)} gives {level(plan.power)} power."
-    )
+    enough = f"{level(plan.power)} power for a difference of {plan.difference:g}"
+    return f"With fewer than {count(fewest, facet)}, no number of {' or '.join(others)} gives {enough}."
 
 
 def _out_of_reach(plan: PlanFacts) -> str:
@@ -91,8 +90,8 @@ def why_none(plan: PlanFacts) -> str:
     if plan.obstacle == "over_time":
         return f"No design fits the time limit of {plan.time_limit:g}: the quickest {which} takes {plan.least:g}."
     if plan.obstacle == "over_budget":
-        timely = "" if plan.time_limit is None else " within the time limit"
-        return f"No design fits the budget of {money(plan.budget or 0)}: the cheapest {which}{timely} costs {money(plan.least)}."
+        cheapest = f"the cheapest {which}{'' if plan.time_limit is None else ' within the time limit'}"
+        return f"No design fits the budget of {money(plan.budget or 0)}: {cheapest} costs {money(plan.least)}."
     if plan.obstacle == "not_assured":
         return f"No design within the search is {plan.assurance:.0%} sure to reach the target."
     bound = f"{limits.PLAN_SEARCH:,} levels of a facet"
