@@ -20,8 +20,9 @@ NORMAL = [  # the variances of system x coder, system x doc and the residual; th
     (0.01, 0.5, 0.5, 0.4, 1000, {}),
     (0.0, 0.3, 1.0, 0.4, 0, {}),
     (0.01, 0.5, 0.5, 0.8, 100, {"coder": 2}),
-    (0.05, 0.5, 0.5, 1.4, 100, {"coder": 2}),
-    (0.05, 0.5, 0.5, 0.9, 100, {"coder": 3}),
+    (0.05, 0.5, 0.5, 2.0, 100, {"coder": 2}),
+    (0.0, 0.2, 1.0, 0.8, 100, {"coder": 2}),
+    (0.05, 0.5, 0.5, 1.1, 100, {"coder": 3}),
 ]
 
 
@@ -48,7 +49,9 @@ def compared(differences):
 
 def planned(variances, difference, price, n):
     study = gt.from_components(dict(zip(EFFECTS, variances, strict=True)), DESIGN)
-    best = study.plan(object="system", difference=difference, cost={"label": 1, "coder": price}, n={"system": 2, **n}).best
+    best = study.plan(
+        object="system", difference=difference, cost={"label": 1, "coder": price}, n={"system": 2, **n}
+    ).best
     return int(best["n_coder"]), int(best["n_doc"]), best["power"]
 
 
@@ -71,7 +74,7 @@ def real(rng, difference, price, name="hanna_llm, by system"):
     cube, size = population(name)[..., 0], runs(4000)
     cube = cube - cube.mean((1, 2), keepdims=True)
     systems = len(cube)
-    plan = coders, docs, _ = planned(truth(name) * systems / (systems - 1), difference, price, {})
+    plan = coders, docs, _ = planned(np.array([*truth(name).values()]) * systems / (systems - 1), difference, price, {})
     first = rng.integers(systems, size=(size, 1, 1))
     second = (first + rng.integers(1, systems, first.shape)) % systems
     cells = rng.integers(cube.shape[1], size=(size, coders, 1)), rng.integers(cube.shape[2], size=(size, 1, docs))

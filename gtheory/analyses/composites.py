@@ -219,15 +219,15 @@ def _named(request: _Request) -> dict[str, float]:
     return dict(zip(request.model.names, request.weights.tolist(), strict=True))
 
 
-def _prices(request: _Request, cost: Mapping[str, Any]) -> dict[str, float]:
+def _prices(request: _Request, cost: Mapping[str, Any], option: str = "cost") -> dict[str, float]:
     """Under the names that the composite has for the effects. A price may map variables to prices."""
     lattice, prices = request.model.lattice, {}
-    for key, price in arguments.mapping("cost", cost, '{"label": 0.5, "coder": 200}').items():
-        facets = lattice.facets if key == "label" else lattice.mentioned(key, "cost")
+    for key, price in arguments.mapping(option, cost, '{"label": 0.5, "coder": 200}').items():
+        facets = lattice.facets if key == "label" else lattice.mentioned(key, option)
         if request.model.linked.issuperset(facets):
             prices[key] = price
             continue
-        each = _by_variable(request.model.names, "cost", price) if isinstance(price, Mapping) else None
+        each = _by_variable(request.model.names, option, price) if isinstance(price, Mapping) else None
         for name in request.used:
             own = (facet if facet in request.model.linked else _own_facet(name, facet) for facet in facets)
             prices[" x ".join(f"`{facet}`" for facet in own)] = price if each is None else each.get(name)
@@ -242,12 +242,17 @@ def plan(
     cost: Annotated[Mapping[str, Any], options.pairs("EFFECT=PRICE")],
     weights: Weights | None = None,
     target: Share | None = None,
-    budget: Annotated[float, options.between(0, np.inf)] | None = None,
-    coefficient: Coefficient = "dependability",
+    budget: single_plan.Amount | None = None,
+    coefficient: single_plan.Planned = "dependability",
     assurance: Share | None = None,
     n: Grid | None = None,
     fixed: Facets = (),
     within: Facets = (),
+    cut: options.CutScores | None = None,
+    difference: single_plan.Difference | None = None,
+    power: Share = 0.8,
+    time: Annotated[Mapping[str, Any], options.pairs("EFFECT=TIME")] | None = None,
+    time_limit: single_plan.Amount | None = None,
 ) -> single_plan.Plan:
     """The best design for the composite. Each facet that is not linked is sized for each variable.
 
@@ -258,18 +263,31 @@ def plan(
         weights: Each variable's weight in the composite. By default they are equal; one left out is 0.
         target: The coefficient to reach, such as 0.8.
         budget: The most to spend.
-        coefficient: dependability for absolute scores, or generalizability for rankings.
+        coefficient: dependability for absolute scores, generalizability for rankings, or cut_dependability.
         assurance: How sure to be of reaching the target, such as 0.9.
         n: Fix a facet's size, or give a range such as 1..10. Other facets are free.
         fixed: Facets whose levels are the only ones of interest.
         within: Facets of the object inside whose levels objects are compared.
+        cut: One or more cut scores for the composite, for cut_dependability. The least dependable governs.
+        difference: In place of `target`, the gap between two objects' composites that a comparison should detect.
+        power: The chance of detecting the difference.
+        time: One object's time for each label, or for each level of a facet, given like `cost`.
+        time_limit: The most time that one object may take in all.
     """
     request = _Request.of(self, object, weights, fixed)
     whole, sizes, facets = request.fitted(False), request.composite_sizes(n), request.facets()
     settled = {*facets["object"], *facets["fixed"], *(f for f, size in (sizes or {}).items() if np.isscalar(size))}
     advice = "Fix the others in `n`."
     limits.check(len(whole._fit.lattice.top - settled), limits.PLAN_FACETS, "sizes to choose", advice, GTheoryError)
-    goal = {"target": target, "budget": budget, "coefficient": coefficient, "assurance": assurance}
+    goal: dict[str, Any] = {
+        "target": target,
+        "budget": budget,
+        "coefficient": coefficient,
+        "assurance": assurance,
+        "cut": cut,
+    }
+    goal |= {"difference": difference, "power": power, "time_limit": time_limit}
+    goal["time"] = None if time is None else _prices(request, time, "time")
     made = single_plan.plan.__wrapped__(  # type: ignore[attr-defined]
         whole, **facets, cost=_prices(request, cost), n=sizes, within=within, **goal
     )

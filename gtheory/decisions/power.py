@@ -5,7 +5,7 @@ takes out those of their interactions, with Satterthwaite's degrees of freedom. 
 expectation, and the statistic is taken to follow a noncentral t.
 """
 
-from functools import cache
+from functools import cache, reduce
 from itertools import combinations
 from math import prod
 from typing import Any
@@ -20,6 +20,9 @@ _USUAL_CONFIDENCE = 0.95  # for a study that has none
 _CERTAIN, _MOST_DF = 1e3, 1e6  # a noncentrality and degrees of freedom past which power no longer changes
 _NODES, _BEND = (129, 513), 5.0  # the table of power: its size, and the noncentrality at its middle
 _HALVINGS = 50
+# A mean square that comes out high also lowers the test's degrees of freedom, which with two coders costs up to 9
+# points of power. So each counts a little more, but not so as to go below the scarcest facet's. Set by simulation.
+_WARINESS = 0.3
 
 
 def confidence_of(scenario: Scenario) -> float:
@@ -51,11 +54,13 @@ def error_of_difference(
     weights, freedom = 2 * scenario.weights_at(n).relative, {f: _freedom(scenario, f, n) for f in facets}
     variance = scenario.total(estimates, weights)
     most = variance if least is n else scenario.total(estimates, 2 * scenario.weights_at(least).relative)
-    spread = np.zeros(variance.shape)
+    plain, wary = np.zeros((2, *variance.shape))
     for term in (term for size in range(len(facets)) for term in combinations(facets, size + 1)):
         square = scenario.total(estimates, weights * [effect.issuperset(term) for effect in scenario.moved])
-        spread += square**2 / np.maximum(prod(freedom[facet] for facet in term), 1)
-    df = np.divide(most**2, spread, out=np.full(variance.shape, _MOST_DF), where=spread > 0)
+        own = np.maximum(prod(freedom[facet] for facet in term), 1)
+        plain, wary = plain + square**2 / own, wary + square**2 / own * (1 + _WARINESS / own)
+    plain, wary = (np.divide(most**2, x, out=np.full(x.shape, _MOST_DF), where=x > 0) for x in (plain, wary))
+    df = np.maximum(wary, np.minimum(plain, reduce(np.minimum, freedom.values())))
     is_pooled = prod(least[facet] for facet in scenario.outside) < _OWN_SCORES
     df = np.maximum(df, 1) * np.where(is_pooled, max(objects - 1, 1), 1)
     return np.sqrt(variance), np.where(prod(freedom.values()) > 0, np.minimum(df, _MOST_DF), 0.0)
