@@ -10,7 +10,7 @@ from common import gt, header, row, runs
 from coverage_real import population, truth
 from scipy.stats import t as student
 
-DESIGN, COMPARED = "system x coder x doc", 40
+DESIGN, COMPARED = "system x coder x doc", 20
 EFFECTS = ("system", "coder", "doc", "system x coder", "system x doc", "coder x doc", DESIGN)
 NORMAL = [  # the variances of system x coder, system x doc and the residual; the difference; a coder's price; sizes
     (0.05, 0.5, 0.5, 0.3, 100, {}),
@@ -19,9 +19,9 @@ NORMAL = [  # the variances of system x coder, system x doc and the residual; th
     (0.2, 0.1, 0.5, 0.5, 20, {}),
     (0.01, 0.5, 0.5, 0.4, 1000, {}),
     (0.0, 0.3, 1.0, 0.4, 0, {}),
-    (0.01, 0.5, 0.5, 0.8, 100, {"coder": 2}),
+    (0.01, 0.5, 0.5, 1.0, 100, {"coder": 2}),
     (0.05, 0.5, 0.5, 2.0, 100, {"coder": 2}),
-    (0.0, 0.2, 1.0, 0.8, 100, {"coder": 2}),
+    (0.0, 0.2, 1.0, 1.0, 100, {"coder": 2}),
     (0.05, 0.5, 0.5, 1.1, 100, {"coder": 3}),
 ]
 
@@ -37,7 +37,8 @@ def p_values(differences):
     squares = np.array([(part**2).mean((1, 2)) for part in parts]) / df
     squares[1:] *= squares[1] > squares[2]
     variance = squares[0] + squares[1] - squares[2]
-    return 2 * student.sf(abs(mean.ravel()) / np.sqrt(variance), variance**2 / (squares**2 / df).sum(axis=0))
+    freedom = np.maximum(variance**2 / (squares**2 / df).sum(axis=0), 1)
+    return 2 * student.sf(abs(mean.ravel()) / np.sqrt(variance), freedom)
 
 
 def compared(differences):

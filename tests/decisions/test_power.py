@@ -69,9 +69,12 @@ def test_says_how_many_coders_it_takes():
     def plan(coders):
         return G.plan(**ASKED, difference=0.4, n={"coder": coders})
 
+    # With endless docs it is a one-sample t test over the coders, whose differences have the variance 2 x 0.05.
+    seven, eight = (stats.nct.sf(stats.t.ppf(0.975, k - 1), k - 1, 0.4 * (k / 0.1) ** 0.5) for k in (7, 8))
+    assert seven < 0.8 < eight
     short = plan(3)
-    assert short.best is None and "With fewer than 7 coders, no number of docs" in short.notes[0].message
-    assert plan(6).best is None and plan(7).best["power"] >= 0.8
+    assert short.best is None and "With fewer than 8 coders, no number of docs" in short.notes[0].message
+    assert plan(7).best is None and plan(8).best["power"] >= 0.8
     assert plan(1).ceiling == 0
 
 
