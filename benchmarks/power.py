@@ -20,8 +20,8 @@ NORMAL = [  # the variances of system x coder, system x doc and the residual; th
     (0.01, 0.5, 0.5, 0.4, 1000, {}),
     (0.0, 0.3, 1.0, 0.4, 0, {}),
     (0.01, 0.5, 0.5, 1.0, 100, {"coder": 2}),
-    (0.05, 0.5, 0.5, 2.0, 100, {"coder": 2}),
-    (0.0, 0.2, 1.0, 1.0, 100, {"coder": 2}),
+    (0.05, 0.5, 0.5, 2.4, 100, {"coder": 2}),
+    (0.0, 0.2, 1.0, 1.1, 100, {"coder": 2}),
     (0.05, 0.5, 0.5, 1.1, 100, {"coder": 3}),
 ]
 
@@ -35,6 +35,7 @@ def p_values(differences):
     df = np.array([few - 1, many - 1, (few - 1) * (many - 1)])[:, None]
     parts = (rows - mean, columns - mean, differences - rows - columns + mean)
     squares = np.array([(part**2).mean((1, 2)) for part in parts]) / df
+    squares[0] = np.maximum(squares[0], squares[2])
     squares[1:] *= squares[1] > squares[2]
     variance = squares[0] + squares[1] - squares[2]
     freedom = np.maximum(variance**2 / (squares**2 / df).sum(axis=0), 1)

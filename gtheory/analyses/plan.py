@@ -20,7 +20,7 @@ from gtheory.analyses.writing import write_file
 from gtheory.decisions import planning
 from gtheory.decisions.aims import AtCut, Power
 from gtheory.decisions.assignment import draw_panels, groups_of, lay_out, level_names
-from gtheory.decisions.power import confidence_of
+from gtheory.decisions.power import confidence_of, outermost
 from gtheory.decisions.problem import Problem
 from gtheory.decisions.projection import score_range
 from gtheory.design.lattice import REPLICATE
@@ -183,6 +183,8 @@ def _solved(problem: Problem, goal: Goal, sizes: dict[str, int] | None) -> tuple
         notes.insert(0, Note(obstacle, why_none(facts)))
     elif sizes and (bounds := planning.at_bounds(problem, sizes)):
         notes.insert(0, remarks.search_bound(bounds))
+    if sizes and goal.difference and len(outer := outermost(scenario)) > 1:
+        notes += [remarks.two_levels(facet) for facet in outer if sizes[facet] == 2]
     for cut in goal.cuts:
         notes += remarks.of_cut(facts.scenario, cut, *score_range(scenario.model), scenario.model.span is not None)
     if sizes and all(sizes[f] == scenario.universe.get(f) for f in scenario.outside if f not in scenario.fixed):

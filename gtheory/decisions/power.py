@@ -20,7 +20,7 @@ _USUAL_CONFIDENCE = 0.95  # for a study that has none
 _CERTAIN, _MOST_DF = 1e3, 1e6  # a noncentrality and degrees of freedom past which power no longer changes
 _NODES, _BEND = (129, 513), 5.0  # the table of power: its size, and the noncentrality at its middle
 _HALVINGS = 50
-# A mean square that comes out high also lowers the test's degrees of freedom, which with two coders costs up to 9
+# A mean square that comes out high also lowers the test's degrees of freedom, which with two coders costs several
 # points of power. So each counts a little more, but not so as to go below the scarcest facet's. Set by simulation.
 _WARINESS = 0.3
 
@@ -40,6 +40,14 @@ def _freedom(scenario: Scenario, facet: str, n: Designs) -> Any:
     parents = scenario.lattice.parents[facet]
     copies = 2 if scenario.tells_objects_apart(parents) else 1
     return copies * prod(n[parent] for parent in parents - scenario.measured) * (np.asarray(n[facet]) - 1.0)
+
+
+def _raised(square: Array, floor: Array, df: Array) -> Array:
+    """What the test adds to a mean square on average, by not letting it fall below its interactions' `floor`."""
+    from scipy.special import chdtr
+
+    point = df * np.divide(floor, square, out=np.zeros(square.shape), where=square > 0)
+    return floor * chdtr(df, point) - square * chdtr(df + 2, point)
 
 
 def error_of_difference(
@@ -62,7 +70,13 @@ def error_of_difference(
     plain, wary = (np.divide(most**2, x, out=np.full(x.shape, _MOST_DF), where=x > 0) for x in (plain, wary))
     df = np.maximum(wary, np.minimum(plain, reduce(np.minimum, freedom.values())))
     is_pooled = prod(least[facet] for facet in scenario.outside) < _OWN_SCORES
-    df = np.maximum(df, 1) * np.where(is_pooled, max(objects - 1, 1), 1)
+    pooling = np.where(is_pooled, max(objects - 1, 1), 1)
+    df = np.maximum(df, 1) * pooling
+    for facet in facets if len(facets) > 1 else ():
+        holds = np.array([facet in effect for effect in scenario.moved])
+        is_shared = np.array([len(effect.intersection(facets)) > 1 for effect in scenario.moved])
+        square, floor = (scenario.total(estimates, weights * part) for part in (holds, holds & is_shared))
+        variance = variance + _raised(square, floor, np.clip(freedom[facet] * pooling, 1, _MOST_DF))
     return np.sqrt(variance), np.where(prod(freedom.values()) > 0, np.minimum(df, _MOST_DF), 0.0)
 
 

@@ -65,6 +65,16 @@ def test_with_two_coders_the_most_docs_are_not_the_most_powerful():
     assert best["n_doc"] < 100 and best["power"] > most["power"] + 0.1
 
 
+def test_planned_power_is_that_of_compare():
+    best, found = G.plan(**ASKED, difference=1.0, n={"coder": 4}).best, []
+    for seed in range(100):
+        table = gt.simulate(PARTS | {"system": 0}, DESIGN, n={"system": 2, "doc": best["n_doc"], "coder": 4}, seed=seed)
+        table["score"] += table["system"] == table["system"].iloc[0]
+        study = gt.gstudy(table, DESIGN, score="score", confidence=None)
+        found.append(study.compare(object="system").pairs["p_value"].iloc[0] < 0.05)
+    assert abs(np.mean(found) - best["power"]) < 0.1  # 2.5 binomial standard errors
+
+
 def test_says_how_many_coders_it_takes():
     def plan(coders):
         return G.plan(**ASKED, difference=0.4, n={"coder": coders})
@@ -92,8 +102,8 @@ def test_cuts_universe_and_time_equal_brute_force():
     worst = np.min([G.dstudy(object="system", cut=c, **options).projections["cut_dependability"] for c in (2, 3.3)], 0)
     times = 3 * DOCS + DOCS * CODERS
     options |= {"coefficient": "cut_dependability", "cut": [2, 3.3], "time": {"doc": 3, "label": 1}, **ASKED}
-    best = G.plan(target=0.85, time_limit=85, **options).best
-    assert best["cost"] == COSTS[(worst >= 0.85) & (times <= 85)].min()
+    best = G.plan(target=0.85, time_limit=110, **options).best
+    assert best["cost"] == COSTS[(worst >= 0.85) & (times <= 110)].min()
     assert best["time"] == best["n_doc"] * (3 + best["n_coder"])
     assert G.plan(time_limit=50, **options).best["cut_dependability"] == near(worst[times <= 50].max())
     late = G.plan(target=0.85, time_limit=20, **options)

@@ -107,6 +107,14 @@ def search_bound(sizes: Mapping[str, int]) -> Note:
     return Note("search_bound", message)
 
 
+def two_levels(facet: str) -> Note:
+    message = (
+        f"With only 2 {plural(facet)}, the power is approximate and may be several points lower. "
+        "A third makes it much safer."
+    )
+    return Note("two_levels", message, warning=True)
+
+
 def no_frontier(error: Exception) -> Note:
     return Note("no_frontier", f"The frontier was not searched. {error}")
 
