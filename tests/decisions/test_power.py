@@ -65,14 +65,13 @@ def test_with_two_coders_the_most_docs_are_not_the_most_powerful():
     assert best["n_doc"] < 100 and best["power"] > most["power"] + 0.1
 
 
-def test_planned_power_is_that_of_compare():
-    best, found = G.plan(**ASKED, difference=1.0, n={"coder": 4}).best, []
-    for seed in range(100):
-        table = gt.simulate(PARTS | {"system": 0}, DESIGN, n={"system": 2, "doc": best["n_doc"], "coder": 4}, seed=seed)
-        table["score"] += table["system"] == table["system"].iloc[0]
-        study = gt.gstudy(table, DESIGN, score="score", confidence=None)
-        found.append(study.compare(object="system").pairs["p_value"].iloc[0] < 0.05)
-    assert abs(np.mean(found) - best["power"]) < 0.1  # 2.5 binomial standard errors
+def test_the_expected_test_is_that_of_compare():
+    # With two systems, the G-study's mean squares are those of their differences. Large facets need no allowance.
+    table = gt.simulate(PARTS, DESIGN, n={"system": 2, "doc": 60, "coder": 40})
+    study = gt.gstudy(table, DESIGN, score="score", confidence=None)
+    pair = study.compare(object="system").pairs.iloc[0]
+    expected = stats.nct.sf(stats.t.ppf(0.975, pair["df"]), pair["df"], 0.4 / pair["std_error"])
+    assert at(study, {"doc": 60, "coder": 40}, difference=0.4)["power"] == near(expected, 1e-3)
 
 
 def test_says_how_many_coders_it_takes():

@@ -109,7 +109,7 @@ def search_bound(sizes: Mapping[str, int]) -> Note:
 
 def two_levels(facet: str) -> Note:
     message = (
-        f"With only 2 {plural(facet)}, the power is approximate and may be several points lower. "
+        f"With only 2 {plural(facet)}, the power is approximate and may be up to about 12 points lower. "
         "A third makes it much safer."
     )
     return Note("two_levels", message, warning=True)

@@ -38,7 +38,7 @@ def _plan_points(plan: PlanFacts) -> Iterator[tuple[str, str]]:
         yield f"The cut of {plan.cut:g} governs.", "It is the nearest to the mean, so the others are more dependable."
     if "time" in row:
         limit = "" if plan.time_limit is None else f", within the limit of {plan.time_limit:g}"
-        yield f"Each takes a time of {row['time']:g}{limit}.", ""
+        yield f"Each takes a time of {row['time']:,g}{limit}.", ""
     if np.isfinite(chance := row["probability"]):
         shown = "99% or more" if chance > 0.99 else f"{chance:.0%}"
         advice = "" if plan.assurance or chance >= _SAFE else f"For a safer design, give `assurance`, such as {_SAFE}."
@@ -92,7 +92,7 @@ def _plan_columns(plan: PlanFacts, table: pd.DataFrame, found: Sequence[Caveat])
     costs = table["cost"].dropna()
     spec = ",.0f" if (costs % 1 == 0).all() else ",.2f" if costs.max() >= 1 else decimals(costs)
     coefficient = estimates(table, plan.coefficient, plan.scenario.confidence, found, figure_name(plan).capitalize())
-    time = [numbers("Time", table["time"], "g")] if "time" in table else []
+    time = [numbers("Time", table["time"], ",.6g")] if "time" in table else []
     if (gaps := table.get("detectable_difference")) is not None:
         chance.append(numbers("Detects", gaps, decimals(gaps)))
     return [*size_columns(table, plan.scenario.n), numbers("Cost", table["cost"], spec), *time, *coefficient, *chance]
