@@ -175,6 +175,7 @@ Facets = Annotated[arguments.Names, listing("FACET")]
 Values = Annotated[Any, listing("VALUE", toml=(str, int, float, list))]
 Switch = Annotated[bool, Kind(toml=(bool,), parse=bool)]
 OutputPath = Annotated[str | os.PathLike[str], Kind("PATH")]
+InputTable = Annotated[Any, Kind("FILE")]  # a DataFrame or a path; in a study file, relative to it
 Number = Annotated[float, between(-limits.SCORE_SIZE, limits.SCORE_SIZE)]
 Share = Annotated[float, replace(between(0, 1), check=arguments.fraction)]
 Counts = Annotated[Mapping[str, int], pairs("FACET=N")]

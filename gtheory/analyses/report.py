@@ -21,6 +21,8 @@ _ANSWER_ORDER = (
     "means",
     "scores",
     "comparison",
+    "final_labels",
+    "judges",
     "plan",
     "reproducibility",
     "meta_analysis",

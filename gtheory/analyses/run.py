@@ -72,8 +72,9 @@ class _Run:
             raise GTheoryError('[reproducibility] needs an [agreement] section, or both "categories" and "kappa".')
         if given.pop("rates", False):
             given["object"] = None
-        if "assignments" in given:
-            given["assignments"] = arguments.path(given["assignments"], self.folder)
+        for key, option in options_of(function).items():
+            if option.kind.metavar in ("PATH", "FILE") and key in given:
+                given[key] = arguments.path(given[key].replace("\\", "/"), self.folder)
         try:
             subject = self.done[entry.after] if entry.after else self.data
             if isinstance(subject, Groups):

@@ -17,7 +17,7 @@ from gtheory.errors import DataError, GTheoryError
 from gtheory.io.files import read_text, reading
 from gtheory.options import options_of
 from gtheory.version import STUDY_FILE_VERSION
-from gtheory.wording import quote, quoted, suggestion
+from gtheory.wording import join, quote, quoted, suggestion
 
 Kinds = tuple[type, ...]
 _WORDS = {
@@ -52,6 +52,7 @@ SECTIONS["diagnose"]["rates"] = (bool,)
 SECTIONS["reproducibility"] |= _keys(Reproducibility.simulated)
 SECTIONS["report"] = dict.fromkeys(FACTS, (str, int, float))
 REPEATABLE = [name for name, entry in ANALYSES.items() if entry.after == "gstudy"]
+_OF_DATA = [name for name, entry in ANALYSES.items() if name in SECTIONS and not entry.after]
 
 
 def _check_keys(values: Mapping[str, Any], allowed: Mapping[str, Kinds], place: str) -> None:
@@ -101,6 +102,7 @@ def _check_sources(study: Mapping[str, Any]) -> None:
         [key for key in ("variances", "mean_squares") if key in study],
     )
     from_rows = "design" in study and not given
+    direct, later = ([f"[{name}]" for name in names if name in study] for names in (_OF_DATA, REPEATABLE))
     rules = [
         ("data" in study and "example" in study, 'Give "data" or "example", not both.'),
         (len(given) > 1, 'Give "variances" or "mean_squares", not both.'),
@@ -120,25 +122,22 @@ def _check_sources(study: Mapping[str, Any]) -> None:
             '"variable", "linked" and "by" at the top need "data" and a "design", and no published components.',
         ),
         (
-            "by" in study and ("agreement" in study or "meta" in study),
-            '"by" at the top splits the G-study, and not [agreement] or [meta]. Give those a study file of their own.',
+            "by" in study and direct,
+            f'"by" at the top splits the G-study, and not {join(direct, "or")}. Give that a study file of its own.',
         ),
         (
             "by" in study and any("assignments" in plan for plan in study.get("plan", ())),
             '"assignments" is the sheet of one plan, and "by" makes several. Choose one with "where".',
         ),
-        (
-            "design" not in study and any(name in study for name in REPEATABLE),
-            '[dstudy], [diagnose], [means] and [plan] need a "design" at the top.',
-        ),
-        (not has_table and ("agreement" in study or "meta" in study), '[agreement] and [meta] need "data".'),
+        ("design" not in study and later, f'For {join(later)} you need a "design" at the top.'),
+        (not has_table and direct, f'For {join(direct)} you need "data".'),
         (
             study.get("groups") and not (from_rows and study.get("agreement", {}).get("by")),
             '"groups" needs a "design", and "by" under [agreement].',
         ),
         (
-            not any(key in study for key in ("design", "agreement", "meta", "reproducibility")),
-            'It asks for nothing. Give a "design", or [agreement] or [meta].',
+            not (direct or "design" in study or "reproducibility" in study),
+            'It asks for nothing. Give a "design", or a section such as [agreement].',
         ),
     ]
     for is_broken, message in rules:
