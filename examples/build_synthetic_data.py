@@ -114,3 +114,24 @@ shared = rng.normal(0, 0.3, (5, 1))[coder] + rng.normal(0, 0.4, (len(table), 1))
 noise = rng.normal(0, [0.5, 0.7, 1.1], (len(table), 3))
 table[criteria] = np.clip(np.rint(4 + truth[item] + shared + noise), 1, 7).astype(int)
 write("rubric", "five coders score every item from 1 to 7 on three criteria", table)
+
+# Each judge has its own reading of a pair, and leans to the answer shown first. A choice names the answer, not its place.
+rng = np.random.default_rng(3)
+levels = {
+    "pair": range(1, 121),
+    "judge": ["large", "small"],
+    "prompt": ["plain", "rubric", "steps"],
+    "order": ["ab", "ba"],
+}
+table = pd.MultiIndex.from_product(list(levels.values()), names=list(levels)).to_frame(index=False)
+lean = np.array([0.1, 0.8])[:, None, None] * np.array([1, -1])
+liking = rng.normal(0, 1.3, (120, 1, 1, 1)) + rng.normal(0, 0.4, (120, 2, 1, 1)) + rng.normal(0, 0.3, (120, 2, 3, 1))
+table["choice"] = np.where(liking + lean + rng.normal(0, 0.3, (120, 2, 3, 2)) > 0, "a", "b").ravel()
+write("judge_orders", "no model was run; the small judge favours the answer shown first", table)
+
+coders = {"h1": 0.8, "h2": 0.8, "h3": 0.75, "h4": 0.75, "large": 0.82, "small": 0.7}
+table = pd.MultiIndex.from_product([range(1, 201), coders], names=["item", "coder"]).to_frame(index=False)
+truth = np.repeat(rng.choice(3, 200, p=[0.45, 0.4, 0.15]), len(coders))
+table["label"] = labels(table, truth, table["coder"].map(coders), ["a", "b", "tie"])
+table.loc[(table["coder"] == "small") & (rng.random(len(table)) < 0.25), "label"] = "tie"
+write("stand_in", "four made-up people and two made-up models; the small one overuses ties", table)

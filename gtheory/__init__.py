@@ -17,6 +17,7 @@ _HOMES = {
     "analyses.diagnose": ("Diagnosis",),
     "analyses.dstudy": ("DStudy",),
     "analyses.gstudy": ("GStudy", "from_components", "from_mean_squares", "gstudy"),
+    "analyses.judges": ("Judges", "judges"),
     "analyses.load": ("load",),
     "analyses.mgstudy": ("MGStudy", "mgstudy"),
     "analyses.inspection": ("inspect",),
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
     from gtheory.analyses.gstudy import from_mean_squares as from_mean_squares
     from gtheory.analyses.gstudy import gstudy as gstudy
     from gtheory.analyses.inspection import inspect as inspect
+    from gtheory.analyses.judges import Judges as Judges
+    from gtheory.analyses.judges import judges as judges
     from gtheory.analyses.load import load as load
     from gtheory.analyses.meta import MetaAnalysis as MetaAnalysis
     from gtheory.analyses.meta import meta_analysis as meta_analysis

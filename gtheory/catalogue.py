@@ -77,6 +77,9 @@ ANALYSES = {
         f"{_LABELS} --coders 3,5,7",
         "agreement",
     ),
+    "judges": Entry(
+        "judges", "Say whether a model, or a new coder, can stand in for a coder.", f"{_LABELS} --candidates model"
+    ),
     "meta": Entry(
         "meta_analysis",
         "Pool agreement rates over studies, and test what moves them.",

@@ -11,8 +11,17 @@ _WORDS = {
 }
 
 
+def stems(facet: str) -> set[str]:
+    """The words of a name, in the singular."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", facet).lower())
+    return {word.removesuffix("s") for word in words}
+
+
+def is_order(facet: str) -> bool:
+    """An order of presentation, of which there are seldom more to be had."""
+    return bool(stems(facet) & {"order", "ordering"})
+
+
 def role(facet: str) -> str | None:
     """'coder', 'occasion', 'scheme', 'material', or None for a name that says nothing."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", facet).lower())
-    stems = {word.removesuffix("s") for word in words}
-    return next((name for name, known in _WORDS.items() if stems.intersection(known.split())), None)
+    return next((name for name, known in _WORDS.items() if stems(facet).intersection(known.split())), None)

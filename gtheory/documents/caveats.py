@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from gtheory.design.roles import is_order
 from gtheory.documents.columns import BLANK
 from gtheory.documents.document import Column
 from gtheory.notes import Note
@@ -71,7 +72,10 @@ def _remedy(lack: Lack) -> str:
     if not lack.needs:
         return f"The data have {lack.sizes(lack.has)}, and even many more may not be enough."
     now = join(f"{n:,.1f}" if n % 1 else f"{n:,.0f}" for n in lack.has.values())
-    return f"If the estimates hold, data on about {lack.sizes(lack.needs)} (now {now}) would do."
+    text = f"If the estimates hold, data on about {lack.sizes(lack.needs)} (now {now}) would do."
+    if order := next(filter(is_order, lack.needs), None):
+        text += f' If there are no other {plural(order)}, give `fixed="{order}"`, for the mean over all of them.'
+    return text
 
 
 def marked(columns: Sequence[Column], caveats: Sequence[Caveat]) -> list[Column]:

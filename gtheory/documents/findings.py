@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gtheory.design.lattice import Effect
+from gtheory.design.roles import is_order
 from gtheory.documents import caveats
 from gtheory.documents.remedies import level_remedy, meaning, pattern_claim, rate_remedy, remedy
 from gtheory.documents.review import ReviewFacts
@@ -71,7 +72,7 @@ def _gain(review: ReviewFacts, effect: Effect) -> str:
     if not np.isfinite([value, removed, *twice.values()]).all() or removed - value < NO_GAIN:
         return ""
     text = f"Without this source, {review.coefficient} would go from {value:.3f} to {removed:.3f}"
-    doubled = [f"twice the {plural(facet)} would give {new:.3f}" for facet, new in twice.items()]
+    doubled = [f"twice the {plural(facet)} would give {new:.3f}" for facet, new in twice.items() if not is_order(facet)]
     return f"{text}; {join(doubled)}." if doubled else f"{text}."
 
 

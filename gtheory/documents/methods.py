@@ -30,6 +30,7 @@ REFERENCES = {
         "investigation. Computational Linguistics 37(4)."
     ),
     "Brennan, 2001": "Generalizability Theory. Springer.",
+    "Calderon, Reichart & Dror, 2025": "The Alternative Annotator Test for LLM-as-a-Judge. Proceedings of ACL.",
     "DerSimonian & Laird, 1986": "Meta-analysis in clinical trials. Controlled Clinical Trials 7(3).",
     "Gwet, 2014": "Handbook of Inter-Rater Reliability, 4th edition. Advanced Analytics.",
     "Henderson, 1953": "Estimation of variance and covariance components. Biometrics 9(2).",

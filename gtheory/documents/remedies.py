@@ -1,13 +1,59 @@
 """What a source of variance means, and what to do about it."""
 
 from gtheory.design.lattice import Effect, Lattice
-from gtheory.design.roles import role
+from gtheory.design.roles import is_order, role, stems
 from gtheory.wording import join, plural
 
 _TRAINING = (
     "across published studies, trained annotators agreed on 81% and untrained ones on 70% (Bayerl "
     "& Paul 2011), which is no prediction for yours"
 )
+_FOR_A_MODEL = "revise the prompt or try another model"
+_KINDS = {
+    "template": "template",
+    "person": "human person worker team expert examiner",
+    "model": "model llm",
+    "prompt": "prompt",
+}
+
+
+def _kind(facet: str) -> str | None:
+    """A finer `role`. A 'coder' may be a person or a model, and a 'prompt' an instruction or the material."""
+    if is_order(facet):
+        return "order"
+    kind = next((name for name, known in _KINDS.items() if stems(facet).intersection(known.split())), None)
+    if kind == "model" and "prompt" in stems(facet):
+        return "prompt"
+    is_other = (kind == "person" and role(facet) != "coder") or (kind == "prompt" and role(facet) == "coder")
+    return kind if kind and not is_other else role(facet)
+
+
+def _mend(facet: str, for_people: str) -> str:
+    """Advice for whoever gives the labels. Only people are trained."""
+    if _kind(facet) == "model":
+        return f"{_FOR_A_MODEL.capitalize()}."
+    if _kind(facet) == "person":
+        return f"{for_people[0].upper()}{for_people[1:]}."
+    return f"For people, {for_people}. For a model, {_FOR_A_MODEL}."
+
+
+def _labeller(facets: list[str]) -> str | None:
+    return next((facet for facet in facets if _kind(facet) in ("person", "model", "coder")), None)
+
+
+def _presentation(facets: list[str]) -> str:
+    """Advice where a source involves how the task was put, which no change of coder mends; otherwise nothing."""
+    kinds = {_kind(facet): facet for facet in facets}
+    if "order" in kinds:
+        return "Present each case in both orders (or all, if there are more), and average over them."
+    if "template" in kinds:
+        return f"Revise the wording where the {plural(kinds['template'])} part, or average over several."
+    if "prompt" in kinds and _labeller(facets) is None:
+        return (
+            f"If the {plural(kinds['prompt'])} instruct a model, revise them where they part, or average over "
+            "several. If they are the material, sample more."
+        )
+    return ""
 
 
 def meaning(lattice: Lattice, effect: Effect, is_label: bool, is_rate: bool) -> str:
@@ -28,8 +74,10 @@ def meaning(lattice: Lattice, effect: Effect, is_label: bool, is_rate: bool) -> 
 
 def rate_remedy(facet: str, which: str) -> str:
     """For levels with low agreement. Only a scheme's own categories can be merged: phonemes and the like are given."""
-    if role(facet) == "coder":
-        return f"Retrain {which} on shared examples; {_TRAINING}."
+    if _labeller([facet]):
+        return _mend(facet, f"retrain {which} on shared examples; {_TRAINING}")
+    if advice := _presentation([facet]):
+        return advice
     if role(facet) == "occasion":
         return f"Find what was different in {which}, and keep conditions alike."
     if "granular" in facet.lower():
@@ -47,8 +95,8 @@ def _rates_remedy(lattice: Lattice, effect: Effect) -> str:
         return "Look for a facet that the design lacks, or base each rate on more items."
     if len(facets) == 1:
         return rate_remedy(facets[0], f"the {plural(facets[0])} with the lowest agreement")
-    if coders := [facet for facet in facets if role(facet) == "coder"]:
-        return f"Retrain the {plural(coders[0])} on the cases where they part."
+    if coder := _labeller(list(facets)):
+        return _presentation(list(facets)) or _mend(coder, f"retrain the {plural(coder)} on the cases where they part")
     return "Revisit the combinations with the lowest agreement; advice for one facet alone will miss them."
 
 
@@ -62,11 +110,16 @@ def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool) -
         what = "or merge the categories that are confused" if is_label else "the guidelines on the hardest items"
         if lattice.dropped and len(facets) > 1:
             return f"Clarify {what}, or average over more scores, each with a new {join(facets)}."
-        return f"Clarify {what}, or average over more {plural(by_role.get('coder', facets[-1]))}."
-    if "coder" in by_role and len(lattice.primaries(effect)) == 1:
-        return f"Recalibrate the {plural(by_role['coder'])} on shared examples, or add more; {_TRAINING}."
-    if "coder" in by_role:
-        return f"Retrain the {plural(by_role['coder'])} on the cases where they part, or add more of them."
+        if not (others := [facet for facet in facets if not is_order(facet)]):
+            return _presentation(facets)
+        return f"Clarify {what}, or average over more {plural(_labeller(others) or others[-1])}."
+    if advice := _presentation(facets):
+        return advice
+    if coder := _labeller(facets):
+        steps = f"retrain the {plural(coder)} on the cases where they part"
+        if len(lattice.primaries(effect)) == 1:
+            steps = f"recalibrate the {plural(coder)} on shared examples; {_TRAINING}"
+        return f"{_mend(coder, steps)} Averaging over more {plural(coder)} helps too."
     if "scheme" in by_role:
         return f"Settle on the {plural(by_role['scheme'])} that matter and treat them as fixed, or average over more."
     if "occasion" in by_role:
@@ -85,6 +138,8 @@ def pattern_claim(pattern: str, facet: str, is_label: bool) -> str:
 
 
 def level_remedy(facet: str, pattern: str, is_noisy: bool, is_label: bool) -> str:
+    if pattern and _kind(facet) == "order":
+        return "Check that the labels name the same thing in every order, not its place. If so, average over orders."
     if pattern == "constant":
         advice = f"Check for a default value or a failed export, or replace this {facet}."
         return f"These answers tell nothing apart. {advice}"
@@ -93,4 +148,8 @@ def level_remedy(facet: str, pattern: str, is_noisy: bool, is_label: bool) -> st
         return f"Check {how}. If that is the cause, turn the answers round and keep them."
     if pattern == "guessing":
         return f"Check that the answers are matched to the right rows. If they are, replace this {facet}."
-    return f"{'Revisit' if role(facet) != 'coder' else 'Retrain' if is_noisy else 'Recalibrate'} this {facet}."
+    if _labeller([facet]):
+        return _mend(facet, f"{'retrain' if is_noisy else 'recalibrate'} this {facet}")
+    if _kind(facet) == "order":
+        return "Average over the orders, and never rely on one alone."
+    return f"Revisit this {facet}{', and revise its wording if need be' * (_kind(facet) in ('prompt', 'template'))}."

@@ -46,6 +46,23 @@ def no_majority_votes(labels: int) -> GTheoryError:
     return DataError(f"{needs} These data have {count(labels, 'distinct label')}.")
 
 
+def candidate_without_labels(name: str) -> GTheoryError:
+    return DataError(f"The candidate {quote(name)} has rows, but no usable label in any. Check its outputs.")
+
+
+def too_few_references(references: Sequence[str]) -> GTheoryError:
+    found = f"only {quoted(references)} is" if references else "nobody is"
+    advice = "Add a second coder's labels, or use `gtheory agreement` to set a candidate against a single coder."
+    return DataError(f"The test needs two reference coders, and besides the `candidates` {found} left. {advice}")
+
+
+def too_few_shared_items(name: str, most: int, needed: int) -> GTheoryError:
+    return DataError(
+        f"Too few shared items to test {quote(name)}: it needs {needed} that one reference coder and at least one "
+        f"other labelled too, and has at most {most}. Have more of its items labelled twice, or check `item`."
+    )
+
+
 def constant_moderator(name: str) -> GTheoryError:
     return DataError(f"The moderator {quote(name)} is constant, so it cannot explain anything. Leave it out.")
 

@@ -1,0 +1,191 @@
+"""The section on candidates: the verdict, what it concedes, and where each departs from the references."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtheory.documents.charts import BLUE, safe
+from gtheory.documents.columns import cut_short, decimals, interval, marks, numbers, p_values, show, sizes, words
+from gtheory.documents.document import Block, Bullets, Chart, Column, Exhibit, Paragraph, Section
+from gtheory.documents.methods import Method
+from gtheory.wording import count, figure, join, level, quote
+
+_MOST_ROWS, _MOST_NAMES, _MOST_DEPARTURES, _WIDEST_AXIS = 30, 20, 3, 5.0
+_WELL_UNDER = 0.8  # a worth at which five labels do the work of four; a convention
+
+
+@dataclass(frozen=True)
+class Facts:
+    table: pd.DataFrame
+    tests: pd.DataFrame
+    categories: pd.DataFrame
+    references: pd.DataFrame
+    n_items: int
+    is_ordered: bool
+    is_sets: bool
+    epsilon: float
+    confidence: float | None
+
+
+def _amount(value: float) -> str:
+    return "no limit" if np.isinf(value) else show(value, ".2f")
+
+
+def _is_weak(row: Any) -> bool:
+    return bool(row.worth < _WELL_UNDER or row.worth_high < 1)
+
+
+def _concession(facts: Facts) -> str:
+    return f"the reference coders a lead of {100 * facts.epsilon:g} items in 100"
+
+
+def _worth(facts: Facts, row: Any) -> str:
+    if np.isnan(row.worth):
+        return "its worth is undefined"
+    has_limits = facts.confidence and np.isfinite(row.worth_low)
+    span = f"{_amount(row.worth_low)} {'or more' if np.isinf(row.worth_high) else f'to {_amount(row.worth_high)}'}"
+    span = f" ({level(facts.confidence or 0)} interval {span})" if has_limits else ""
+    if np.isinf(row.worth):
+        return f"these data put no upper limit on its worth in reference labels{span}"
+    return f"one of its labels is worth {'only ' * _is_weak(row)}{_amount(row.worth)} of theirs{span}"
+
+
+def _verdict(facts: Facts, row: Any) -> str:
+    matched = facts.tests.loc[facts.tests["candidate"] == row.Index, "matched"]
+    tally = f"{matched.sum() or 'none'} of the {len(matched):,} tested"
+    allowed = f"allowing {_concession(facts)}"
+    found = "passes as a stand-in for one coder" if row.passes else "is not shown to be able to stand in for a coder"
+    found += " where its output is usable" * bool(row.passes and row.unusable)
+    link = "but" if row.passes and _is_weak(row) else "and"
+    doubt = "; a constant answer would pass too" * bool(row.passes and row.constant_passes)
+    return f"{row.Index} {found}: {allowed}, it keeps up with {tally}, {link} {_worth(facts, row)}{doubt}."
+
+
+def _overall(facts: Facts, ranked: pd.DataFrame) -> str:
+    passed, allowed = ranked[ranked["passes"]], f"Allowing {_concession(facts)}"
+    if passed.empty:
+        return f"{allowed}, none of the {len(ranked):,} candidates is shown to be able to stand in for a coder."
+    verb = "pass as stand-ins" if len(passed) > 1 else "passes as a stand-in"
+    text = f"{allowed}, {len(passed):,} of the {len(ranked):,} candidates {verb} for one coder ({join(passed.index)})"
+    if weak := [f"{row.Index} ({_amount(row.worth)})" for row in passed.itertuples() if _is_weak(row)]:
+        text += f", but a label from {join(weak, 'or')} is worth less than one of theirs"
+    if len(blank := passed.index[passed["unusable"] > 0]):
+        text += f"; unusable outputs of {join(blank)} were left out"
+    return text + "; a constant answer would pass too" * bool(passed["constant_passes"].any()) + "."
+
+
+def _departures(facts: Facts, row: Any) -> str:
+    own, parts = facts.categories[facts.categories["candidate"] == row.Index], []
+    if row.bias_low > 0 or row.bias_high < 0:
+        parts.append(f"It scores {figure(abs(row.bias))} {'higher' if row.bias > 0 else 'lower'} than they do.")
+    flagged = own[own["flagged"] & (own["reference_share"] > 0)].sort_values("difference", key=abs, ascending=False)
+    uses = [
+        f"{'over' if use.difference > 0 else 'under'}uses {quote(use.category)} "
+        f"({use.share:.1%} against their {use.reference_share:.1%})"
+        for use in flagged.head(_MOST_DEPARTURES).itertuples()
+    ]
+    parts += [f"It {join(uses)}."] if uses else []
+    if len(new := own[own["reference_share"] == 0]):
+        names = join(map(quote, new["category"]), "or", _MOST_DEPARTURES)
+        parts.append(f"It gives {names}, which no reference does on these items ({new['share'].sum():.1%}).")
+    parts += [f"It gave no usable output on {count(row.unusable, 'item')}."] if row.unusable else []
+    return " ".join(parts) or "No steady lean away from the references is shown."
+
+
+def _reading(facts: Facts) -> str:
+    text = (
+        "Each reference is left out in turn, and an item is won by whoever is closer to the other references. A "
+        f"candidate keeps up if the reference's wins are shown to exceed its own by less than {100 * facts.epsilon:g} "
+        "in 100 items (`epsilon`), and passes if it keeps up with half of them. So a pass does not mean that it is as "
+        "good, or that it can replace the whole panel."
+    )
+    return text + " A candidate can also fail for want of items." * (not facts.table["passes"].all())
+
+
+def _candidates(facts: Facts, ranked: pd.DataFrame) -> Exhibit:
+    columns = [words("Candidate", ranked.index), sizes("Items", ranked["n_items"])]
+    columns += [numbers("Winning rate", ranked["winning_rate"], ".2f")]
+    columns += [numbers("Advantage", ranked["advantage_probability"], ".2f")]
+    columns += [words("Passes", np.where(ranked["passes"], "yes", "no"))]
+    columns += [Column("Worth", [_amount(value) for value in ranked["worth"]])]
+    if facts.confidence:
+        ends = ranked[["worth_low", "worth_high"]].to_numpy()
+        spans = [f"{_amount(low)} to {_amount(high)}" if np.isfinite(low) else "-" for low, high in ends]
+        columns.append(Column(f"{level(facts.confidence)} interval", spans))
+    columns += [numbers("Bias", ranked["bias"], decimals(ranked["bias"], 3))] if facts.is_ordered else []
+    footnote = (
+        "Winning rate is the share of references that it keeps up with. Advantage is the share of items on which it "
+        "wins or ties, so ties flatter it. Worth is the number of reference labels whose mean is as accurate as one of "
+        "its labels, for items like these and these references. Asking it again does not add that much again."
+    )
+    return Exhibit("The candidates", columns, None, footnote, "table")
+
+
+def _categories(facts: Facts) -> Exhibit:
+    table = facts.categories
+    shown = table.loc[table["difference"].abs().nlargest(_MOST_ROWS).index].sort_index()
+    columns = [words("Candidate", shown["candidate"]), words("Label", shown["category"])]
+    columns += [numbers("Its share", shown["share"], ".3f"), numbers("Theirs", shown["reference_share"], ".3f")]
+    columns += interval(shown["low"], shown["high"], facts.confidence, of=" of the gap")
+    columns += [numbers("Agrees", shown["agreement"], ".2f"), marks("Flag", shown["flagged"])]
+    footnote = "Agrees is how often it gives the label where a reference does. "
+    footnote += cut_short(len(shown), len(table), "categories")
+    return Exhibit("Use of each label", columns, None, footnote.strip(), "categories")
+
+
+def _tests(facts: Facts) -> Exhibit:
+    shown = facts.tests.head(_MOST_ROWS)
+    columns = [words("Reference", shown["reference"]), sizes("Items", shown["n"])]
+    columns += [numbers(name.capitalize(), shown[name], ".3f") for name in ("won", "tied", "lost")]
+    columns += [p_values("p", shown["p_value"]), marks("Keeps up", shown["matched"])]
+    footnote = f"The last column allows for the number of tests. {cut_short(len(shown), len(facts.tests), 'tests')}"
+    return Exhibit("The candidate against each reference", columns, None, footnote.strip(), "tests")
+
+
+def _chart(facts: Facts, ranked: pd.DataFrame) -> Chart:
+    shown = ranked.head(_MOST_ROWS)
+    values = shown[["worth", "worth_low", "worth_high"]].to_numpy()
+    edge = min(1.15 * values[np.isfinite(values)].max(initial=1.0), _WIDEST_AXIS)
+    middle, low, high = np.minimum(values, edge).T
+    span = f", with {level(facts.confidence)} interval" if facts.confidence else ""
+
+    def draw(ax: Any) -> None:
+        places, is_cut = np.arange(len(shown)), np.fmax(middle, high) >= edge
+        fill = np.where(shown["passes"], BLUE, "#FFFFFF")
+        ax.axvline(1, color="black", linestyle="--", linewidth=1)
+        ax.hlines(places, low, high, color=BLUE)
+        ax.scatter(np.where(middle < edge, middle, np.nan), places, c=fill, edgecolors=BLUE, zorder=3)
+        ax.scatter(np.where(is_cut, edge, np.nan), places, c=fill, edgecolors=BLUE, marker=">", zorder=3)
+        ax.set_yticks(places, [safe(name, 24) for name in shown.index], fontsize=9)
+        ax.set(xlim=(0, 1.03 * edge), ylim=(len(shown) - 0.4, -0.6))
+        ax.set_xlabel(f"Worth in reference labels{span}\nFilled: passes the test. Dashed: as good as a reference")
+
+    return Chart("worth", "What one label of each candidate is worth", draw, 1.5 + 0.28 * len(shown))
+
+
+def section(facts: Facts) -> Section:
+    ranked = facts.table.sort_values("worth", ascending=False, kind="stable")
+    rows, names = list(ranked.head(_MOST_NAMES).itertuples()), facts.references.index
+    who = f"The references are the {len(names):,} coders not named as candidates: {join(names, most=_MOST_NAMES)}."
+    details: list[Block] = [Paragraph(_reading(facts)), _candidates(facts, ranked), _chart(facts, ranked)]
+    if len(ranked) == 1:
+        lead, who = _verdict(facts, rows[0]), f"{_departures(facts, rows[0])} {who}"
+        details.append(_tests(facts))
+    else:
+        lead = _overall(facts, ranked)
+        details.append(Bullets([(_verdict(facts, row), _departures(facts, row)) for row in rows]))
+    details += [_categories(facts)] if len(facts.categories) else []
+    return Section("Stand-ins for a coder", [Paragraph(lead, is_lead=True), Paragraph(who)], details)
+
+
+def method(facts: Facts) -> Method:
+    score = "the number of labels not shared" if facts.is_sets else "the share of matching labels"
+    return Method(
+        f"We tested {join(facts.table.index)} against {count(len(facts.references), 'reference coder')} with the "
+        f"Alternative Annotator Test (Calderon, Reichart & Dror, 2025), scoring by "
+        f"{'root mean squared error' if facts.is_ordered else score}, with an epsilon of {facts.epsilon:g} and the "
+        "Benjamini-Yekutieli correction at 0.05. Worth is H / (2C - H), where H is the mean squared distance between "
+        "two references and C that between the candidate and a reference."
+    )
