@@ -115,7 +115,7 @@ noise = rng.normal(0, [0.5, 0.7, 1.1], (len(table), 3))
 table[criteria] = np.clip(np.rint(4 + truth[item] + shared + noise), 1, 7).astype(int)
 write("rubric", "five coders score every item from 1 to 7 on three criteria", table)
 
-# Each judge has its own reading of a pair, and leans to the answer shown first. A choice names the answer, not its place.
+# Each judge has its own reading of a pair, and leans to the answer shown first.
 rng = np.random.default_rng(3)
 levels = {
     "pair": range(1, 121),

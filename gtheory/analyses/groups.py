@@ -14,6 +14,7 @@ from gtheory.analyses.scenario import facts_of
 from gtheory.documents.document import Block, Chart, Document, Section
 from gtheory.documents.methods import Method
 from gtheory.documents.sections import groups as prose
+from gtheory.documents.sections.compare import of_comparisons
 from gtheory.errors import DataError, EstimationError, GTheoryError
 from gtheory.io.files import Data, load_table
 from gtheory.io.table import encode
@@ -37,6 +38,7 @@ _SUMMARIES: dict[str, Callable[[str, dict[str, Any]], list[Block]]] = {
     "gstudy": lambda by, results: prose.of_gstudies(by, {v: r.components["percent"] for v, r in results.items()}),
     "dstudy": _of_dstudies,
     "diagnosis": lambda by, results: prose.of_diagnoses(by, {v: r._review for v, r in results.items()}),
+    "comparison": lambda by, results: of_comparisons(by, {v: r._facts for v, r in results.items()}),
     "plan": lambda by, results: prose.of_plans(by, {v: r._facts for v, r in results.items()}),
 }
 

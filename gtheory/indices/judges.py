@@ -107,7 +107,8 @@ def worth(trial: Trial, confidence: float | None) -> dict[str, float]:
     h, c, n = between.mean(), against.mean(), len(between)
     values = [0.0 if c else np.nan, np.nan, np.nan]
     if h:
-        half = _reach(n, confidence) * np.std(against / c - between / h, ddof=1) / np.sqrt(n)
+        miss = trial.to_candidate[trial.to_candidate > 0].mean()  # one more, lest a sample without any seem certain
+        half = _reach(n, confidence) * np.sqrt(np.var(against / c - between / h, ddof=1) / n + (miss / c / n) ** 2)
         values = [_in_labels(c / h * np.exp(shift)) for shift in (0, half, -half)]
     return dict(zip(("worth", "worth_low", "worth_high"), values, strict=True))
 

@@ -33,7 +33,7 @@ def table():
 
 @pytest.mark.parametrize("label", ["label", "score"])
 def test_against_the_definitions(table, label):
-    """Calderon, Reichart & Dror (2025) item by item, with SciPy's t test and correction; worth as in docs/methods.md."""
+    """Calderon, Reichart & Dror (2025) item by item, with SciPy's tests; worth as in docs/methods.md."""
     distance = (lambda a, b: a != b) if label == "label" else (lambda a, b: (a - b) ** 2)
     leads, between, against = {}, [], []
     for _, rows in table.groupby("item"):

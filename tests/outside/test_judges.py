@@ -49,4 +49,4 @@ def test_the_ready_design_on_real_judges(tmp_path):
     data = SHARED / "judges/pref_mtbench_orders.csv"
     (tmp_path / "study.toml").write_text(text.replace("data/judge_orders.csv", data.as_posix()))
     shares = pd.read_csv(data).query("judge == 'ChatGPT'").groupby("order")["choice"].agg(lambda c: (c == "a").mean())
-    assert f"{shares['ab'] - shares['ba']:.3f}" in gt.run_study(tmp_path / "study.toml").render()
+    assert f"by {100 * (shares['ab'] - shares['ba']):.1f} percentage" in gt.run_study(tmp_path / "study.toml").render()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from gtheory.documents.charts import BLUE, safe
 from gtheory.documents.columns import cut_short, decimals, interval, marks, numbers, p_values, sizes, words
-from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
+from gtheory.documents.document import Block, Bullets, Chart, Exhibit, Paragraph, Section
 from gtheory.documents.methods import Method
 from gtheory.wording import count, figure, join, level, plural, quote
 
@@ -87,6 +87,10 @@ def _many_pairs(facts: Facts) -> str:
     if alike := _unlike(pairs, name):
         return f"{text}: {subject} cannot be told apart from {join(alike, 'or', 5)}"
     return f"{text}: {subject} differs from every other that it was compared with"
+
+
+def _verdict(facts: Facts) -> str:
+    return _one_pair(facts, next(facts.pairs.itertuples())) if len(facts.pairs) == 1 else _many_pairs(facts)
 
 
 def _advice(facts: Facts, facet: str) -> str:
@@ -167,10 +171,20 @@ def _chart(facts: Facts, pairs: pd.DataFrame) -> Chart:
 def section(facts: Facts) -> Section:
     pairs, shown = facts.pairs, _shown_pairs(facts)
     facet, limit = _limit(facts, pairs if pairs["shown"].all() else pairs[~pairs["shown"]])
-    found = _one_pair(facts, next(pairs.itertuples())) if len(pairs) == 1 else _many_pairs(facts)
-    answer = [Paragraph(f"{found}{limit}.", is_lead=True), Paragraph(_advice(facts, facet))]
+    answer = [Paragraph(f"{_verdict(facts)}{limit}.", is_lead=True), Paragraph(_advice(facts, facet))]
     details: list[Block] = [_objects_exhibit(facts), _pairs_exhibit(facts, shown), _chart(facts, shown)]
     return Section("Comparison", answer, details)
+
+
+def of_comparisons(by: str, each: Mapping[str, Facts]) -> list[Block]:
+    """For a comparison that was repeated for each value of a column: each verdict, and its pairs if it has several."""
+    points = [(f"{by} {value}: {_verdict(facts)}.", "") for value, facts in each.items()]
+    tables = [
+        replace(_pairs_exhibit(facts, _shown_pairs(facts)), caption=f"Differences for {by} {value}")
+        for value, facts in each.items()
+        if len(facts.pairs) > 1
+    ]
+    return [Bullets(points), *tables]
 
 
 def method(facts: Facts) -> Method:
