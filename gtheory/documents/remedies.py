@@ -113,6 +113,8 @@ def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool) -
         if not (others := [facet for facet in facets if not is_order(facet)]):
             return _presentation(facets)
         return f"Clarify {what}, or average over more {plural(_labeller(others) or others[-1])}."
+    if order := next(filter(is_order, facets), None):
+        return f'{_presentation(facets)} For the reliability of that mean, give `fixed="{order}"`.'
     if advice := _presentation(facets):
         return advice
     if coder := _labeller(facets):

@@ -184,7 +184,14 @@ def of_comparisons(by: str, each: Mapping[str, Facts]) -> list[Block]:
         for value, facts in each.items()
         if len(facts.pairs) > 1
     ]
-    return [Bullets(points), *tables]
+    shown = [value for value, facts in each.items() if facts.pairs["shown"].any()]
+    lead = f"A difference between {plural(next(iter(each.values())).noun)} is shown for {len(shown) or 'none'} of the "
+    lead += f"{count(len(each), by)}, each tested on its own" + (f": {join(shown)}." if shown else ".")
+    if not tables:
+        pairs = pd.concat(facts.pairs.assign(label=value) for value, facts in each.items())
+        chart = replace(_chart(next(iter(each.values())), pairs), title=f"The difference for each {by}")
+        return [Paragraph(lead, is_lead=True), Bullets(points), *[chart] * (len(pairs) <= _MOST_BARS)]
+    return [Paragraph(lead, is_lead=True), Bullets(points), *tables]
 
 
 def method(facts: Facts) -> Method:

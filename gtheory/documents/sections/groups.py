@@ -85,7 +85,10 @@ def of_dstudies(
     left_out = cut_short(len(shown), len(table), "projections")
     what = "The composite's reliability" if "variable" in table else "Reliability"
     decided = [at_cuts.exhibit(shown, keys, (), left_out)] if "consistency" in table else []
-    return [Exhibit(f"{what} for each {by}", columns, None, f"{text} {left_out}".strip()), *decided]
+    low, high = table["dependability"].min(), table["dependability"].max()
+    span = f"Over these {plural(by)} and designs, dependability runs from {low:.3f} to {high:.3f}."
+    lead = [Paragraph(span, is_lead=True)] if low < high else []
+    return [*lead, Exhibit(f"{what} for each {by}", columns, None, f"{text} {left_out}".strip()), *decided]
 
 
 def _standing_out(review: ReviewFacts) -> str:
