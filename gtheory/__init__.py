@@ -13,6 +13,7 @@ from gtheory.version import VERSION as __version__
 _HOMES = {
     "analyses.agreement": ("Agreement", "agreement"),
     "analyses.compare": ("Comparison",),
+    "analyses.final_labels": ("FinalLabels", "final_labels"),
     "analyses.groups": ("for_each",),
     "analyses.diagnose": ("Diagnosis",),
     "analyses.dstudy": ("DStudy",),
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
     from gtheory.analyses.compare import Comparison as Comparison
     from gtheory.analyses.diagnose import Diagnosis as Diagnosis
     from gtheory.analyses.dstudy import DStudy as DStudy
+    from gtheory.analyses.final_labels import FinalLabels as FinalLabels
+    from gtheory.analyses.final_labels import final_labels as final_labels
     from gtheory.analyses.groups import for_each as for_each
     from gtheory.analyses.gstudy import GStudy as GStudy
     from gtheory.analyses.gstudy import from_components as from_components

@@ -80,6 +80,9 @@ ANALYSES = {
     "judges": Entry(
         "judges", "Say whether a model, or a new coder, can stand in for a coder.", f"{_LABELS} --candidates model"
     ),
+    "labels": Entry(
+        "final_labels", "Settle one label for each item, and say what to label next.", f"{_LABELS} --output final.csv"
+    ),
     "meta": Entry(
         "meta_analysis",
         "Pool agreement rates over studies, and test what moves them.",

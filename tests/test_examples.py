@@ -49,6 +49,12 @@ def diagnose(printed, names):
     assert set(re.findall(r"^\* (coder\d)", printed, re.MULTILINE)) == {"coder2", "coder7"}  # as the data were made
 
 
+def label_loop(printed, names):
+    labels = names["final"].labels.sort_index()
+    is_wrong = labels["label"] != names["CLASSES"][names["truth"]]
+    assert len(names["data"]) < 3 * len(labels) / 2 and is_wrong[labels["source"] == "suggestion"].mean() < 0.05
+
+
 def labels_to_rates(printed, names):
     groups = pd.read_csv(names["labels"], comment="#").groupby(["granularity", "category", "team"])
     rates = pd.Series({key: plain.pairwise(rows, "label") for key, rows in groups})

@@ -1,0 +1,75 @@
+"""One class, or one number, for each item, by the method asked for or the one that suits the data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from gtheory import limits
+from gtheory.design.lattice import Array
+from gtheory.labels import confusions
+from gtheory.labels.calibration import chance_right
+from gtheory.labels.votes import NONE, Verdict, Votes
+
+# With fewer labels of a class from a typical coder, the model can lose to the majority. It did so at 4.5, and not from
+# 7 up, in samples of the three crowds of benchmarks/labels.py; this leaves a margin.
+FEWEST_PER_CLASS = 15
+FEWEST_GOLD = 10  # to calibrate on; a convention
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Arrays have an entry for each item, but for `credit`, which is for each row."""
+
+    method: str
+    reason: str  # a code, for the method that `auto` took
+    classes: Array
+    is_tied: Array
+    probability: Array
+    doubt: Array  # how likely further labels are to overturn the class
+    credit: Array  # whether a label is the one that the item's other labels point to
+    is_calibrated: bool
+    gold_hits: int
+
+
+def _of_model(model: confusions.Confusions, majority: Verdict) -> Verdict:
+    is_tied = model.margin(model.classes) < _ROUNDING
+    return Verdict(np.where(is_tied, majority.classes, model.classes), is_tied)
+
+
+def _automatic(votes: Votes, verdicts: dict[str, Verdict], gold: Array) -> tuple[str, str]:
+    if "model" not in verdicts:
+        return "majority", "too_large" if votes.classes > 1 else "one_class"
+    model, majority = (verdicts[name].classes == gold for name in ("model", "majority"))
+    lead, differing = int(model.sum() - majority.sum()), int((model != majority).sum())
+    if lead**2 > 4 * differing:  # McNemar's test, at two standard errors
+        return "model" if lead > 0 else "majority", "gold"
+    if np.median(votes.items.counts) < 2 or votes.coders.size < 3:
+        return "majority", "few_coders"
+    return ("model", "enough") if confusions.labels_per_class(votes) >= FEWEST_PER_CLASS else ("majority", "few_labels")
+
+
+def choose(votes: Votes, method: str, gold: Array, seed: int) -> Choice:
+    """`gold` holds a class for each item, or NONE. It plays no part in the fit, so it is a fair test of the result."""
+    verdicts, model, reason = {"majority": votes.majority(seed)}, None, ""
+    if method == "median":
+        verdicts[method] = votes.median()
+    elif votes.classes > 1 and confusions.entries(votes) <= limits.LABEL_MODEL:
+        model = confusions.fit_confusions(votes)
+        verdicts["model"] = _of_model(model, verdicts["majority"])
+    if method == "auto":
+        method, reason = _automatic(votes, verdicts, gold)
+    verdict = verdicts.get(method, verdicts["majority"])
+    classes, known = verdict.classes, np.flatnonzero(gold != NONE)
+    probability, doubt, credit = votes.agreeing(classes), votes.doubt(classes), votes.credit
+    margins = model.margin(classes) if model else np.zeros(len(classes))
+    if model:  # the labels of one item are not independent, so their evidence is taken to grow as a root
+        modelled = expit(-margins / np.sqrt(votes.items.counts))
+        doubt, credit = (modelled, model.credit(votes)) if method == "model" else ((doubt + modelled) / 2, credit)
+    is_right = classes[known] == gold[known]
+    if is_calibrated := len(known) >= FEWEST_GOLD:
+        probability = chance_right(probability, margins, known, is_right)
+    return Choice(
+        method, reason, classes, verdict.is_tied, probability, doubt, credit, is_calibrated, int(is_right.sum())
+    )

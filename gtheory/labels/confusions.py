@@ -1,0 +1,72 @@
+"""Dawid & Skene's (1979) model: each coder has a chance of giving each label to an item of each true class.
+
+It is fitted by EM from the shares of votes, and both steps are one sparse product. Each coder's matrix is shrunk to the
+pooled one. Its own probabilities are far too high, since coders err together on hard items, so only its choice of
+class and its margin are used.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from gtheory.design.lattice import Array
+from gtheory.labels.votes import Votes
+
+_PRIOR_LABELS = 1.0  # of each class, that a coder is taken to have labelled as the pooled matrix says
+_SETTLED, _MOST_STEPS = 1e-5, 100  # the mean change in a probability; conventions
+_BATCH = 2_000_000  # entries held at once
+
+
+@dataclass(frozen=True)
+class Confusions:
+    evidence: Array  # items by classes: log probabilities, up to a constant
+    weights: Array  # (coder, label) by classes: what one label adds to them
+
+    @property
+    def classes(self) -> Array:
+        return self.evidence.argmax(axis=1)
+
+    def margin(self, classes: Array) -> Array:
+        """The log odds of each item's class against the best of the others."""
+        others, every = self.evidence.copy(), np.arange(len(classes))
+        others[every, classes] = -np.inf
+        return self.evidence[every, classes] - others.max(axis=1)
+
+    def credit(self, votes: Votes) -> Array:
+        """For each row, whether it gives the class that its item's other rows point to. NaN if there are none."""
+        cells, step = votes.coders.codes * votes.classes + votes.answers, 1 + _BATCH // votes.classes
+        batches = (slice(start, start + step) for start in range(0, len(cells), step))
+        others = [(self.evidence[votes.items.codes[b]] - self.weights[cells[b]]).argmax(axis=1) for b in batches]
+        return np.where(votes.items.counts[votes.items.codes] > 1, np.concatenate(others) == votes.answers, np.nan)
+
+
+def entries(votes: Votes) -> int:
+    """The size of the model's largest array."""
+    return votes.classes * max(votes.items.size, votes.coders.size * votes.classes)
+
+
+def labels_per_class(votes: Votes) -> float:
+    """How many labels of a class the coder of a typical label gave."""
+    return float(np.median(votes.coders.counts[votes.coders.codes])) / np.count_nonzero(votes.shares)
+
+
+def fit_confusions(votes: Votes) -> Confusions:
+    size, items = votes.classes, votes.items
+    cells = votes.coders.codes * size + votes.answers
+    given = sparse.csr_array((np.ones(len(cells)), (items.codes, cells)), (items.size, votes.coders.size * size))
+    beliefs = np.zeros((items.size, size))
+    beliefs[votes.owner, votes.answer] = votes.tallies.counts / items.counts[votes.owner]
+    ones = np.ones(size)  # sums along a short axis are quicker as products
+    for _ in range(_MOST_STEPS):
+        counts = (given.T @ beliefs).reshape(-1, size, size)  # coders by labels by true classes
+        pooled = counts.sum(axis=0) + 0.5
+        counts += _PRIOR_LABELS * pooled / pooled.sum(axis=0)
+        weights = np.log(counts / counts.sum(axis=1, keepdims=True)).reshape(-1, size)
+        evidence = given @ weights + np.log(np.ones(items.size) @ beliefs + 1e-12)
+        updated = np.exp(evidence - np.maximum.reduce(list(evidence.T))[:, None])
+        updated /= (updated @ ones)[:, None]
+        change, beliefs = np.abs(updated - beliefs).mean(), updated
+        if change < _SETTLED:
+            break
+    return Confusions(evidence, weights)
