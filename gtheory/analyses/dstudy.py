@@ -12,6 +12,7 @@ from gtheory.analyses.fitted import Fitted, Renesting
 from gtheory.analyses.request import chosen, make_scenario
 from gtheory.analyses.result import Result, analysis, kept
 from gtheory.analyses.scenario import facts_of, scenario_notes
+from gtheory.analyses.voting import Ballots, ballots_to_show
 from gtheory.arguments import COEFFICIENTS
 from gtheory.decisions.cuts import decisions, just_missed
 from gtheory.decisions.projection import contributions, curve, project, score_range
@@ -22,6 +23,7 @@ from gtheory.documents.methods import Method
 from gtheory.documents.remarks import decisions as remarks
 from gtheory.documents.scenario import ScenarioFacts, purpose
 from gtheory.documents.sections import projection
+from gtheory.documents.sections.votes import with_votes
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.notes import Note
 from gtheory.options import Counts, CutScores, Facets, Grids
@@ -47,6 +49,7 @@ class DStudy(Result):
     _cuts: Sequence[float]
     _caveats: Mapping[str, Sequence[caveats.Caveat]]  # for each column that has intervals, by design and then by cut
     _is_chosen: bool = field(default=False, kw_only=True)  # the designs were listed, and make no grid
+    _ballots: Ballots | None = field(default=None, kw_only=True)
 
     _KIND = "dstudy"
     _TABLES: ClassVar[tuple[str, ...]] = ("projections", "components")
@@ -65,9 +68,10 @@ class DStudy(Result):
     def _section(self) -> Section:
         charted = curve(self._cases[0]) if len(self._cases) == 1 else None
         designs = [*map(facts_of, self._cases)]
-        return projection.dstudy_section(
+        section = projection.dstudy_section(
             designs, self._projections, charted, self._cuts, self._caveats, self._is_chosen
         )
+        return with_votes(section, self._ballots and self._ballots.facts(self._cases, None, None))
 
     def _method(self) -> Method:
         return coefficient_method(facts_of(self._cases[0]))
@@ -149,4 +153,5 @@ def dstudy(
     ]
     names = projection.COEFFICIENT_NAMES | projection.SEM_NAMES
     notes += caveats.notes({names[name]: some for name, some in found.items()})
-    return DStudy((*caveats.inherited(self.notes), *notes), designs, table, cuts, found, _is_chosen=isinstance(n, list))
+    every, ballots = (*caveats.inherited(self.notes), *notes), ballots_to_show(self, designs[0])
+    return DStudy(every, designs, table, cuts, found, _is_chosen=isinstance(n, list), _ballots=ballots)

@@ -9,6 +9,7 @@ import numpy as np
 
 from gtheory import arguments, limits
 from gtheory.analyses.request import facet_map, kept_size
+from gtheory.analyses.voting import Ballots
 from gtheory.decisions.aims import Aim, AtCut, Power, Reliability
 from gtheory.decisions.power import confidence_of
 from gtheory.decisions.problem import Problem
@@ -33,6 +34,7 @@ class Goal:
     cuts: Sequence[float]
     time: Mapping[str, float] | None
     time_limit: float | None
+    ballots: Ballots | None  # where the plan is for their majority
 
 
 def _check(goal: Goal, scenario: Scenario) -> None:
@@ -49,6 +51,8 @@ def _check(goal: Goal, scenario: Scenario) -> None:
         raise GTheoryError('`time_limit` needs `time`: how long each part takes, such as {"label": 2}.')
     if bool(goal.cuts) != (goal.coefficient == "cut_dependability"):
         raise GTheoryError('To plan for a cut score, give both `cut` and `coefficient="cut_dependability"`.')
+    if goal.ballots and goal.difference is not None:
+        raise GTheoryError('A `difference` is between mean scores, so it cannot go with `coefficient="vote"`.')
     if goal.power <= (chance := 1 - confidence_of(scenario)):
         raise GTheoryError(f"`power` must be above {chance:.3g}, which the test has when there is no difference.")
 
@@ -71,6 +75,8 @@ def _power(goal: Goal, scenario: Scenario, objects: float) -> Power:
 def _aim(goal: Goal, scenario: Scenario, objects: float) -> Aim:
     if goal.difference is not None:
         return _power(goal, scenario, objects)
+    if goal.ballots:
+        return goal.ballots.aim
     if not goal.cuts:
         return Reliability(goal.coefficient)
     model = scenario.model
@@ -130,6 +136,9 @@ def problem_of(
     _check(goal, scenario)
     model, asked = scenario.model, facet_map(scenario.lattice, "n", n)
     given = {facet: arguments.sizes(f"`n` of {facet}", value, limits.PLAN_RANGE) for facet, value in asked.items()}
+    if goal.ballots:
+        panels = given.setdefault(goal.ballots.voter, list(range(1, limits.VOTE_PANEL + 1)))
+        limits.check(max(panels), limits.VOTE_PANEL, "coders on a panel", "Give fewer in `n`.", GTheoryError)
     prices = _rates(scenario.lattice, "cost", cost)
     objects = _objects(scenario, given, [effect for effect, _ in prices], goal.budget)
     notes = [remarks.cost_per_object(facet) for facet in objects if facet not in given and not model.sizes]

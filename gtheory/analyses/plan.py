@@ -1,10 +1,10 @@
 """Plans: the cheapest design for a target, or the best within a budget."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from math import prod
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,19 @@ from gtheory import arguments, limits, options
 from gtheory.analyses.caveats import of_projections
 from gtheory.analyses.fitted import Fitted, Renesting
 from gtheory.analyses.goal import Goal, problem_of
+from gtheory.analyses.levels import Ids, Levels, read_levels
 from gtheory.analyses.request import facet_map, make_scenario
 from gtheory.analyses.result import Result, analysis, warn
 from gtheory.analyses.scenario import facts_of, scenario_notes
+from gtheory.analyses.voting import Ballots, ballots_of, ballots_to_show
 from gtheory.analyses.writing import write_file
 from gtheory.decisions import planning
-from gtheory.decisions.aims import AtCut, Power
+from gtheory.decisions.aims import AtCut, Power, Vote
 from gtheory.decisions.assignment import draw_panels, groups_of, lay_out, level_names
 from gtheory.decisions.power import confidence_of, outermost
 from gtheory.decisions.problem import Problem
 from gtheory.decisions.projection import score_range
+from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import REPLICATE
 from gtheory.documents import caveats
 from gtheory.documents.document import Section
@@ -31,14 +34,16 @@ from gtheory.documents.methods import Method
 from gtheory.documents.plan import PlanFacts, figure_name, rule_name, why_none
 from gtheory.documents.refusals import worded
 from gtheory.documents.remarks import decisions as remarks
+from gtheory.documents.remarks import sheets
 from gtheory.documents.sections.plan import plan_section
+from gtheory.documents.sections.votes import with_votes
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.models.shortage import few_levels
 from gtheory.notes import Note
 from gtheory.options import Counts, CutScores, Facets, Grid, OutputPath, Seed, Share
 from gtheory.wording import count, plural
 
-Planned = Annotated[str, options.one_of(*arguments.COEFFICIENTS, "cut_dependability")]
+Planned = Annotated[str, options.one_of(*arguments.COEFFICIENTS, "cut_dependability", "vote")]
 Amount = Annotated[float, options.between(0, np.inf)]
 Difference = Annotated[float, options.between(0, limits.SCORE_SIZE)]
 Times = Annotated[Mapping[str, float], options.pairs("EFFECT=TIME")]
@@ -51,6 +56,9 @@ class Plan(Result):
     _facts: PlanFacts
     _sizes: Mapping[str, float]  # of the objects and the best design
     _score: str  # the heading of a sheet's empty column
+    _ids: Ids = field(default_factory=Ids, kw_only=True)
+    _cases: Sequence[Scenario] = field(default=(), kw_only=True)  # the best design, if there is one
+    _ballots: Ballots | None = field(default=None, kw_only=True)  # of nominal labels, in a plan for their mean
 
     _KIND = "plan"
     _TABLES = ("best", "frontier", "alternatives", "summary")
@@ -80,18 +88,25 @@ class Plan(Result):
         """The component that holds the ceiling below 1."""
         return self._facts.ceiling_source
 
-    def assignments(self, *, levels: Mapping[str, Sequence[str]] | None = None, seed: int = 0) -> pd.DataFrame:
-        """Who labels what: a row for each label, with an empty score column. `levels` gives a facet's real names."""
-        sheet, notes = self._sheet(levels, seed)
+    def assignments(self, *, levels: Any = None, seed: int = 0) -> pd.DataFrame:
+        """Who labels what: a row for each label, with an empty score column.
+
+        Args:
+            levels: Your own ids, as in `plan`, in place of any given there. A facet without them gets placeholders.
+            seed: The same seed gives the same sheet.
+        """
+        given = read_levels(self._facts.scenario.lattice, levels)
+        sheet, notes = self._sheet(Ids({**self._ids.names, **given.names}), seed)
         warn(notes)
         return sheet
 
-    def _sheet(self, levels: Mapping[str, Sequence[str]] | None, seed: int) -> tuple[pd.DataFrame, list[Note]]:
+    def _sheet(self, ids: Ids, seed: int) -> tuple[pd.DataFrame, list[Note]]:
         if self._facts.obstacle:
             raise GTheoryError(f"There is no design to assign. {why_none(self._facts)}")
         lattice, measured, pool = self._facts.scenario.lattice, self._facts.scenario.measured, self._facts.scenario.pool
-        rng, n = np.random.default_rng(arguments.seed(seed)), {facet: int(size) for facet, size in self._sizes.items()}
-        if uneven := [facet for facet, size in self._sizes.items() if size % 1]:
+        sizes = {**self._sizes, **ids.sizes(lattice, measured, self._sizes)}
+        rng, n = np.random.default_rng(arguments.seed(seed)), {facet: int(size) for facet, size in sizes.items()}
+        if uneven := [facet for facet, size in sizes.items() if size % 1]:
             raise DesignError(f"The number of {plural(uneven[0])} varies in the data. Plan with a whole number in `n`.")
         rows, objects, largest = prod(n.values()), prod(n[facet] for facet in measured), max(pool.values(), default=0)
         limits.check(rows, limits.SHEET_ROWS, "rows in the assignment sheet", "Plan it in batches.", DesignError)
@@ -100,12 +115,13 @@ class Plan(Result):
         notes = [remarks.disconnected_pool(f, n[f], groups) for f in pool if (groups := groups_of(panels[f])) > 1]
         codes = lay_out(lattice, n, measured, panels)
         sheet = pd.DataFrame({facet: level_names(facet, codes[facet]) for facet in lattice.named})
-        for facet, given in facet_map(lattice, "levels", levels).items():
-            names, needed = arguments.names(given), int(codes[facet].max()) + 1
-            if len(names) not in (needed, pool.get(facet)):
-                found = count(len(names), "distinct name")
-                raise DesignError(f"`levels` gives {found} for {facet}, and the plan has {needed:,}.")
+        for facet, names in ids.names.items():
+            needed = pool.get(facet, 0) if len(names) == pool.get(facet) else int(codes[facet].max()) + 1
+            notes += _check_ids(facet, len(names), needed, lattice.parents[facet] & ids.names.keys())
             sheet[facet] = np.array(names, dtype=object)[codes[facet]]
+        notes += [sheets.other_number(f, sizes[f], self._sizes[f]) for f in sizes if sizes[f] != self._sizes[f]]
+        if invented := {facet: sheet[facet].iloc[0] for facet in lattice.named if facet not in ids.names}:
+            notes.append(sheets.placeholders(invented))
         if lattice.replicated:
             sheet[REPLICATE] = codes[REPLICATE] % n[REPLICATE] + 1
         return sheet.assign(**{free_name(self._score, sheet.columns): np.nan}), notes
@@ -116,13 +132,42 @@ class Plan(Result):
         return self._facts.best.copy() if name == "best" else super()._table(name)
 
     def _section(self) -> Section:
-        return plan_section(self._facts)
+        votes = self._ballots and self._ballots.facts(self._cases, self._facts.target, self._facts.assurance)
+        return with_votes(plan_section(self._facts), votes)
 
     def _method(self) -> Method:
         text = "The recommended design was found by an exact search over whole-number sizes."
         if self._facts.difference:
             text += " Power is that of a two-sided t test with Satterthwaite's degrees of freedom, by the noncentral t."
+        if self._facts.resampled:
+            text += (
+                " The share of majority labels that a second panel would repeat, with ties broken at random, was found"
+                " by resampling disjoint panels and, for larger panels, from a mixture of multinomial distributions."
+            )
         return Method(text)
+
+
+def _check_ids(facet: str, given: int, needed: int, named_parents: Collection[str]) -> list[Note]:
+    """Spare ids are left out, unless that would move the rest to other parents."""
+    if given < needed or (given > needed and named_parents):
+        raise DesignError(
+            f"`levels` gives {count(given, 'distinct name')} for {facet}, and the plan has {needed:,}. "
+            f"Give that many, or plan for the {plural(facet)} that you have with `n` or `pool`."
+        )
+    return [sheets.spare_ids(facet, given, needed)] if given > needed else []
+
+
+def _with_objects(scenario: Scenario, n: Mapping[str, Any] | None, ids: Ids) -> dict[str, Any]:
+    """`n`, with as many objects as there are ids."""
+    lattice, seen, asked = scenario.lattice, scenario.model.sizes, facet_map(scenario.lattice, "n", n)
+    stated = {f: arguments.sizes(f"`n` of {f}", asked[f], limits.PLAN_RANGE)[0] for f in scenario.measured & {*asked}}
+    known = {facet: seen.size(facet) for facet in scenario.measured} if seen else {}
+    found = ids.sizes(lattice, scenario.measured, known | stated)
+    for facet in lattice.ordered(frozenset(found.keys() & stated.keys())):
+        if found[facet] != stated[facet]:
+            both = f"`n` asks for {count(stated[facet], facet)}, and `levels` gives {found[facet]:,}"
+            raise DesignError(f"{both}. Leave {facet} out of `n`: the number follows from the ids.")
+    return found | asked
 
 
 def _caveats(problem: Problem, **tables: pd.DataFrame) -> dict[str, list[caveats.Caveat]]:
@@ -131,9 +176,9 @@ def _caveats(problem: Problem, **tables: pd.DataFrame) -> dict[str, list[caveats
     own = rows.iloc[: len(rows) - len([*tables.values()][-1])]
     sizes = own[[f"n_{facet}" for facet in scenario.outside]].to_numpy(float)
     cases = [scenario.at(dict(zip(scenario.outside, n, strict=True))) for n in sizes]
-    if isinstance(problem.aim, Power):  # a wide interval of power is itself the answer, so it is always shown
+    if isinstance(problem.aim, Power | Vote):  # a wide interval of these is itself the answer, so it is always shown
         few = few_levels(scenario.model, set(scenario.lattice.named) - scenario.fixed, scenario.measured)
-        found = iter([caveats.Caveat(few if is_known else {}) for is_known in rows["power_low"].notna()])
+        found = iter([caveats.Caveat(few if is_known else {}) for is_known in rows[f"{name}_low"].notna()])
     else:
         cut = problem.aim.cut if isinstance(problem.aim, AtCut) else None
         found = iter(of_projections(cases, rows, [name], cut)[name] if cases else [caveats.Caveat()] * len(rows))
@@ -149,7 +194,8 @@ def _solved(problem: Problem, goal: Goal, sizes: dict[str, int] | None) -> tuple
             frontier = planning.table(problem, planning.frontier(problem, sizes, ceiling))
     except GTheoryError as error:
         frontier, notes = planning.table(problem, [sizes]), [remarks.no_frontier(error)]
-    if pilot := planning.small_pilot(problem, sizes, frontier["probability"]):
+    vote = problem.aim if isinstance(problem.aim, Vote) else None
+    if not vote and (pilot := planning.small_pilot(problem, sizes, frontier["probability"])):
         notes.append(remarks.pilot_too_small(*pilot))
     rules, alternatives = planning.alternatives(problem, sizes)
     obstacle, least = (None, np.nan) if sizes else planning.obstacle(problem, ceiling)
@@ -173,7 +219,9 @@ def _solved(problem: Problem, goal: Goal, sizes: dict[str, int] | None) -> tuple
         frontier=frontier,
         alternatives=alternatives.set_axis(pd.Index([rule_name(*rule) for rule in rules], name="rule")),
         ceiling=ceiling,
-        ceiling_source=source,
+        ceiling_source=None if vote else source,
+        beyond_chance=vote.fewest_beyond_chance(problem.target) if vote and problem.target else None,
+        resampled=vote.curve.resampled if vote else None,
         obstacle=obstacle,
         least=least,
         caveats=_caveats(problem, best=best, frontier=frontier, alternatives=alternatives),
@@ -181,7 +229,9 @@ def _solved(problem: Problem, goal: Goal, sizes: dict[str, int] | None) -> tuple
     notes += caveats.notes({f"the planned {figure_name(facts)}": [*facts.caveats["best"], *facts.caveats["frontier"]]})
     if obstacle:
         notes.insert(0, Note(obstacle, why_none(facts)))
-    elif sizes and (bounds := planning.at_bounds(problem, sizes)):
+    elif (
+        sizes and not (vote and limits.VOTE_PANEL in sizes.values()) and (bounds := planning.at_bounds(problem, sizes))
+    ):
         notes.insert(0, remarks.search_bound(bounds))
     if sizes and goal.difference and len(outer := outermost(scenario)) > 1:
         notes += [remarks.two_levels(facet) for facet in outer if sizes[facet] == 2]
@@ -189,7 +239,8 @@ def _solved(problem: Problem, goal: Goal, sizes: dict[str, int] | None) -> tuple
         notes += remarks.of_cut(facts.scenario, cut, *score_range(scenario.model), scenario.model.span is not None)
     if sizes and all(sizes[f] == scenario.universe.get(f) for f in scenario.outside if f not in scenario.fixed):
         notes.append(remarks.WHOLE_UNIVERSE)
-    return facts, [*notes, *remarks.of_projections(facts.scenario, frontier, scenario.model.kind.is_one_class)]
+    are_shares = scenario.model.kind.is_one_class and not vote
+    return facts, [*notes, *remarks.of_projections(facts.scenario, frontier, are_shares)]
 
 
 @analysis
@@ -214,6 +265,7 @@ def plan(
     time: Times | None = None,
     time_limit: Amount | None = None,
     assignments: OutputPath | None = None,
+    levels: Levels | None = None,
     seed: Seed = 0,
 ) -> Plan:
     """The cheapest design that reaches `target` or detects `difference`, or the best within `budget`.
@@ -223,7 +275,8 @@ def plan(
         cost: The price of each label, or of each level of a facet.
         target: The coefficient to reach, such as 0.8.
         budget: The most to spend.
-        coefficient: dependability for absolute scores, generalizability for rankings, or cut_dependability.
+        coefficient: dependability for absolute scores, generalizability for rankings, cut_dependability, or vote for
+            the share of majority labels that another panel would repeat.
         assurance: How sure to be of reaching the target, such as 0.9.
         n: Fix a facet's size, or give a range such as 1..10. Other facets are free.
         design: A design nested further than the G-study's, such as "coder:item".
@@ -237,25 +290,32 @@ def plan(
         time: One object's time for each label, or for each level of a facet.
         time_limit: The most time that one object may take in all.
         assignments: Write who labels what to this CSV file.
+        levels: Your own ids for the sheet: for a facet, a list or a file with a column of its name; or one file with
+            a column for some facets. The number of objects follows from their ids.
         seed: The same seed gives the same sheet and intervals.
     """
     fit = replace(self._fit, negative="zero") if self._fit.keeps_negatives else self._fit
     scenario = make_scenario(fit, self._observations, object, fixed, within, design, pool, universe)
     cuts = [] if cut is None else np.ravel(cut).tolist()
-    goal = Goal(coefficient, target, budget, assurance, difference, power, cuts, time, time_limit)
-    problem, notes = problem_of(scenario, cost, n, goal)
+    ballots = ballots_of(self, scenario) if coefficient == "vote" else None
+    goal = Goal(coefficient, target, budget, assurance, difference, power, cuts, time, time_limit, ballots)
+    ids = read_levels(scenario.lattice, levels)
+    problem, notes = problem_of(scenario, cost, _with_objects(scenario, n, ids), goal)
     if self._fit.keeps_negatives and (scenario.model.raw < 0).any():
         notes.append(remarks.NEGATIVES_ZEROED)
     facts, found = _solved(problem, goal, sizes := problem.best())
     notes += found + (scenario_notes(scenario.at(sizes), fit) if sizes else [])
     made = Plan((*caveats.inherited(self.notes), *notes), facts, {**problem.objects, **(sizes or {})}, self._score)
+    made = replace(made, _ids=ids, _paths=ids.paths, _inputs={"levels": ids.names or None})
+    if not ballots:
+        made = replace(made, _cases=[scenario.at(sizes)] if sizes else [], _ballots=ballots_to_show(self, scenario))
     if assignments is None:
         return made
     if (path := arguments.path(assignments)).suffix.lower() != ".csv":
         raise GTheoryError(
             f"The assignment sheet is written as CSV, so `assignments` must end in .csv, unlike {path.name}."
         )
-    sheet, notes = made._sheet(None, seed)
-    write_file(path, to_csv(sheet).encode(), self._paths, is_sheet=True)
+    sheet, notes = made._sheet(ids, seed)
+    write_file(path, to_csv(sheet).encode(), (*self._paths, *ids.paths), is_sheet=True)
     notes.append(Note("assignments", f"The assignment sheet, with {len(sheet):,} rows, is {path.name}."))
-    return replace(made, notes=(*made.notes, *notes), _paths=(str(path),))
+    return replace(made, notes=(*made.notes, *notes), _paths=(*ids.paths, str(path)))

@@ -11,6 +11,7 @@ from gtheory import arguments
 from gtheory.analyses.collection import Part
 from gtheory.analyses.groups import Groups, for_each
 from gtheory.analyses.gstudy import from_components, from_mean_squares, gstudy
+from gtheory.analyses.levels import is_file
 from gtheory.analyses.mgstudy import mgstudy
 from gtheory.analyses.read import BUNDLED, example_path, read
 from gtheory.analyses.report import Report
@@ -63,6 +64,9 @@ class _Run:
         own = self.top(*keys - options_of(for_each).keys())
         return for_each(lambda part: fit(part, **own), self.data, **self.top(*options_of(for_each)))
 
+    def beside(self, name: str) -> Path:
+        return arguments.path(name.replace("\\", "/"), self.folder)
+
     def section(self, name: str, given: dict[str, Any]) -> Result:
         entry = ANALYSES[name]
         function = entry.find(entry.after == "gstudy" and is_multivariate(self.study))
@@ -74,7 +78,11 @@ class _Run:
             given["object"] = None
         for key, option in options_of(function).items():
             if option.kind.metavar in ("PATH", "FILE") and key in given:
-                given[key] = arguments.path(given[key].replace("\\", "/"), self.folder)
+                given[key] = self.beside(given[key])
+        if name == "plan" and isinstance(ids := given.get("levels"), str):
+            given["levels"] = self.beside(ids)
+        elif name == "plan" and ids:
+            given["levels"] = {facet: self.beside(own) if is_file(own) else own for facet, own in ids.items()}
         try:
             subject = self.done[entry.after] if entry.after else self.data
             if isinstance(subject, Groups):

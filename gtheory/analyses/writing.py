@@ -1,5 +1,6 @@
 """Files are written whole or not at all, and never in place of someone's work."""
 
+import csv
 import io
 import os
 import re
@@ -17,11 +18,31 @@ from gtheory.documents.export import to_csv
 from gtheory.errors import GTheoryError
 from gtheory.targets import check_target, writing
 
+_OPENING = 50  # rows that are enough to know a table by; a convention
+# Every table of results has a heading of these, and a sheet, which holds ids and answers, has none.
+_COMPUTED = re.compile(
+    r"(.+_)?(estimate|variance|low|high|df|std_error|p_value|share|kappa|alpha|ceiling|mean_square|n_labels)"
+    r"|n|n_.+|column|effect"
+)
 
-def _is_sheet(start: bytes) -> bool:
-    """Whether a file opens as an assignment sheet does, with levels such as coder01 under the heading coder."""
-    lines = re.sub('[\0"\ufeff\ufffd]', "", start.decode(errors="ignore")).splitlines()
-    rows = [re.split("[,;\t]", line) for line in lines]
+
+def _is_own_table(text: str) -> bool:
+    """Whether this is a table that is none of our results, as a sheet with the user's own ids is."""
+    for separator in ",;\t":
+        with suppress(csv.Error):
+            rows = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator) if row][:_OPENING]
+            headings = max(rows, key=lambda row: len(set(row) - {""}) > 1, default=[])  # the first, under any title
+            if len(headings) > 1 and sum(len(row) == len(headings) for row in rows) > max(len(rows) / 2, 1):
+                return "decision" in headings or not any(map(_COMPUTED.fullmatch, headings))
+    return False
+
+
+def _is_sheet(start: bytes, suffix: str) -> bool:
+    """Whether a file opens as a sheet does: with levels such as coder01 under the heading coder, or with any ids."""
+    text = re.sub("[\0\ufeff\ufffd]", "", start.decode(errors="ignore"))
+    if suffix.lower() in (".csv", ".tsv") and not text.lstrip().startswith(("{", "<")) and _is_own_table(text):
+        return True
+    rows = [re.split("[,;\t]", line) for line in text.replace('"', "").splitlines()]
     headings = next((set(row) for row in rows if len(set(row) - {""}) > 1), set())
     levels = [
         (named[1], cell)
@@ -55,7 +76,7 @@ def _check_no_work(path: Path, content: bytes, is_sheet: bool) -> None:
     with path.open("rb") as stream:
         start = stream.read(20_000)
         is_alike = start.partition(b"\n")[0] == content.partition(b"\n")[0]
-        if not start or (not is_sheet and (is_alike or not _is_sheet(start))):
+        if not start or (not is_sheet and (is_alike or not _is_sheet(start, path.suffix))):
             return
         old = start + stream.read()
     if old != content and not ((is_alike or not is_sheet) and _is_empty_sheet(old)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -11,6 +12,9 @@ from gtheory.decisions import power
 from gtheory.decisions.projection import mean_weights, project, squared_distances
 from gtheory.decisions.weights import Designs, Scenario, reliability
 from gtheory.design.lattice import Array
+from gtheory.indices.votes import Curve
+
+_QUANTILES = 2_000  # that stand for the uncertainty of a vote's figure; a convention
 
 
 class Aim(Protocol):
@@ -100,6 +104,55 @@ class Power:
             tail = (1 - power.confidence_of(scenario)) / 2
             low, high = np.quantile(self.values(scenario, draws, n), [tail, 1 - tail], axis=0)
         return project(cases).assign(power=found, power_low=np.minimum(low, found), power_high=np.maximum(high, found))
+
+
+def _first(is_enough: Array) -> int | None:
+    return int(is_enough.argmax()) + 1 if is_enough.any() else None
+
+
+@dataclass(frozen=True)
+class Vote:
+    """The share of majority labels that another panel would repeat. The panel is the one facet outside the object."""
+
+    curve: Curve
+    confidence: float | None
+    name: str = "vote"
+    coefficient: str = "dependability"
+    rises: ClassVar[bool] = True
+
+    @cached_property
+    def draws(self) -> Array:
+        """Quantiles by panel sizes: normal on each side of the estimate, and through the ends of its interval."""
+        from scipy.special import ndtri
+
+        assert self.confidence is not None
+        share, low, high = self.curve[:3]
+        z = ndtri((np.arange(_QUANTILES)[:, None] + 0.5) / _QUANTILES) / ndtri((1 + self.confidence) / 2)
+        return np.maximum.accumulate((share + z * np.where(z < 0, share - low, high - share)).clip(0, 1), axis=1)
+
+    def values(self, scenario: Scenario, estimates: Array, n: Designs, least: Designs | None = None) -> Array:
+        places = np.minimum(np.atleast_1d(n[scenario.outside[0]]), len(self.curve.share)).astype(int) - 1
+        return (self.curve.share if estimates.ndim == 1 else self.draws)[..., places]
+
+    def figures(self, sizes: Array) -> dict[str, Array]:
+        """A fractional size is a mix of the whole ones on either side."""
+        known = np.arange(1, len(self.curve.share) + 1)
+        columns = zip(("vote", "vote_low", "vote_high", "vote_kappa"), self.curve[:4], strict=True)
+        return {name: np.interp(sizes, known, values) for name, values in columns}
+
+    def fewest(self, target: float, assurance: float | None) -> int | None:
+        """The smallest panel that reaches the target, if any within the limit does."""
+        is_enough = (
+            self.curve.share >= target if assurance is None else (self.draws >= target).mean(axis=0) >= assurance
+        )
+        return _first(is_enough)
+
+    def fewest_beyond_chance(self, target: float) -> int | None:
+        """The smallest panel whose kappa with another reaches the target."""
+        return _first(self.curve.kappa >= target)
+
+    def table(self, cases: Sequence[Scenario]) -> pd.DataFrame:
+        return project(cases).assign(**self.figures(_sizes(cases)[cases[0].outside[0]]))
 
 
 def detectable(cases: Sequence[Scenario], objects: float, wanted: float) -> Array:

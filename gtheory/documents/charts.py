@@ -164,7 +164,8 @@ def frontier(table: pd.DataFrame, best: pd.DataFrame, coefficient: str, target: 
         if len(best):
             mark = ax.plot(best["cost"], best[coefficient], "*", color=RED, markersize=14)[0]
             entries.append((mark, f"the plan, at {money(best['cost'].iloc[0])}"))
-        ax.set(xlabel="Cost", ylabel=coefficient.capitalize().replace("_", " "), ylim=(0, 1.02))
+        name = "Share of majority labels repeated" if coefficient == "vote" else coefficient.capitalize()
+        ax.set(xlabel="Cost", ylabel=name.replace("_", " "), ylim=(0, 1.02))
         ax.grid(axis="y", color="#e5e7eb")
         _legend(ax, entries + _target(ax, target), "lower right")
 

@@ -32,6 +32,8 @@ class PlanFacts:
     alternatives: pd.DataFrame
     ceiling: float
     ceiling_source: str | None
+    resampled: int | None  # in a plan for votes, the largest panel that needs no model
+    beyond_chance: int | None  # and the smallest whose kappa with another reaches the target
     obstacle: str | None  # why no design meets the goal, as the code of its note
     least: float  # the cost or the time of a design that only the budget or the time limit rules out
     caveats: Mapping[str, Sequence[Caveat]]  # on the coefficient in each row of best, frontier and alternatives
@@ -50,6 +52,8 @@ def at_most(plan: PlanFacts) -> str:
 
 
 def figure_name(plan: PlanFacts) -> str:
+    if plan.resampled:
+        return "share repeated"
     return plan.coefficient if plan.cut is None else "Phi(lambda)"
 
 
@@ -57,6 +61,8 @@ def aim(plan: PlanFacts, ending: str = "") -> str:
     """'reach dependability 0.8', or with an `ending`, 'reaches dependability 0.8'."""
     if plan.difference:
         return f"detect{ending and 's'} a difference of {plan.difference:g} with {level(plan.power)} power"
+    if plan.resampled:
+        return f"{'has' if ending else 'have'} {level(plan.target or 0)} of its majority labels repeated"
     at_cut = "" if plan.cut is None else f" at the cut of {plan.cut:g}"
     return f"reach{ending and 'es'} {figure_name(plan)} {plan.target:g}{at_cut}"
 
@@ -75,6 +81,8 @@ def too_few(plan: PlanFacts) -> str:
 
 def _out_of_reach(plan: PlanFacts) -> str:
     source = plan.ceiling_source
+    if plan.resampled:
+        return f"No design with {at_most(plan)} {aim(plan, 's')}: the most is {plan.ceiling:.1%}."
     designs = f"No design with {at_most(plan)}" if plan.caps and (source or plan.difference) else "No design"
     if plan.difference:
         cause = f"power is at most {plan.ceiling:.3f}" if plan.ceiling else "a single level gives no test"

@@ -32,7 +32,8 @@ def describe(facts: ScenarioFacts) -> str:
     return f"{text} (the harmonic mean of the numbers observed, which average {facts.observed:,.1f})"
 
 
-def describe_sizes(facts: ScenarioFacts) -> str:
+def describe_panel(facts: ScenarioFacts) -> str:
+    """'3 coders from a pool of 10'."""
     lattice, parts = facts.lattice, []
     for facet, size in facts.n.items():
         part = count(size, facet)
@@ -41,7 +42,11 @@ def describe_sizes(facts: ScenarioFacts) -> str:
         if facet in facts.pool:
             part += f" from a pool of {facts.pool[facet]:,}"
         parts.append(f"these {part}" if facet in facts.fixed and size > 1 else part)
-    return f"{'a single score from' if set(facts.n.values()) == {1} else 'the mean of'} {join(parts)}"
+    return join(parts)
+
+
+def describe_sizes(facts: ScenarioFacts) -> str:
+    return f"{'a single score from' if set(facts.n.values()) == {1} else 'the mean of'} {describe_panel(facts)}"
 
 
 def purpose(facts: ScenarioFacts, coefficient: str) -> str:

@@ -5,7 +5,7 @@ its own distribution over the labels; the mixture of such distributions is fitte
 of three families, which are weighted by their likelihoods, and panels are simulated from it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ _MOST_ITEMS, _PATTERNS = 20_000, 1_500  # items, and distinct patterns of votes,
 _ITEM_SHUFFLES, _LABEL_SHUFFLES, _SHUFFLES = 150_000, 1e7, (5, 2_000)  # in all, and the fewest and most for an item
 _EM_WORK, _EM_STEPS = 30_000, (100, 600)  # steps times patterns, and the fewest and most steps
 _ATOMS, _PANELS, _RESAMPLES = 1_500, 40, 40  # in the largest family; simulated for an atom; of the bootstrap
+_WALKS, _STEPS = 80, 1_024  # growing panels for an atom, and the steps to which its probabilities are rounded
 _TABLE_WORK = 400_000  # items times labels, roughly, for a row of the simulated table
 
 # The model. These are conventions too; benchmarks/votes.py measures the bias and the coverage that they give.
@@ -112,13 +113,39 @@ def _fit_mixture(patterns: Array, seen: Array, atoms: Array) -> tuple[Array, Arr
     return mixture, (seen * (np.log(likelihood @ mixture) + peaks)).sum(axis=0)
 
 
-def _modelled(labels: ItemCoderLabels, panels: Sequence[int], tail: float, rng: Generator) -> dict[int, _Change]:
-    from scipy.special import ndtri
+class _Mixture(NamedTuple):
+    """The fitted model. Weights have a column for the estimate, and one for each resample."""
 
+    atoms: Array
+    weights: Array
+    families: Sequence[Array]  # the weights within each family
+    is_plausible: Array  # for each family
+    items: int
+    labels_an_item: float
+
+    def change(self, by_atom: Array, wins: Array, size: int, tail: float) -> _Change:
+        """From each atom's chance that two panels of this size differ, and how often each label wins there."""
+        from scipy.special import ndtri
+
+        changes, ends = by_atom @ self.weights, np.cumsum([len(family) for family in self.families[:-1]])
+        allowance = _MODEL_ERROR * np.sqrt(max(np.log2(2 * size / self.labels_an_item), 0.0))
+        error = float(np.hypot(changes[1:].std(ddof=1), allowance * changes[0]))
+        rivals = np.array([own @ part for own, part in zip(np.split(by_atom, ends), self.families, strict=True)])
+        lows, highs = np.quantile(rivals[self.is_plausible], [tail, 1 - tail], axis=1)
+        least = lows.min() * max(1 + ndtri(tail) * allowance, 0)
+        kappa = _kappa(changes[0], self.weights[:, 0] @ wins)
+        return _Change(float(changes[0]), error, self.items, kappa, least, highs.max())
+
+
+def _used(labels: ItemCoderLabels) -> tuple[Array, Array]:
     used, answers = np.unique(labels.answers, return_inverse=True)
     if len(used) > limits.VOTE_CATEGORIES:
         raise Refusal("too_many_vote_labels", labels=len(used))
-    items = labels.items
+    return used, answers
+
+
+def _fitted(labels: ItemCoderLabels, rng: Generator) -> _Mixture:
+    (used, answers), items = _used(labels), labels.items
     votes = np.bincount(items.codes * len(used) + answers, minlength=items.size * len(used)).reshape(items.size, -1)
     patterns, counts = np.unique(votes, axis=0, return_counts=True)
     if len(patterns) > _PATTERNS:
@@ -129,20 +156,15 @@ def _modelled(labels: ItemCoderLabels, panels: Sequence[int], tail: float, rng: 
     mixtures, fits = zip(*(_fit_mixture(patterns, seen, atoms) for atoms in families), strict=True)
     support = np.exp(fits - np.max(fits, axis=0))
     is_plausible = support[:, 0] > np.exp(-_LIKELIHOOD_MARGIN)
-    atoms, ends = np.vstack(families), np.cumsum([len(family) for family in families[:-1]])
-    mixture = np.vstack([part * weight for part, weight in zip(mixtures, support / support.sum(axis=0), strict=True)])
-    found = {}
+    weights = np.vstack([part * weight for part, weight in zip(mixtures, support / support.sum(axis=0), strict=True)])
+    return _Mixture(np.vstack(families), weights, mixtures, is_plausible, items.size, items.counts.mean())
+
+
+def _modelled(labels: ItemCoderLabels, panels: Sequence[int], tail: float, rng: Generator) -> dict[int, _Change]:
+    mixture, found = _fitted(labels, rng), {}
     for size in panels:
-        one, other = (panel_wins(atoms, size, _PANELS, rng) for _ in range(2))
-        by_atom = 1 - (one * other).sum(axis=1)
-        changes = by_atom @ mixture
-        allowance = _MODEL_ERROR * np.sqrt(max(np.log2(2 * size / items.counts.mean()), 0.0))
-        error = float(np.hypot(changes[1:].std(ddof=1), allowance * changes[0]))
-        rivals = np.array([own @ part for own, part in zip(np.split(by_atom, ends), mixtures, strict=True)])
-        lows, highs = np.quantile(rivals[is_plausible], [tail, 1 - tail], axis=1)
-        kappa = _kappa(changes[0], mixture[:, 0] @ (one + other))
-        least = lows.min() * max(1 + ndtri(tail) * allowance, 0)
-        found[size] = _Change(float(changes[0]), error, items.size, kappa, least, highs.max())
+        one, other = (panel_wins(mixture.atoms, size, _PANELS, rng) for _ in range(2))
+        found[size] = mixture.change(1 - (one * other).sum(axis=1), one + other, size, tail)
     return found
 
 
@@ -165,28 +187,115 @@ def _if_alike(labels: ItemCoderLabels, panels: Sequence[int], rng: Generator) ->
     }
 
 
-def reproducibility(labels: ItemCoderLabels, panels: Sequence[int], confidence: float | None, seed: int) -> DataFrame:
-    from scipy.special import stdtrit
-
+def _sample(labels: ItemCoderLabels, rng: Generator) -> ItemCoderLabels:
+    """The items with two labels or more or, of very many, a sample."""
     if not labels.has_categories or labels.items.counts.max() < 2:
         raise Refusal("no_majority_votes", labels=len(labels.points))
+    chosen = rng.permutation(np.flatnonzero(labels.items.counts > 1))[:_MOST_ITEMS]
+    return labels.select(np.flatnonzero(np.isin(labels.items.codes, chosen)))
+
+
+def _can_resample(labels: ItemCoderLabels, size: int) -> bool:
+    return bool(np.mean(labels.items.counts >= 2 * size) >= _ENOUGH_ITEMS)
+
+
+def _limits(found: Sequence[_Change], confidence: float | None) -> tuple[Array, Array]:
+    from scipy.special import stdtrit
+
+    change, error, n, _, least, most = np.array(found).T
+    t = np.nan if confidence is None else stdtrit(np.where(n > 1, n - 1, np.nan), (1 + confidence) / 2)
+    low, high = wilson(change, error, n, t)
+    return np.where(least < low, least, low), np.where(most > high, most, high)
+
+
+def reproducibility(labels: ItemCoderLabels, panels: Sequence[int], confidence: float | None, seed: int) -> DataFrame:
     rng = np.random.default_rng(seed)
-    pairable = np.flatnonzero(labels.items.counts > 1)
-    chosen = rng.permutation(pairable)[:_MOST_ITEMS]
-    labels = labels.select(np.flatnonzero(np.isin(labels.items.codes, chosen)))
-    small = [size for size in panels if np.mean(labels.items.counts >= 2 * size) >= _ENOUGH_ITEMS]
+    labels = _sample(labels, rng)
+    small = [size for size in panels if _can_resample(labels, size)]
     large = [size for size in panels if size not in small]
     tail = (1 - (confidence or 0)) / 2
     found = (_resampled(labels, small, rng) if small else {}) | (_modelled(labels, large, tail, rng) if large else {})
-    change, error, n, kappa, least, most = np.array([found[size] for size in panels]).T
-    t = np.nan if confidence is None else stdtrit(np.where(n > 1, n - 1, np.nan), (1 + confidence) / 2)
-    low, high = wilson(change, error, n, t)
-    low, high = np.where(least < low, least, low), np.where(most > high, most, high)
+    change, _, n, kappa, _, _ = np.array([found[size] for size in panels]).T
+    low, high = _limits([found[size] for size in panels], confidence)
     method = np.array(["resampled" if size in small else "model" for size in panels], dtype=object)
     columns = {"change": change, "low": low, "high": high, "kappa": kappa, "method": method, "n_items": n.astype(int)}
     alike = _if_alike(labels, large, rng) if large else {}
     columns["change_if_alike"] = np.array([alike.get(size, np.nan) for size in panels])
     return DataFrame(columns, index=Index(panels, name="coders"))
+
+
+def _leaders(ballots: Iterable[Array], panels: int, labels: int, rng: Generator) -> Iterator[Array]:
+    """Each panel's majority label after each further vote. A head start of under one vote breaks ties at random."""
+    votes, first = rng.random(panels * labels, dtype=np.float32), np.arange(panels) * labels
+    leader, lead = np.zeros(panels, dtype=np.int8), np.zeros(panels, dtype=np.float32)
+    for ballot in ballots:
+        places = first + ballot
+        votes[places] = own = votes[places] + 1
+        leader, lead = leader + (own > lead) * (ballot - leader), np.maximum(own, lead)
+        yield leader
+
+
+def _resampled_curve(labels: ItemCoderLabels, largest: int, rng: Generator) -> Iterator[_Change]:
+    """As `_resampled`, for panels of 1 to `largest`, which grow by drawing an item's labels without replacement."""
+    (used, answers), counts = _used(labels), labels.items.counts.astype(int)
+    repeats = int(np.clip(min(_ITEM_SHUFFLES / len(counts), _LABEL_SHUFFLES / len(answers)), *_SHUFFLES))
+    urns = np.tile(answers[np.lexsort((answers, labels.items.codes))].astype(np.int8), repeats)
+    sizes = np.tile(counts, repeats)
+    starts = np.cumsum(sizes) - sizes
+
+    def draw(taken: int) -> Array:
+        left = np.maximum(sizes - taken, 1)  # an item that has run out is not counted below
+        places = starts + rng.integers(left)
+        drawn, urns[places] = urns[places], urns[starts + left - 1]
+        return drawn
+
+    ballots = (np.concatenate([draw(2 * seat), draw(2 * seat + 1)]) for seat in range(largest))
+    for size, leader in enumerate(_leaders(ballots, 2 * len(sizes), len(used), rng), start=1):
+        pairs = leader.reshape(2, repeats, -1)[:, :, counts >= 2 * size]
+        own = (pairs[0] != pairs[1]).mean(axis=0)
+        error = own.std(ddof=1) / np.sqrt(len(own)) if len(own) > 1 else np.nan
+        yield _Change(own.mean(), error, len(own), _kappa(own.mean(), np.bincount(pairs.ravel())))
+
+
+def _modelled_curve(mixture: _Mixture, tail: float, rng: Generator) -> Iterator[_Change]:
+    """As `_modelled`, for panels of every size up to the limit. Each of an atom's panels is compared with each."""
+    atoms, labels = mixture.atoms.shape
+    ends = np.floor(mixture.atoms.cumsum(axis=1) * _STEPS + rng.random((atoms, 1))).clip(max=_STEPS).astype(int)
+    ends[:, -1] = _STEPS
+    urns = np.repeat(np.tile(np.arange(labels, dtype=np.int8), atoms), np.diff(ends, prepend=0).ravel())
+    atom = np.repeat(np.arange(atoms), _WALKS)
+    starts, cells = atom * _STEPS, atom * labels
+    ballots = (urns[starts + rng.integers(_STEPS, size=len(atom), dtype=np.int16)] for _ in range(limits.VOTE_PANEL))
+    for size, leader in enumerate(_leaders(ballots, len(atom), labels, rng), start=1):
+        wins = np.bincount(cells + leader, minlength=atoms * labels).reshape(atoms, labels)
+        yield mixture.change(1 - (wins * (wins - 1)).sum(axis=1) / (_WALKS * (_WALKS - 1)), wins, size, tail)
+
+
+class Curve(NamedTuple):
+    """The share of majority labels that another panel repeats, for panels of 1 to the limit. It never falls."""
+
+    share: Array
+    low: Array
+    high: Array
+    kappa: Array  # between the two panels' votes, which may fall
+    resampled: int  # the largest panel that needs no model
+
+
+def curve(labels: ItemCoderLabels, confidence: float | None, seed: int) -> Curve:
+    """One less the change of `reproducibility`, for every size at once."""
+    rng, sizes = np.random.default_rng(seed), np.arange(1, limits.VOTE_PANEL + 1)
+    labels = _sample(labels, rng)
+    largest = sum(_can_resample(labels, size) for size in sizes)
+    found = list(_resampled_curve(labels, largest, rng))
+    if largest < len(sizes):
+        found += list(_modelled_curve(_fitted(labels, rng), (1 - (confidence or 0)) / 2, rng))[largest:]
+    low, high = _limits(found, confidence)
+    shares = 1 - np.array([[change.chance for change in found], high, low])
+    # With ties broken at random, two coders are exactly as good as one and, between two labels, 2k as good as 2k - 1.
+    is_idle = sizes % 2 == 0 if len(_used(labels)[0]) <= 2 else sizes == 2
+    share, low, high = np.maximum.accumulate(shares[:, sizes - 1 - is_idle], axis=1)
+    kappa = np.array([change.kappa for change in found])[sizes - 1 - is_idle]
+    return Curve(share, np.minimum(low, share), np.maximum(high, share), kappa, max(largest, 2))
 
 
 def simulated_change(categories: int, kappa: float, size: int, rng: Generator) -> tuple[float, float]:

@@ -37,7 +37,7 @@ def too_many_confusions(labels: int) -> GTheoryError:
 
 
 def too_many_vote_labels(labels: int) -> GTheoryError:
-    advice = "Ask only for panels of at most half an item's labels, or join rare labels with `merge`."
+    advice = "Join rare labels with `merge`, or ask `reproducibility` only for panels of at most half an item's labels."
     return limits.error(labels, limits.VOTE_CATEGORIES, "labels for the model of larger panels", advice)
 
 

@@ -11,8 +11,9 @@ from gtheory.documents.caveats import Caveat
 from gtheory.documents.columns import cut_short, decimals, numbers, sizes, words
 from gtheory.documents.document import Block, Bullets, Column, Exhibit, Paragraph, Section
 from gtheory.documents.plan import PlanFacts, aim, at_most, figure_name, too_few, why_none
-from gtheory.documents.scenario import describe_sizes, purpose
+from gtheory.documents.scenario import describe_panel, describe_sizes, purpose
 from gtheory.documents.sections.projection import estimates, joined, size_columns, value_of
+from gtheory.documents.sections.votes import chance_apart, from_model, repeated
 from gtheory.wording import count, figure, join, level, money, plural
 
 _FRONTIER_ROWS = 12
@@ -30,8 +31,22 @@ def _detection(plan: PlanFacts, row: pd.Series) -> Iterator[tuple[str, str]]:
         yield f"The smallest difference between two of them that it detects is {figure(gap, 3)} ({test}).", advice
 
 
+def _voting(plan: PlanFacts, row: pd.Series, resampled: int) -> Iterator[tuple[str, str]]:
+    [(voter, size)] = plan.scenario.n.items()
+    if np.isfinite(kappa := row["vote_kappa"]):
+        advice = chance_apart(plan.target, plan.beyond_chance, voter) if plan.target and kappa < plan.target else ""
+        yield f"Kappa between the two panels' majorities is {kappa:z.3f}.", advice
+    if size > resampled:
+        check = f"To check this one, collect {2 * size:,.0f} labels each for a sample, and plan again."
+        yield from_model(voter, resampled), check
+    if size % 2 == 0:
+        yield "An even panel ties more often.", "The figure is for ties broken at random."
+
+
 def _plan_points(plan: PlanFacts) -> Iterator[tuple[str, str]]:
     row, rules = plan.best.iloc[0], plan.alternatives
+    if plan.resampled:
+        yield from _voting(plan, row, plan.resampled)
     if "detectable_difference" in row:
         yield from _detection(plan, row)
     if len(plan.cuts) > 1:
@@ -67,6 +82,8 @@ def _goal(plan: PlanFacts) -> str:
         goal = f"The cheapest design that {meets}"
     if plan.difference:
         return goal if plan.target else f"{goal}, for a difference of {plan.difference:g},"
+    if plan.resampled:
+        return goal if plan.target else f"{goal}, for majority labels,"
     if plan.cut is not None:
         return goal if plan.target else f"{goal}, for the cut of {plan.cut:g},"
     return f"{goal}, for {purpose(plan.scenario, plan.coefficient)},"
@@ -77,10 +94,12 @@ def _plan_answer(plan: PlanFacts) -> list[Block]:
         return [Paragraph(why_none(plan), is_lead=True)]
     facts, row, points = plan.scenario, plan.best.iloc[0], list(_plan_points(plan))
     objects = join(count(total, facet) for facet, total in plan.objects.items())
-    text = (
-        f"{_goal(plan)} takes {describe_sizes(facts)}. For {objects} it costs {money(row['cost'])}, and gives "
-        f"{figure_name(plan)} {value_of(row, plan.coefficient, facts.confidence, plan.caveats['best'][0])}."
-    )
+    if plan.resampled:
+        takes, gives = describe_panel(facts), f"another panel would repeat {repeated(row, facts.confidence)}"
+    else:
+        value = value_of(row, plan.coefficient, facts.confidence, plan.caveats["best"][0])
+        takes, gives = describe_sizes(facts), f"gives {figure_name(plan)} {value}"
+    text = f"{_goal(plan)} takes {takes}. For {objects} it costs {money(row['cost'])}, and {gives}."
     return [
         Paragraph(joined(text, caveats.summary(plan.caveats["best"])), is_lead=True),
         *([Bullets(points)] if points else []),
