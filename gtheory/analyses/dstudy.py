@@ -71,7 +71,7 @@ class DStudy(Result):
         section = projection.dstudy_section(
             designs, self._projections, charted, self._cuts, self._caveats, self._is_chosen
         )
-        return with_votes(section, self._ballots and self._ballots.facts(self._cases, None, None))
+        return with_votes(section, self._ballots.facts(self._cases, None, None) if self._ballots else None)
 
     def _method(self) -> Method:
         return coefficient_method(facts_of(self._cases[0]))

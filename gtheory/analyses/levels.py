@@ -28,7 +28,7 @@ def _from_flags(texts: Sequence[str]) -> Any:
     for facet, sign, value in (text.partition("=") for text in texts):
         if not sign or facet.strip() in found:
             raise GTheoryError(
-                f"{quote(facet)} does not fit. Give one FILE, or FACET=FILE or FACET=ID,ID once a facet."
+                f"{quote(facet)} does not fit. Give one FILE, or for each facet FACET=FILE or FACET=ID,ID."
             )
         found[facet.strip()] = value if _FILE.fullmatch(value) else options.listing("ID").parse([value])
     return found

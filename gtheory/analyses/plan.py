@@ -132,7 +132,7 @@ class Plan(Result):
         return self._facts.best.copy() if name == "best" else super()._table(name)
 
     def _section(self) -> Section:
-        votes = self._ballots and self._ballots.facts(self._cases, self._facts.target, self._facts.assurance)
+        votes = self._ballots.facts(self._cases, self._facts.target, self._facts.assurance) if self._ballots else None
         return with_votes(plan_section(self._facts), votes)
 
     def _method(self) -> Method:

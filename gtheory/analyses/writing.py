@@ -19,10 +19,10 @@ from gtheory.errors import GTheoryError
 from gtheory.targets import check_target, writing
 
 _OPENING = 50  # rows that are enough to know a table by; a convention
-# Every table of results has a heading of these, and a sheet, which holds ids and answers, has none.
+# Every table of results has one of these headings, and a sheet, which holds ids and answers, has none.
 _COMPUTED = re.compile(
     r"(.+_)?(estimate|variance|low|high|df|std_error|p_value|share|kappa|alpha|ceiling|mean_square|n_labels)"
-    r"|n|n_.+|column|effect"
+    r"|n|n_.+|column|effect|remedy|probability|nested_in|design|.+_percent|.+ x .+"
 )
 
 
@@ -33,7 +33,8 @@ def _is_own_table(text: str) -> bool:
             rows = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator) if row][:_OPENING]
             headings = max(rows, key=lambda row: len(set(row) - {""}) > 1, default=[])  # the first, under any title
             if len(headings) > 1 and sum(len(row) == len(headings) for row in rows) > max(len(rows) / 2, 1):
-                return "decision" in headings or not any(map(_COMPUTED.fullmatch, headings))
+                # The last heading tells little, since it may name a score such as n_errors.
+                return headings[-1] != "share" and not any(map(_COMPUTED.fullmatch, headings[:-1]))
     return False
 
 

@@ -6,6 +6,7 @@ of three families, which are weighted by their likelihoods, and panels are simul
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,9 @@ from gtheory.indices.labels import ItemCoderLabels
 _MOST_ITEMS, _PATTERNS = 20_000, 1_500  # items, and distinct patterns of votes, past which a sample is taken
 _ITEM_SHUFFLES, _LABEL_SHUFFLES, _SHUFFLES = 150_000, 1e7, (5, 2_000)  # in all, and the fewest and most for an item
 _EM_WORK, _EM_STEPS = 30_000, (100, 600)  # steps times patterns, and the fewest and most steps
-_ATOMS, _PANELS, _RESAMPLES = 1_500, 40, 40  # in the largest family; simulated for an atom; of the bootstrap
-_WALKS, _STEPS = 80, 1_024  # growing panels for an atom, and the steps to which its probabilities are rounded
+_ATOMS, _RESAMPLES = 1_500, 40  # in the largest family, and of the bootstrap
+_WALKS, _MORE_WALKS = 30, 120_000  # growing panels for every atom, and those shared out by the atoms' weights
+_STEPS = 1_024  # to which an atom's probabilities are rounded
 _TABLE_WORK = 400_000  # items times labels, roughly, for a row of the simulated table
 
 # The model. These are conventions too; benchmarks/votes.py measures the bias and the coverage that they give.
@@ -161,11 +163,8 @@ def _fitted(labels: ItemCoderLabels, rng: Generator) -> _Mixture:
 
 
 def _modelled(labels: ItemCoderLabels, panels: Sequence[int], tail: float, rng: Generator) -> dict[int, _Change]:
-    mixture, found = _fitted(labels, rng), {}
-    for size in panels:
-        one, other = (panel_wins(mixture.atoms, size, _PANELS, rng) for _ in range(2))
-        found[size] = mixture.change(1 - (one * other).sum(axis=1), one + other, size, tail)
-    return found
+    found = list(islice(_modelled_curve(_fitted(labels, rng), tail, rng), max(panels)))
+    return {size: found[size - 1] for size in panels}
 
 
 def _if_alike(labels: ItemCoderLabels, panels: Sequence[int], rng: Generator) -> dict[int, float]:
@@ -214,7 +213,8 @@ def reproducibility(labels: ItemCoderLabels, panels: Sequence[int], confidence: 
     small = [size for size in panels if _can_resample(labels, size)]
     large = [size for size in panels if size not in small]
     tail = (1 - (confidence or 0)) / 2
-    found = (_resampled(labels, small, rng) if small else {}) | (_modelled(labels, large, tail, rng) if large else {})
+    # The model comes first, here and in `curve`, so that one seed gives it the same figures whatever else is asked.
+    found = (_modelled(labels, large, tail, rng) if large else {}) | (_resampled(labels, small, rng) if small else {})
     change, _, n, kappa, _, _ = np.array([found[size] for size in panels]).T
     low, high = _limits([found[size] for size in panels], confidence)
     method = np.array(["resampled" if size in small else "model" for size in panels], dtype=object)
@@ -227,7 +227,8 @@ def reproducibility(labels: ItemCoderLabels, panels: Sequence[int], confidence: 
 def _leaders(ballots: Iterable[Array], panels: int, labels: int, rng: Generator) -> Iterator[Array]:
     """Each panel's majority label after each further vote. A head start of under one vote breaks ties at random."""
     votes, first = rng.random(panels * labels, dtype=np.float32), np.arange(panels) * labels
-    leader, lead = np.zeros(panels, dtype=np.int8), np.zeros(panels, dtype=np.float32)
+    leader: Array = np.zeros(panels, dtype=np.int8)
+    lead: Array = np.zeros(panels, dtype=np.float32)
     for ballot in ballots:
         places = first + ballot
         votes[places] = own = votes[places] + 1
@@ -258,17 +259,20 @@ def _resampled_curve(labels: ItemCoderLabels, largest: int, rng: Generator) -> I
 
 
 def _modelled_curve(mixture: _Mixture, tail: float, rng: Generator) -> Iterator[_Change]:
-    """As `_modelled`, for panels of every size up to the limit. Each of an atom's panels is compared with each."""
+    """For panels of every size up to the limit. Each of an atom's panels is compared with each."""
     atoms, labels = mixture.atoms.shape
     ends = np.floor(mixture.atoms.cumsum(axis=1) * _STEPS + rng.random((atoms, 1))).clip(max=_STEPS).astype(int)
     ends[:, -1] = _STEPS
     urns = np.repeat(np.tile(np.arange(labels, dtype=np.int8), atoms), np.diff(ends, prepend=0).ravel())
-    atom = np.repeat(np.arange(atoms), _WALKS)
+    walks = _WALKS + (_MORE_WALKS * mixture.weights[:, 0]).astype(int)
+    atom = np.repeat(np.arange(atoms), walks)
     starts, cells = atom * _STEPS, atom * labels
     ballots = (urns[starts + rng.integers(_STEPS, size=len(atom), dtype=np.int16)] for _ in range(limits.VOTE_PANEL))
     for size, leader in enumerate(_leaders(ballots, len(atom), labels, rng), start=1):
         wins = np.bincount(cells + leader, minlength=atoms * labels).reshape(atoms, labels)
-        yield mixture.change(1 - (wins * (wins - 1)).sum(axis=1) / (_WALKS * (_WALKS - 1)), wins, size, tail)
+        yield mixture.change(
+            1 - (wins * (wins - 1)).sum(axis=1) / (walks * (walks - 1)), wins / walks[:, None], size, tail
+        )
 
 
 class Curve(NamedTuple):
@@ -285,10 +289,10 @@ def curve(labels: ItemCoderLabels, confidence: float | None, seed: int) -> Curve
     """One less the change of `reproducibility`, for every size at once."""
     rng, sizes = np.random.default_rng(seed), np.arange(1, limits.VOTE_PANEL + 1)
     labels = _sample(labels, rng)
-    largest = sum(_can_resample(labels, size) for size in sizes)
-    found = list(_resampled_curve(labels, largest, rng))
-    if largest < len(sizes):
-        found += list(_modelled_curve(_fitted(labels, rng), (1 - (confidence or 0)) / 2, rng))[largest:]
+    largest = sum(_can_resample(labels, int(size)) for size in sizes)
+    tail = (1 - (confidence or 0)) / 2
+    modelled = list(_modelled_curve(_fitted(labels, rng), tail, rng)) if largest < len(sizes) else []
+    found = [*_resampled_curve(labels, largest, rng), *modelled[largest:]]
     low, high = _limits(found, confidence)
     shares = 1 - np.array([[change.chance for change in found], high, low])
     # With ties broken at random, two coders are exactly as good as one and, between two labels, 2k as good as 2k - 1.

@@ -203,3 +203,16 @@ def test_mqm_bias_is_adjusted_for_the_segments_given():
     swept -= swept.groupby([table["system"], table["segment"]]).transform("mean")
     effects = np.linalg.lstsq(swept.iloc[:, 1:], swept["y"], rcond=1e-9)[0]
     assert found.levels.query("facet == 'annotator'")["bias"].tolist() == near(effects - np.median(effects))
+
+
+@pytest.mark.parametrize(("each", "tolerance"), [(25, 0.005), (3, 0.03)])
+def test_masc_plan_for_votes_against_two_panels_drawn_from_each_item(each, tolerance):
+    labels, rng = real("masc_fair").sort_values("item"), np.random.default_rng(0)
+    g = gt.gstudy(labels.groupby("item").sample(each, random_state=0), "item x annotator", score="label")
+    best = g.plan(object="item", coefficient="vote", target=0.9, cost={"label": 1}).best
+    votes, size = pd.factorize(labels["label"])[0].reshape(660, 25), int(best["n_annotator"])
+    drawn = np.eye(votes.max() + 1)[rng.permuted(np.tile(votes, (50, 1)), axis=1)]
+    counts = [drawn[:, start : start + size].sum(axis=1) for start in (0, size)]
+    first, second = ((count + rng.random(count.shape)).argmax(axis=1) for count in counts)
+    assert best["vote"] == near(same := np.mean(first == second), tolerance)
+    assert best["vote_low"] < same < best["vote_high"]

@@ -15,9 +15,7 @@ _MOST_ROWS = 60
 @dataclass(frozen=True)
 class VoteFacts:
     voter: str
-    table: (
-        pd.DataFrame
-    )  # size, vote, vote_low, vote_high and vote_kappa, by rising size; empty where a plan has no design
+    table: pd.DataFrame  # size, and the vote's figures, by rising size; empty where a plan has no design
     is_observed: bool  # the one row is the mean over the objects' own numbers of labels
     confidence: float | None
     target: float
