@@ -108,18 +108,33 @@ def million():
     return pd.DataFrame({"item": item, "coder": coder, "label": label})
 
 
-def speed():
-    table, peer = million(), np.nan
-    ours = seconds(lambda: gt.final_labels(table, **COLUMNS, method="model").labels, 2)
-    if find_spec("crowdkit"):
-        from crowdkit.aggregation import DawidSkene
+def copies(name):
+    """A real crowd, repeated with new items and coders until it has a million labels."""
+    table = shared("gold", f"crowd_{name}")
+    item, coder = (pd.factorize(table[column])[0] for column in ("item", "coder"))
+    shift = np.arange(-(-1_000_000 // len(table)))[:, None]
+    ids = {"item": (item + shift * (item.max() + 1)).ravel(), "coder": (coder + shift * (coder.max() + 1)).ravel()}
+    return pd.DataFrame(ids).assign(label=np.tile(table["label"], len(shift)))
 
-        start = time.perf_counter()
-        DawidSkene(n_iter=100, tol=1e-5).fit_predict(table.rename(columns={"item": "task", "coder": "worker"}))
-        peer = time.perf_counter() - start
-    memory = peak_gb("from labels import *\ngt.final_labels(million(), **COLUMNS, method='model').labels")
-    header("A million labels", "Ours (s)", "crowd-kit (s)", "Ratio", "GB")
-    row("4 classes, 2,000 coders", f"{ours:.2f}", f"{peer:.1f}", f"{peer / ours:.0f}", f"{memory:.2f}")
+
+def speed():
+    header("A million labels", "Ours (s)", "crowd-kit (s)", "Its steps", "Times as fast", "GB")
+    tables = {
+        "Synthetic": "million()",
+        "Copies of crowd_dog": "copies('dog')",
+        "Copies of crowd_product": "copies('product')",
+    }
+    for name, code in tables.items():
+        table, peer, steps = eval(code), np.nan, "-"
+        ours = seconds(lambda table=table: gt.final_labels(table, **COLUMNS, method="model").labels, 2)
+        if find_spec("crowdkit"):
+            from crowdkit.aggregation import DawidSkene
+
+            start, model = time.perf_counter(), DawidSkene(n_iter=100, tol=1e-5)
+            model.fit_predict(table.rename(columns={"item": "task", "coder": "worker"}))
+            peer, steps = time.perf_counter() - start, len(model.loss_history_)
+        memory = peak_gb(f"from labels import *\ngt.final_labels({code}, **COLUMNS, method='model').labels")
+        row(name, f"{ours:.2f}", f"{peer:.1f}", steps, f"{peer / ours:.0f}", f"{memory:.2f}")
 
 
 if __name__ == "__main__":

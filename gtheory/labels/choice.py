@@ -62,7 +62,8 @@ def choose(votes: Votes, method: str, gold: Array, seed: int) -> Choice:
         method, reason = _automatic(votes, verdicts, gold)
     verdict = verdicts.get(method, verdicts["majority"])
     classes, known = verdict.classes, np.flatnonzero(gold != NONE)
-    probability, doubt, credit = votes.agreeing(classes), votes.doubt(classes), votes.credit
+    expected = model.expected[classes, np.arange(len(classes))] if model else None
+    probability, doubt, credit = votes.agreeing(classes, expected), votes.doubt(classes), votes.credit
     margins = model.margin(classes) if model else np.zeros(len(classes))
     if model:  # the labels of one item are not independent, so their evidence is taken to grow as a root
         modelled = expit(-margins / np.sqrt(votes.items.counts))

@@ -6,6 +6,7 @@ class and its margin are used.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,7 @@ _BATCH = 2_000_000  # entries held at once
 class Confusions:
     evidence: Array  # items by classes: log probabilities, up to a constant
     weights: Array  # (coder, label) by classes: what one label adds to them
+    expected: Array  # labels by items: the share of all coders who would give each
 
     @property
     def classes(self) -> Array:
@@ -31,13 +33,15 @@ class Confusions:
         """The log odds of each item's class against the best of the others."""
         others, every = self.evidence.copy(), np.arange(len(classes))
         others[every, classes] = -np.inf
-        return self.evidence[every, classes] - others.max(axis=1)
+        return self.evidence[every, classes] - reduce(np.maximum, others.T)
 
     def credit(self, votes: Votes) -> Array:
         """For each row, whether it gives the class that its item's other rows point to. NaN if there are none."""
         cells, step = votes.coders.codes * votes.classes + votes.answers, 1 + _BATCH // votes.classes
         batches = (slice(start, start + step) for start in range(0, len(cells), step))
-        others = [(self.evidence[votes.items.codes[b]] - self.weights[cells[b]]).argmax(axis=1) for b in batches]
+        others = [
+            (self.evidence.take(votes.items.codes[b], 0) - self.weights.take(cells[b], 0)).argmax(1) for b in batches
+        ]
         return np.where(votes.items.counts[votes.items.codes] > 1, np.concatenate(others) == votes.answers, np.nan)
 
 
@@ -55,18 +59,17 @@ def fit_confusions(votes: Votes) -> Confusions:
     size, items = votes.classes, votes.items
     cells = votes.coders.codes * size + votes.answers
     given = sparse.csr_array((np.ones(len(cells)), (items.codes, cells)), (items.size, votes.coders.size * size))
-    beliefs = np.zeros((items.size, size))
-    beliefs[votes.owner, votes.answer] = votes.tallies.counts / items.counts[votes.owner]
-    ones = np.ones(size)  # sums along a short axis are quicker as products
+    beliefs = np.zeros((size, items.size))  # this way round, since sums along a short last axis are slow
+    beliefs[votes.answer, votes.owner] = votes.tallies.counts / items.counts[votes.owner]
     for _ in range(_MOST_STEPS):
-        counts = (given.T @ beliefs).reshape(-1, size, size)  # coders by labels by true classes
+        counts = (given.T @ beliefs.T).reshape(-1, size, size)  # coders by labels by true classes
         pooled = counts.sum(axis=0) + 0.5
         counts += _PRIOR_LABELS * pooled / pooled.sum(axis=0)
         weights = np.log(counts / counts.sum(axis=1, keepdims=True)).reshape(-1, size)
-        evidence = given @ weights + np.log(np.ones(items.size) @ beliefs + 1e-12)
-        updated = np.exp(evidence - np.maximum.reduce(list(evidence.T))[:, None])
-        updated /= (updated @ ones)[:, None]
+        evidence = np.ascontiguousarray((given @ weights).T) + np.log(beliefs.sum(axis=1, keepdims=True) + 1e-12)
+        updated = np.exp(evidence - evidence.max(axis=0))
+        updated /= updated.sum(axis=0)
         change, beliefs = np.abs(updated - beliefs).mean(), updated
         if change < _SETTLED:
             break
-    return Confusions(evidence, weights)
+    return Confusions(np.ascontiguousarray(evidence.T), weights, pooled / pooled.sum(axis=0) @ beliefs)

@@ -52,7 +52,9 @@ class Votes:
 
     def most(self, values: Array) -> Array:
         """For each item, the largest of its tallies' values."""
-        return np.maximum.reduceat(values, np.searchsorted(self.owner, np.arange(self.items.size)))
+        found = np.full(self.items.size, NONE, dtype=values.dtype)  # no value is below it
+        np.maximum.at(found, self.owner, values)
+        return found
 
     def support(self, classes: Array) -> tuple[Array, Array]:
         """Each item's votes for the given class, and for the best of the others."""
@@ -119,12 +121,19 @@ class Votes:
 
         return max(product(np.geomspace(0.05, 20, 25), np.linspace(0.02, 0.98, 33)), key=lambda pair: fit(*pair))
 
-    def agreeing(self, classes: Array) -> Array:
-        """The chance that a further coder would give each item this class, which is at or near the top of its votes."""
+    def agreeing(self, classes: Array, expected: Array | None = None) -> Array:
+        """The chance that a further coder would give each item this class, which is at or near the top of its votes.
+
+        Its share of the votes is shrunk toward a prior share. The one learned by leaving labels out errs low, as it
+        rests on a label fewer, and one `expected` by a fitted model errs high, so their mean is taken.
+        """
         weight, share = self._prior
-        return (self.support(classes)[0] + weight * share) / (self.items.counts + weight)
+        prior = share if expected is None else (share + expected) / 2
+        return (self.support(classes)[0] + weight * prior) / (self.items.counts + weight)
 
     def doubt(self, classes: Array) -> Array:
         """The chance that, among all coders, the runner-up is commoner than this class, from an even prior."""
         own, other = self.support(classes)
-        return betainc(own + 1, other + 1, 0.5)
+        base = int(self.items.counts.max()) + 1
+        cases, keys = compact((own * base + other).astype(np.int64), base**2)
+        return betainc(keys // base + 1, keys % base + 1, 0.5)[cases]
