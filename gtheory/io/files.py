@@ -159,6 +159,7 @@ class Source:
     header: int | None = None
     layout: str | None = None
     count: str | None = None
+    spans: bool = False
     _read: list[Table] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def _shaped(self, table: Table) -> Table:

@@ -21,6 +21,22 @@ _LAYOUT_NOTES = ("other_sheets", "title_rows", "repeated_headings")
 _MANY_VALUES = 20_000  # beyond this only case is compared, for speed; a convention
 
 
+Document = str | tuple[tuple[str, ...], ...]  # a text, or sentences of tokens
+
+
+class _Shared(dict[str, Document]):
+    """Documents that are never changed, so that pandas need not copy them each time it copies a frame's attrs."""
+
+    def __deepcopy__(self, memo: object) -> "_Shared":
+        return self
+
+    @classmethod
+    def of(cls, documents: Mapping[str, Any]) -> "_Shared":
+        if isinstance(documents, cls):
+            return documents
+        return cls({doc: text if isinstance(text, str) else tuple(map(tuple, text)) for doc, text in documents.items()})
+
+
 @dataclass(frozen=True)
 class Table:
     """Cells as they were saved. The frame's index is what messages call a row."""
@@ -35,6 +51,7 @@ class Table:
     label_is_score: bool = False  # the reader named the column of values, so either name finds it
     codebooks: Mapping[Any, Codebook] = field(default_factory=dict)  # by column
     headings: tuple[str, ...] = ()  # columns that hold the headings of a wide table
+    documents: Mapping[str, Document] = field(default_factory=dict)  # by id: what the offsets of spans point into
 
     def as_inputs(self) -> dict[str, object]:
         return {"data": [Path(path).name for path in self.paths], "where": self.where, "exclude": self.exclude}
@@ -49,6 +66,7 @@ class Table:
             "codebooks": {str(name): book.saved() for name, book in self.codebooks.items() if name in frame},
             "headings": list(self.headings),
             "content": _fingerprint(frame) if self.notes else "",
+            **({"documents": _Shared.of(self.documents)} if self.documents else {}),
         }
 
     @classmethod
@@ -63,7 +81,9 @@ class Table:
             )
             notes = [*lasting, Note("changed_after_reading", message)]
         table = cls(frame, tuple(notes), tuple(origin.get("paths", ())), origin.get("decimal_comma", False))
-        table = replace(table, headings=tuple(origin.get("headings", ())))
+        table = replace(
+            table, headings=tuple(origin.get("headings", ())), documents=_Shared.of(origin.get("documents", {}))
+        )
         books = {name: Codebook(*book) for name, book in origin.get("codebooks", {}).items() if name in frame}
         for name, dtype in frame.dtypes.items():
             if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
