@@ -17,7 +17,7 @@ SCALES = ("interval", "ordinal", "nominal", "multilabel")
 METHODS = ("anova", "reml")
 NEGATIVE = ("zero", "sequential", "keep")
 COEFFICIENTS = ("dependability", "generalizability")
-TOOLS = ("label-studio", "argilla", "prodigy", "doccano", "mturk", "qualtrics")
+TOOLS = ("label-studio", "argilla", "prodigy", "doccano", "mturk", "qualtrics", "conll", "brat")
 FORMATS = ("text", "markdown", "latex", "csv", "json", "html")
 
 

@@ -24,6 +24,9 @@ def _flags(given: Mapping[str, Any]) -> list[str]:
     """Options as words of a command line. In a list, double quotes protect a comma."""
     words = []
     for name, value in given.items():
+        if value is True:
+            words.append(f"--{name}")
+            continue
         for text in map(str, arguments.listed(value)):
             needs_quotes = isinstance(value, tuple | list) and ("," in text or text.startswith('"'))
             words += [f"--{name}", '"' + text.replace('"', '""') + '"' if needs_quotes else text]
@@ -54,7 +57,12 @@ class Inspection(Result):
         return [*self._files, *words]
 
     def _command(self, reading: Reading) -> str:
-        if reading.is_tally:
+        own: dict[str, Any]
+        if reading.analysis == "spans":
+            name, own = "spans", {}
+        elif reading.analysis == "check":
+            name, own = "check", {"token": "token", "label": "label", "sentence": "sentence"}
+        elif reading.is_tally:
             name, own = "agreement", {"item": reading.item, "coder": reading.coder, "label": reading.label}
         else:
             name, own = "gstudy", {"design": reading.design, "score": reading.label, "method": reading.method}

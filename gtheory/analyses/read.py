@@ -59,6 +59,7 @@ def read(
     header: Annotated[int, options.whole(0, limits.HEADER_ROWS)] | None = None,
     layout: Annotated[str, options.one_of("counts", "confusion", "lists")] | None = None,
     count: Column | None = None,
+    spans: options.Switch = False,
     where: Conditions | None = None,
     exclude: Conditions | None = None,
 ) -> pd.DataFrame:
@@ -71,18 +72,19 @@ def read(
         source: A path, several paths, or a pandas, polars or Arrow table to reshape.
         sheet: The sheet of a workbook, by name or by number from 1.
         encoding: The encoding of a text file.
-        tool: The tool that exported the file: label-studio, argilla, prodigy, doccano, mturk or qualtrics.
+        tool: The tool that exported the file: label-studio, argilla, prodigy, doccano, mturk, qualtrics, conll or brat.
         wide: What a wide table's headings stand for, or a pattern like {team}_{scheme}.
         keep: The id columns of a wide table, or the columns that `layout` should leave as they are.
         header: The number of header rows, or 0 for none. Several are joined, so that `wide` can split them.
         layout: counts (a row an item, a column a label), confusion (two coders' cross table) or lists (a row holds
             its coders and labels as parallel lists).
         count: A column that says how many times its row occurs.
+        spans: Read an export's spans, as the columns doc, coder, start, end and label.
         where: Keep only the rows that hold one of these values in each of these columns.
         exclude: Leave out the rows that hold one of these values in any of these columns.
     """
     shape: dict[str, Any] = {"wide": wide, "keep": keep, "header": header, "layout": layout, "count": count}
-    table = load_table(Source(source, sheet=sheet, encoding=encoding, tool=tool, **shape), where, exclude)
+    table = load_table(Source(source, sheet=sheet, encoding=encoding, tool=tool, spans=spans, **shape), where, exclude)
     frame = table.frame.reset_index(drop=True)
     typed = pd.concat([_typed(table, name, column) for name, column in frame.items()], axis=1)
     typed.columns = frame.columns

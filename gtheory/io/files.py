@@ -21,6 +21,7 @@ from gtheory.io.labelled import read_labelled
 from gtheory.io.layouts import check_shape, finished, shaped
 from gtheory.io.records import from_records, parse_records
 from gtheory.io.selection import Conditions, select
+from gtheory.io.spans import LAYER, one_layer
 from gtheory.io.table import Table
 from gtheory.wording import quote, quoted, suggestion
 
@@ -47,7 +48,8 @@ def reading(path: Path) -> Iterator[None]:
         raise DataError(f"{name}: {error}") from error
 
 
-def read_text(path: Path, encoding: str = "utf-8", advice: str = "Save it as UTF-8.") -> str:
+def decoded(path: Path, encoding: str = "utf-8", advice: str = "Save it as UTF-8.") -> str:
+    """The text exactly, with its line ends and any byte-order mark, since offsets may count them."""
     content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     try:
         text = content.decode(encoding)
@@ -56,7 +58,11 @@ def read_text(path: Path, encoding: str = "utf-8", advice: str = "Save it as UTF
         raise DataError(f"Line {line} is not {encoding} text. {advice}") from error
     if "\0" in text:
         raise DataError(f"It holds NUL characters, so it is not plain {encoding} text. {advice}")
-    return text.removeprefix("\ufeff")
+    return text
+
+
+def read_text(path: Path, encoding: str = "utf-8", advice: str = "Save it as UTF-8.") -> str:
+    return decoded(path, encoding, advice).removeprefix("\ufeff")
 
 
 def _data_text(path: Path, encoding: str) -> tuple[str, bool]:
@@ -116,9 +122,10 @@ def read_raw(path: Path, sheet: str | int | None, encoding: str) -> Table | str:
         return text if is_json else read_delimited(text)
 
 
-def _stems(paths: Sequence[Path]) -> list[str]:
+def stems(paths: Sequence[Path]) -> list[str]:
     """The shortest names that tell the files apart."""
-    for names in ([p.stem for p in paths], [f"{p.parent.name}/{p.stem}" for p in paths], [str(p) for p in paths]):
+    short = [p.resolve().name if p.is_dir() else p.stem for p in paths]
+    for names in (short, [f"{p.parent.name}/{p.stem}" for p in paths], [str(p) for p in paths]):
         if len(set(names)) == len(names):
             return names
     raise DataError("The same file is given twice.")
@@ -198,32 +205,38 @@ class Source:
         if frame is not None:
             return self._from_frame(frame)
         paths = _paths(self.source)
-        if self.tool is not None:
-            from gtheory.io.tools import from_tool
+        from gtheory.io.tools import from_tool, implied
 
-            named = list(zip(_stems(paths), paths, strict=True))
-            table = from_tool(arguments.tool(self.tool), named, self.encoding, self.sheet)
+        is_shaped = self.wide or self.layout or self.count or self.header is not None
+        if tool := self.tool or (None if is_shaped else implied(paths, self.encoding, self.spans)):
+            named = list(zip(stems(paths), paths, strict=True))
+            table = from_tool(arguments.tool(tool), named, self.encoding, self.sheet, self.spans)
         else:
             scores = None if self.wide or self.layout or self.count else scores
             tables = [self._shaped(_read_one(path, self.sheet, self.encoding, scores, self.header)) for path in paths]
-            table = tables[0] if len(tables) == 1 else _stack(tables, _stems(paths), self.wide is None)
-        return replace(table, paths=tuple(str(path.absolute()) for path in paths if str(path) != "-"))
+            table = tables[0] if len(tables) == 1 else _stack(tables, stems(paths), self.wide is None)
+        return replace(table, paths=table.paths or tuple(str(path.absolute()) for path in paths if str(path) != "-"))
 
 
 Data: TypeAlias = pd.DataFrame | ArrowTable | PathLike | Sequence[PathLike] | Source | Table
 
 
+def loaded(source: Source, scores: str | None = None) -> Table:
+    """All the rows, with every layer of spans."""
+    if not source._read:
+        source._read.append(finished(source._load(scores), source.wide, source.layout, source.tool))
+    return source._read[0]
+
+
 def load_table(data: Data, where: Conditions = None, exclude: Conditions = None, scores: str | None = None) -> Table:
     """`scores` names a column that the caller will read as numbers, which lets a large file be read faster."""
     if not isinstance(data, Table):
-        source = data if isinstance(data, Source) else Source(data)
-        if not source._read:
-            source._read.append(finished(source._load(scores), source.wide, source.layout, source.tool))
-        data = source._read[0]
+        data = loaded(data if isinstance(data, Source) else Source(data), scores)
     limits.check(len(data.frame), limits.ROWS, "rows", "Analyse a sample of the items.")
     if data.frame.empty:
         raise DataError("The table holds no rows of data.")
-    return select(data, where, exclude)
+    table = select(data, where, exclude)
+    return one_layer(table) if LAYER in table.ids and table.documents else table
 
 
 def _paths(source: object) -> list[Path]:

@@ -85,7 +85,7 @@ def _by_key(value: dict[str, Record]) -> list[Record]:
 def _unwrap(value: Record) -> list[Any]:
     """The records of one JSON object: a list within it, its columns, or the object itself."""
     lists = [part for part in value.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
-    if len(lists) == 1 and "id" not in value:
+    if len(lists) == 1 and not value.keys() & {"id", "_input_hash"}:
         return lists[0]
     if value and all(isinstance(part, dict) for part in value.values()):
         return _by_key(value)

@@ -14,6 +14,8 @@ Assumed = Sequence[tuple[str, str]]  # open questions, each with an answer
 
 _SHAPES = {
     "tool": "This is an export from {tool}.",
+    "spans": "These are spans that coders marked in documents.",
+    "tokens": "This is a tagged corpus, read with a row for each token.",
     "wide": "The table looks wide, with a column for each coder.",
     "coders_in_rows": "The table looks wide, with a row for each coder and a column for each item.",
     "counts": "The table seems to count how often each item was given each label.",

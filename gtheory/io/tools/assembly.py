@@ -7,15 +7,17 @@ from dataclasses import replace
 from gtheory.errors import DataError
 from gtheory.io.records import from_records
 from gtheory.io.table import Table
-from gtheory.io.tools.entries import Answer, Entry, Export
+from gtheory.io.tools.entries import REGIONS, Answer, Entry, Export
 from gtheory.io.tools.free_text import typed_questions
 from gtheory.notes import Note
 from gtheory.wording import join, quote, quoted
 
+TO_SPANS = "To compare its spans, run `gtheory spans` on it, or read it with `spans`."
 
-def gather(
+
+def collect(
     tool: str, read: Callable[[Export], Iterator[Entry]], exports: Sequence[Export]
-) -> tuple[list[Answer], list[Note]]:
+) -> tuple[list[Answer], list[Note], Counter[str]]:
     answers: list[Answer] = []
     notes = [note for export in exports for note in export.notes]
     skipped: Counter[str] = Counter()
@@ -36,15 +38,25 @@ def gather(
                 notes.append(entry)
             else:
                 skipped[entry] += 1
+    return answers, notes, skipped
+
+
+def gather(
+    tool: str, read: Callable[[Export], Iterator[Entry]], exports: Sequence[Export], has_spans: Callable[[], bool]
+) -> tuple[list[Answer], list[Note]]:
+    answers, notes, skipped = collect(tool, read, exports)
     if typed := typed_questions(answers):
         named = f" (to {quoted(typed)})" if any(typed) else ""
         skipped[f"free-text answers{named}"] = sum(one.question in typed and one.label != "" for one in answers)
         answers = [one for one in answers if one.question not in typed]
     tally = join(f"{number:,} {reason}" for reason, number in skipped.items())
+    advice = f" {TO_SPANS}" if REGIONS in skipped and has_spans() else ""
     if not answers:
-        raise DataError(f"The {tool} export holds no labels of whole items.{f' Skipped: {tally}.' if tally else ''}")
+        raise DataError(
+            f"The {tool} export holds no labels of whole items.{f' Skipped: {tally}.' if tally else ''}{advice}"
+        )
     if tally:
-        notes.append(Note("tool_skipped", f"Skipped in the {tool} export: {tally}.", warning=True))
+        notes.append(Note("tool_skipped", f"Skipped in the {tool} export: {tally}.{advice}", warning=True))
     return answers, list(dict.fromkeys(notes))
 
 

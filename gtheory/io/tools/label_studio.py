@@ -13,17 +13,17 @@ from gtheory.wording import quoted
 
 _WHOLE = {"choices", "rating", "number", "taxonomy", "selected"}  # the last is a pairwise choice
 _GEOMETRY = {"start", "x", "points", "rle", "sequence", "ranges"}
-_OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement", "history"}
+OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement", "history"}
 _UPLOAD = re.compile(r"/data/upload/\d+/(?:[0-9a-f]{8}-)?")  # differs each time that one file is uploaded
 
 
-def _is_flat(export: Export) -> bool:
+def is_flat(export: Export) -> bool:
     return {"annotator", "annotation_id"} <= set(export.keys)
 
 
 def owns(export: Export) -> bool:
     keys = set(export.keys)
-    if _is_flat(export):
+    if is_flat(export):
         return {"id", "lead_time"} <= keys
     return export.is_json and {"id", "data"} <= keys and "completed_by" in str(export.records[:200])
 
@@ -36,7 +36,7 @@ def _label(value: Any) -> object:
     return ["/".join(path) for path in label] if kind == "taxonomy" else label
 
 
-def _coder(who: Any) -> object:
+def coder_of(who: Any) -> object:
     return who.get("email") or who["id"] if isinstance(who, dict) else who
 
 
@@ -47,7 +47,7 @@ def _task(task: Record) -> Iterator[Entry]:
     if not annotations:
         yield "unseen"
     for annotation in annotations:
-        coder, stamp = _coder(annotation["completed_by"]), as_text(annotation.get("created_at"))
+        coder, stamp = coder_of(annotation["completed_by"]), as_text(annotation.get("created_at"))
         if annotation.get("was_cancelled") or not annotation["result"]:
             yield "cancelled" if annotation.get("was_cancelled") else "empty"
             continue
@@ -65,7 +65,7 @@ def _results(cell: object) -> list[Any]:
 
 def _questions(export: Export, cells: dict[str, list[list[Any]]]) -> tuple[list[str], list[Note]]:
     """The columns that hold answers. The flat forms do not mark them off from the task's data."""
-    if export.is_json and all(next(iter(row)) not in _OWN for row in export.records):  # data, id, answers
+    if export.is_json and all(next(iter(row)) not in OWN for row in export.records):  # data, id, answers
         later = {key for row in export.records for key in list(row)[list(row).index("id") :]}
         if all(list(row).index("id") < list(row).index("annotator") for row in export.records):
             return [key for key in cells if key in later], []
@@ -90,7 +90,7 @@ def _questions(export: Export, cells: dict[str, list[list[Any]]]) -> tuple[list[
 
 
 def _flat(export: Export) -> Iterator[Entry]:
-    cells = {key: [_results(row.get(key)) for row in export.records] for key in export.keys if key not in _OWN}
+    cells = {key: [_results(row.get(key)) for row in export.records] for key in export.keys if key not in OWN}
     questions, notes = _questions(export, cells)
     yield from notes
     # A single choice about a region loses its place here, and shows only where an annotation has several.
@@ -110,9 +110,9 @@ def _flat(export: Export) -> Iterator[Entry]:
                 if key in several:
                     yield REGIONS
                 else:
-                    coder, is_plain = _coder(row["annotator"]), isinstance(value, str)
+                    coder, is_plain = coder_of(row["annotator"]), isinstance(value, str)
                     yield answer(row["id"], coder, key, _label(value), may_be_text=is_plain, **about)
 
 
 def read(export: Export) -> Iterator[Entry]:
-    return _flat(export) if _is_flat(export) else (entry for task in export for entry in _task(task))
+    return _flat(export) if is_flat(export) else (entry for task in export for entry in _task(task))

@@ -27,6 +27,7 @@ def read(export: Export) -> Iterator[Entry]:
             yield answer(item, coder, task["label"], given)
         else:
             yield answer(item, coder, "", task["accept"]) if "accept" in task else REGIONS
+            yield from [REGIONS] if "accept" in task and task.get("spans") else []
 
 
 def name_coders(answers: Sequence[Answer]) -> list[Note]:

@@ -16,6 +16,7 @@ from gtheory.io.tools import recognise
 from gtheory.notes import Note
 from gtheory.responses.survey.columns import describe, profiles
 from gtheory.responses.survey.designs import survey_design
+from gtheory.responses.survey.marked import is_span_table, survey_marked, survey_spans
 from gtheory.responses.survey.parts import find_parts
 from gtheory.responses.survey.rates import find_rates
 from gtheory.responses.survey.reading import Reading, Survey
@@ -98,7 +99,17 @@ def _layouts(source: Source, table: Table) -> list[Shape]:
     return [s.assuming("header", "data") for s in found] + [s.assuming("header", "names") for s in shapes(columns)]
 
 
-def _shapes(source: Source, is_told: bool) -> list[Shape]:
+def _tool(source: Source) -> str | None:
+    if source.tool is not None:
+        return arguments.tool(source.tool)
+    if source.wide or source.layout or source.count or isinstance(source.source, pd.DataFrame | dict):
+        return None
+    given = arguments.listed(source.source)
+    paths = [arguments.path(path) for path in given if isinstance(path, str) or hasattr(path, "__fspath__")]
+    return recognise(paths, source.encoding) if paths and all(path.exists() for path in paths) else None
+
+
+def _shapes(source: Source, tool: str | None, is_told: bool) -> list[Shape]:
     """`is_told` is whether the caller has named columns, which are those of the table as it is given."""
     if source.tool is not None:
         return [Shape("long" if is_told else "tool")]
@@ -108,12 +119,7 @@ def _shapes(source: Source, is_told: bool) -> list[Shape]:
         return [Shape(parts={"score": "value"})]
     if is_told or source.layout is not None or source.count is not None:
         return [Shape()]
-    if not isinstance(source.source, pd.DataFrame | dict):
-        given = arguments.listed(source.source)
-        paths = [arguments.path(path) for path in given if isinstance(path, str) or hasattr(path, "__fspath__")]
-        if paths and all(path.is_file() for path in paths) and (tool := recognise(paths, source.encoding)):
-            return [Shape("tool", {"tool": tool})]
-    return _layouts(source, load_table(source))
+    return [Shape("tool", {"tool": tool})] if tool else _layouts(source, load_table(source))
 
 
 def survey(
@@ -128,8 +134,14 @@ def survey(
         table = load_table(data, where, exclude)
         return _survey_long(table, Shape(), facets, score), table
     source = data if isinstance(data, Source) else Source(data)
+    is_told = bool(facets or score)
+    tool = None if is_told else _tool(source)
+    if tool and (marked := survey_marked(source, tool, where, exclude)):
+        return marked
+    if not (tool or is_told) and source.header is None and is_span_table(load_table(source)):
+        return survey_spans(load_table(source, where, exclude), {})
     found, problems = [], []
-    for shape in _shapes(source, bool(facets or score)):
+    for shape in _shapes(source, tool, is_told):
         try:
             table = load_table(load_table(_with(source, shape.options), None, shape.exclude), where, exclude)
         except GTheoryError as error:

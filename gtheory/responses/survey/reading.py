@@ -28,6 +28,7 @@ class Reading:
     duplicates: str | None = None
     method: str | None = None
     drop: tuple[str, ...] = ()
+    analysis: str | None = None  # "spans" or "check", for data that have a command of their own
     is_tally: bool = False  # the file counts labels and does not say who gave them
     assumes: tuple[tuple[str, str], ...] = ()  # a question that the file leaves open, and the answer taken here
 

@@ -1,0 +1,209 @@
+"""CoNLL files of one or several coders, read as spans or as tokens, and spans written as CoNLL."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby, pairwise, zip_longest
+from pathlib import Path
+
+import pandas as pd
+
+from gtheory.errors import DataError
+from gtheory.io import files
+from gtheory.io.folders import coders_in
+from gtheory.io.spans import Marked, Span, span_table
+from gtheory.io.table import Document, Table, as_text
+from gtheory.io.tagged import TAG, UNLABELLED, Sentence, cells, decode, parse
+from gtheory.notes import Note
+from gtheory.wording import count, quote
+
+SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio")
+
+
+@dataclass(frozen=True)
+class _Copy:
+    doc: str
+    coder: str
+    path: Path
+    sentences: list[Sentence]
+
+
+def looks_tagged(text: str) -> bool:
+    """Whether the first lines are sentences of tokens with the tags of spans, and no header."""
+    lines = text[:20_000].splitlines()[:-1]
+    tags = [cells(line)[1:][-1:] for line in lines if line.strip() and not line.startswith(("#", "-DOCSTART-"))]
+    are_tags = all(tag and TAG.fullmatch(tag[0]) for tag in tags)
+    return are_tags and any("-" in tag[0] for tag in tags) and ("" in lines or ["O"] in tags)
+
+
+def _file(path: Path, coder: str, name: str, encoding: str, spans: bool, notes: list[Note]) -> list[_Copy]:
+    """`name` is that of a file in a coder's folder, and blank for a file that holds all of a coder's work."""
+    with files.reading(path):
+        found, has_layers = parse(files.read_text(path, encoding, "Save it as UTF-8, or name its `encoding`."), spans)
+    if has_layers:
+        notes.append(Note("conll_columns", "Several columns hold tags of spans. Only the last was read.", warning=True))
+    if not name and len(found) == 1 and found[0].name is None and spans:
+        notes.append(Note("conll_documents", "No line marks where documents start, so each sentence was taken as one."))
+        return [_Copy(str(k), coder, path, [one]) for k, one in enumerate(found[0].sentences, start=1)]
+    names = [one.name or str(k) for k, one in enumerate(found, start=1)]
+    if name:
+        names = [name] if len(found) == 1 else [f"{name}/{inner}" for inner in names]
+    seen = set()
+    for doc, one in zip(names, found, strict=True):
+        if doc in seen:
+            raise DataError(
+                f"{path}: Line {one.sentences[0].lines[0]} starts a second document {quote(doc)}. Rename it."
+            )
+        seen.add(doc)
+    return [_Copy(doc, coder, path, one.sentences) for doc, one in zip(names, found, strict=True)]
+
+
+def _opening(path: Path, encoding: str) -> tuple[str, ...]:
+    with files.reading(path):
+        return parse(files.read_text(path, encoding), False)[0][0].sentences[0].tokens
+
+
+def _coders(given: Sequence[tuple[str, Path]], encoding: str) -> dict[str, dict[str, Path]]:
+    """The files of a lone folder are coders if they open with the same sentence, and otherwise one corpus."""
+    if not any(path.is_dir() for _, path in given):
+        return {name: {"": path} for name, path in given}
+    has_own = any(path.suffix.lower() in SUFFIXES for _, folder in given for path in folder.rglob("*"))
+    coders = coders_in(given, SUFFIXES if has_own else (*SUFFIXES, ".txt", ".tsv"))
+    (only, *others) = coders.values()
+    if not others and len(only) > 1 and len({_opening(path, encoding) for path in only.values()}) == 1:
+        return {name: {"": path} for name, path in only.items()}
+    return coders
+
+
+def _places(copy: _Copy) -> Iterator[tuple[int, str | None]]:
+    for sentence in copy.sentences:
+        yield from zip(sentence.lines, sentence.tokens, strict=True)
+        yield sentence.lines[-1] + 1, None
+
+
+def _check_same(copy: _Copy, other: _Copy) -> None:
+    if [one.tokens for one in copy.sentences] == [one.tokens for one in other.sentences]:
+        return
+    pair = next(p for p in zip_longest(_places(other), _places(copy)) if None in p or p[0][1] != p[1][1])
+    a, b = (
+        f"line {at[0]} of {one.path} {'ends the sentence' if at[1] is None else f'has {quote(at[1])}'}"
+        if at
+        else f"the document has ended in {one.path}"
+        for at, one in zip(pair, (other, copy), strict=True)
+    )
+    raise DataError(
+        f"The coders' tokens differ in document {quote(copy.doc)}: {a}, but {b}. Give each coder the same tokens and "
+        "sentences. If the files are parts of one corpus, put them in a folder and give that."
+    )
+
+
+def _as_spans(copies: Sequence[_Copy], notes: list[Note]) -> Table:
+    marked, unopened = [], 0
+    for copy in copies:
+        try:
+            spans, more = decode(copy.sentences)
+        except DataError as error:
+            raise DataError(f"{copy.path}: {error}") from error
+        marked.append(Marked(copy.doc, copy.coder, tuple(one.tokens for one in copy.sentences), spans))
+        unopened += more
+    if not any(one.spans for one in marked):
+        raise DataError("No token is in a span. Tags such as B-PER go in the last column, in CoNLL-U as NER=B-PER.")
+    if unopened:
+        message = f"As in IOB1, an I- tag after O or another type opens a span. That gave {count(unopened, 'span')}."
+        notes.append(Note("conll_scheme", message))
+    return span_table(marked, notes)
+
+
+def _as_tokens(copies: Sequence[_Copy], notes: list[Note]) -> Table:
+    numbers: dict[tuple[str, int], int] = {}
+    columns: dict[str, list[object]] = defaultdict(list)
+    for copy in copies:
+        for place, one in enumerate(copy.sentences):
+            size, number = len(one.tokens), numbers.setdefault((copy.doc, place), len(numbers) + 1)
+            columns["doc"] += [copy.doc] * size
+            columns["sentence"] += [number] * size
+            columns["position"] += range(1, size + 1)
+            columns["token"] += one.tokens
+            columns["label"] += one.tags
+            columns["coder"] += [copy.coder] * size
+            columns["file"] += [str(copy.path)] * size
+            columns["row"] += one.lines
+    frame = pd.DataFrame(columns).astype(dict.fromkeys(("doc", "token", "label", "coder"), object))
+    frame = frame.set_index(["file", "row"])
+    frame = frame if len({copy.coder for copy in copies}) > 1 else frame.drop(columns="coder")
+    frame = frame if len({copy.path for copy in copies}) > 1 else frame.droplevel("file").rename_axis(None)
+    return Table(frame, tuple(dict.fromkeys(notes)), ids=("doc", "coder", "token"))
+
+
+def read_conll(given: Sequence[tuple[str, Path]], encoding: str, spans: bool) -> Table:
+    notes: list[Note] = []
+    coders = _coders(given, encoding)
+    sources = [(path, coder, name) for coder, docs in coders.items() for name, path in docs.items()]
+    copies = [copy for source in sources for copy in _file(*source, encoding, spans, notes)]
+    first: dict[str, _Copy] = {}
+    for copy in copies:
+        _check_same(copy, first.setdefault(copy.doc, copy))
+    if absent := len(first) * len(coders) - len(copies):
+        message = f"A document that a coder's files lack was taken as unseen by that coder ({count(absent, 'time')})."
+        notes.append(Note("conll_unseen", message))
+    table = (_as_spans if spans else _as_tokens)(copies, notes)
+    return replace(table, paths=tuple(str(path.absolute()) for path, _, _ in sources if str(path) != "-"))
+
+
+_Token = tuple[int, int, str, bool]  # start, end, text, and whether a sentence may start here
+
+
+def _split(text: str, edges: set[int]) -> Iterator[_Token]:
+    last = 0
+    for word in re.finditer(r"\S+", text):
+        marks = [k for k, char in enumerate(word[0], word.start()) if unicodedata.category(char)[0] == "P"]
+        cuts = {*word.span(), *marks, *(k + 1 for k in marks), *edges.intersection(range(*word.span()))}
+        for start, end in pairwise(sorted(cuts)):
+            yield start, end, text[start:end], "\n" in text[last:start]
+            last = end
+
+
+def _tokens(document: Document, spans: Sequence[Span]) -> list[_Token]:
+    if isinstance(document, str):
+        return list(_split(document, {edge for span in spans for edge in span[:2]}))
+    starts = set(accumulate(map(len, document)))
+    return [(k, k + 1, token, k in starts) for k, token in enumerate(t for tokens in document for t in tokens)]
+
+
+def _lines(doc: str, document: Document, spans: Sequence[Span]) -> Iterator[str]:
+    """A sentence does not end within a span, since that would cut the span in two."""
+    for before, after in pairwise(spans):
+        if after[0] < before[1]:
+            raise DataError(
+                f"Spans overlap at {after[0]} in document {quote(doc)}. CoNLL cannot hold that: use a table."
+            )
+    size = len(document) if isinstance(document, str) else sum(map(len, document))
+    for start, end, _ in spans:
+        if not 0 <= start < end <= size or (isinstance(document, str) and document[start:end].isspace()):
+            raise DataError(f"The span from {start} to {end} does not fit the tokens of document {quote(doc)}.")
+    place, opened = 0, -1
+    for number, (start, _, token, is_first) in enumerate(_tokens(document, spans)):
+        while place < len(spans) and spans[place][1] <= start:
+            place += 1
+        tag = "O"
+        if place < len(spans) and spans[place][0] <= start:
+            tag, opened = f"{'I' if opened == place else 'B'}-{spans[place][2]}", place
+        yield from [""] if is_first and number and tag[0] != "I" else []
+        yield f"{token}\t{tag}"
+
+
+def write_conll(documents: Mapping[str, Document], spans: pd.DataFrame) -> str:
+    """IOB2, with each document's id on its -DOCSTART- line. `spans` has the columns doc, start, end and label."""
+    rows = spans.loc[spans["start"].notna(), ["doc", "start", "end", "label"]].itertuples(index=False)
+    found = sorted((as_text(doc), int(a), int(b), as_text(label) or UNLABELLED) for doc, a, b, label in rows)
+    by_doc = {doc: [row[1:] for row in group] for doc, group in groupby(found, key=lambda row: row[0])}
+    if absent := by_doc.keys() - documents.keys():
+        raise DataError(f"CoNLL needs the text of document {quote(min(absent))}, which the data lack. Use a table.")
+    if odd := [name for name in (*documents, *{row[3] for row in found}) if re.search(r"[\t\r\n]", name)]:
+        raise DataError(f"{odd[0]!r} holds a tab or a line break, which CoNLL cannot. Rename it.")
+    lines = []
+    for doc, document in documents.items():
+        lines += [f"-DOCSTART- ({doc})\tO", "", *_lines(doc, document, by_doc.get(doc, [])), ""]
+    return "\n".join(lines)
