@@ -44,6 +44,14 @@ def _width(lines: list[str]) -> int:
     return max(widths, key=widths.__getitem__, default=2)
 
 
+def _is_comment(line: str, row: list[str], width: int) -> bool:
+    """A sentence may also open with the token #."""
+    if not _COMMENT.fullmatch(line):
+        return False
+    is_token = len(row) == width and ("\t" in line or width == 2 or TAG.fullmatch(row[-1]) or line.startswith("# # "))
+    return not is_token
+
+
 def _blocks(lines: list[str], width: int) -> Iterator[str | list[tuple[int, list[str]]]]:
     """The name of each document that starts, and the numbered rows of each sentence."""
     rows: list[tuple[int, list[str]]] = []
@@ -55,10 +63,8 @@ def _blocks(lines: list[str], width: int) -> Iterator[str | list[tuple[int, list
             rows = []
             continue
         row = cells(line)
-        if not rows and _COMMENT.fullmatch(line):
-            is_token = len(row) == width != _CONLLU and " = " not in line and (width == 2 or TAG.fullmatch(row[-1]))
-            if not is_token:
-                continue
+        if not rows and _is_comment(line, row, width):
+            continue
         if len(row) != width or width < 2:
             found = f"Line {number} has {count(len(row), 'column')} where {max(width, 2)} are expected: {quote(line)}."
             raise DataError(

@@ -6,7 +6,7 @@ from typing import Any
 
 from gtheory.io.records import Record
 from gtheory.io.table import as_text
-from gtheory.io.tools.entries import Entry, Export, answer, shown
+from gtheory.io.tools.entries import REGIONS, Entry, Export, answer, shown
 from gtheory.notes import Note
 
 
@@ -37,6 +37,8 @@ def _rankings(export: Export) -> set[str]:
 
 def read(export: Export) -> Iterator[Entry]:
     rankings = _rankings(export)
+    values = ((question, value) for record in export for question, value, _, _ in responses(record))
+    regions = {question for question, value in values if answer("", "", question, value) == REGIONS}
     for record in export:
         yield from ["model suggestions"] * (
             len(record.get("suggestions") or ())
@@ -47,7 +49,9 @@ def read(export: Export) -> Iterator[Entry]:
         if not given:
             yield "unseen"
         for question, value, user, status in given:
-            if status in (None, "submitted"):
+            if status in (None, "submitted") and question in regions:  # where an empty list is no label either
+                yield REGIONS
+            elif status in (None, "submitted"):
                 label = as_text(value) if question in rankings else value
                 yield answer(item, user, question, label, content=content, may_be_text=isinstance(value, str))
             else:
