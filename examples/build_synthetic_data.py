@@ -135,3 +135,18 @@ truth = np.repeat(rng.choice(3, 200, p=[0.45, 0.4, 0.15]), len(coders))
 table["label"] = labels(table, truth, table["coder"].map(coders), ["a", "b", "tie"])
 table.loc[(table["coder"] == "small") & (rng.random(len(table)) < 0.25), "label"] = "tie"
 write("stand_in", "four made-up people and two made-up models; the small one overuses ties", table)
+
+rng = np.random.default_rng(4)
+slots = [
+    ("DET", "the a"),
+    ("ADJ", "old small well-known"),
+    ("NOUN", "firm bank board"),
+    ("VERB", "wards fights holds"),
+    ("ADP", "off"),
+    ("DET", "the a"),
+    ("NOUN", "bid takeover rival"),
+]
+rows = [(number, rng.choice(words.split()), tag) for number in range(1, 61) for tag, words in slots]
+table = pd.DataFrame(rows, columns=["sentence", "token", "tag"])
+table.loc[[32, 121, 200, 290, 365], "tag"] = ["ADV", "VERB", "ADV", "NOUN", "DET"]
+write("tagged", "made-up sentences, with five wrong tags put in", table)

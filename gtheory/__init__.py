@@ -13,6 +13,7 @@ from gtheory.version import VERSION as __version__
 _HOMES = {
     "analyses.agreement": ("Agreement", "agreement"),
     "analyses.compare": ("Comparison",),
+    "analyses.corpus": ("CorpusCheck", "check_corpus"),
     "analyses.final_labels": ("FinalLabels", "final_labels"),
     "analyses.groups": ("for_each",),
     "analyses.diagnose": ("Diagnosis",),
@@ -40,6 +41,8 @@ if TYPE_CHECKING:
     from gtheory.analyses.agreement import Agreement as Agreement
     from gtheory.analyses.agreement import agreement as agreement
     from gtheory.analyses.compare import Comparison as Comparison
+    from gtheory.analyses.corpus import CorpusCheck as CorpusCheck
+    from gtheory.analyses.corpus import check_corpus as check_corpus
     from gtheory.analyses.diagnose import Diagnosis as Diagnosis
     from gtheory.analyses.dstudy import DStudy as DStudy
     from gtheory.analyses.final_labels import FinalLabels as FinalLabels

@@ -83,6 +83,11 @@ ANALYSES = {
     "labels": Entry(
         "final_labels", "Settle one label for each item, and say what to label next.", f"{_LABELS} --output final.csv"
     ),
+    "check": Entry(
+        "check_corpus",
+        "Find likely errors in a corpus that was labelled once.",
+        "corpus.csv --token token --label tag --sentence sentence",
+    ),
     "meta": Entry(
         "meta_analysis",
         "Pool agreement rates over studies, and test what moves them.",

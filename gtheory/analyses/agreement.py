@@ -34,6 +34,7 @@ from gtheory.responses.coders import cells, read_labels, require_second_label
 from gtheory.responses.coding import Coding
 from gtheory.responses.observations import Observations
 from gtheory.responses.response import Scores
+from gtheory.responses.screen.background import absences
 from gtheory.wording import quoted
 
 _FEW_CODERS, _FEW_PAIRS = 60, 4_000_000  # with more, the table of pairs is made only when asked for by name
@@ -221,6 +222,8 @@ class Agreement(Result):
 
     def _section(self) -> Section:
         found = self._results()
+        unmarked = absences(list(found["categories"].index), list(found["categories"].get("n_labels", ())), self.notes)
+        found["merges"] = found["merges"][~found["merges"][["label_a", "label_b"]].isin(unmarked).any(axis=1)]
         beyond_chance = int(found["items"]["beyond_chance"].sum())
         ids = self._item_ids
         intended = (

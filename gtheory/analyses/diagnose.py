@@ -1,6 +1,6 @@
 """Diagnoses: what drives the error, who or what within it, and what to do."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Annotated, cast
 
@@ -36,6 +36,7 @@ from gtheory.models.shares import percentages, shares
 from gtheory.notes import Note
 from gtheory.options import Coefficient, Facets, Grid
 from gtheory.responses.observations import Observations
+from gtheory.responses.screen.background import absences, is_flattered
 from gtheory.responses.structure import describe_groups
 
 
@@ -184,6 +185,8 @@ def diagnose(
         )
     fit = cast(Fit, case.model) if case else self._fit  # a diagnosis refits, so it needs more than a Model
     found, notes = _reviewed(fit, self._observations, case, coefficient, threshold)
+    unmarked = absences(list(found.categories.index), list(found.categories.get("use_percent", ())), self.notes)
+    found = replace(found, is_flattered=is_flattered(self.notes), absences=unmarked)
     notes += caveats.notes({coefficient: [found.overall_caveat]})
     notes += caveats.notes({label: [caveat] for label, caveat in found.share_caveats.items()}, "share")
     notes += scenario_notes(case, self._fit) if case else []

@@ -23,6 +23,7 @@ _ANSWER_ORDER = (
     "comparison",
     "final_labels",
     "judges",
+    "corpus_check",
     "plan",
     "reproducibility",
     "meta_analysis",

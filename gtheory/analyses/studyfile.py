@@ -1,20 +1,19 @@
 """Study files: TOML that names the data and the analyses. Nothing in one is evaluated."""
 
-import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from gtheory import limits
 from gtheory.analyses.agreement import agreement
 from gtheory.analyses.gstudy import from_components, from_mean_squares, gstudy
 from gtheory.analyses.mgstudy import mgstudy
 from gtheory.analyses.read import read
 from gtheory.analyses.reproducibility import Reproducibility
+from gtheory.analyses.tomlfile import read_toml
 from gtheory.catalogue import ANALYSES
 from gtheory.documents.methods import FACTS
 from gtheory.errors import DataError, GTheoryError
-from gtheory.io.files import read_text, reading
+from gtheory.io.files import reading
 from gtheory.options import options_of
 from gtheory.version import STUDY_FILE_VERSION
 from gtheory.wording import join, quote, quoted, suggestion
@@ -158,16 +157,7 @@ def _check_values(study: Mapping[str, Any]) -> None:
 def read_study(path: Path) -> dict[str, Any]:
     """The checked contents, in which each repeatable section is a list."""
     with reading(path):
-        text = read_text(path)
-        try:
-            study = tomllib.loads(text)
-        except RecursionError as error:
-            raise DataError(limits.TOO_DEEP) from error
-        except ValueError as error:
-            raise DataError(
-                f"It is not valid TOML: {error}. Text needs straight quotes, and a Windows path single ones."
-            ) from error
-        limits.check_nesting(study)
+        study = read_toml(path)
         if "version" in study and study["version"] != STUDY_FILE_VERSION:
             raise DataError(
                 f"Its version is {study['version']!r}, and this gtheory reads version = {STUDY_FILE_VERSION}."

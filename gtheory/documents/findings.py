@@ -61,6 +61,11 @@ def _overall(review: ReviewFacts, facts: ScenarioFacts) -> Finding:
     evidence = f"By the usual marks of {TENTATIVE} and {GOOD}, that is {verdict(value)}"
     doubt = ", but the data leave it open." if review.overall_caveat.lack else ", but the interval leaves it open."
     evidence += doubt if np.isfinite(low) and verdict(low) != verdict(high) else "."
+    if review.is_flattered:
+        evidence = (
+            f"That flatters, and the usual marks of {TENTATIVE} and {GOOD} do not apply: most labels look like the "
+            "background between spans, on which it is easy to agree. Judge the spans with `gtheory spans`."
+        )
     evidence = f"{evidence} {caveats.summary([review.overall_caveat])}".strip()
     if review.is_doubtful:
         evidence += ' These ANOVA figures, and the sources below, are doubtful: use `method="reml"`.'
@@ -116,7 +121,7 @@ def _sources(review: ReviewFacts) -> Iterator[Finding]:
         rank = "the largest source" if place == 0 else "a major source"
         means = meaning(lattice, effect, review.is_label, case is None)
         message = f"{label} is {rank}, with {_share(review, label)}: {means}."
-        advice = remedy(lattice, effect, case.measured if case else frozenset(), review.is_label)
+        advice = remedy(lattice, effect, case.measured if case else frozenset(), review.is_label, not review.absences)
         if any(review.facets[facet].camps for facet in effect & review.facets.keys()):
             advice = "See the two camps first."
         yield Finding("source", label, message, _extremes(review, effect), advice, _gain(review, effect))
@@ -216,6 +221,9 @@ def _categories(review: ReviewFacts) -> Iterator[Finding]:
             evidence = f"It is most often confused with {other} ({share:.0f}% of its disagreements)."
             advice = "Clarify the line between them, or merge them if the scheme is yours to change."
             gain = "The agreement analysis gives alpha after each merge."
+            if review.absences & {name, other}:
+                kind = other if name in review.absences else name
+                advice, gain = f"Some mark what others pass over: clarify what counts as {kind}, and where it ends.", ""
             yield Finding("category", str(name), message, evidence, advice, gain)
 
 
@@ -246,7 +254,8 @@ def write_findings(review: ReviewFacts) -> tuple[Finding, ...]:
         findings = [Finding("mean", "mean", message, evidence)]
     specific = [*_levels(review), *_camps(review), *_categories(review)]
     sources = list(_sources(review))
-    if case is not None and review.overall[0] >= GOOD and not specific and not review.is_doubtful:
+    is_trusted = not (review.is_doubtful or review.is_flattered)
+    if case is not None and review.overall[0] >= GOOD and not specific and is_trusted:
         examined = " and no level stands out" if len(review.levels) else ""
         seems = "seems" if review.overall_caveat.lack else "is"
         message = f"Nothing {seems} wrong: {review.coefficient} is at least {GOOD}{examined}."
@@ -255,7 +264,7 @@ def write_findings(review: ReviewFacts) -> tuple[Finding, ...]:
     elif len(review.levels) and not (review.levels["flagged"] | (review.levels["pattern"] == "camp")).any():
         message = f"No single {join(review.levels['facet'].unique(), 'or')} stands out from the rest."
         specific.append(Finding("no_level", "", message))
-    findings += [*sources, *specific, *(_fixing(review, case) if case else ())]
+    findings += [*sources, *specific, *(_fixing(review, case) if case and not review.is_flattered else ())]
     # With two random facets the residual is the disagreement itself, and is usually large.
     random = set(review.lattice.named) - (case.fixed if case else set())
     if len(random) > 2 and (residual := review.residual_percent) >= LARGE_RESIDUAL:

@@ -100,7 +100,7 @@ def _rates_remedy(lattice: Lattice, effect: Effect) -> str:
     return "Revisit the combinations with the lowest agreement; advice for one facet alone will miss them."
 
 
-def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool) -> str:
+def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool, may_merge: bool = True) -> str:
     """`measured` is empty for agreement rates."""
     if not measured:
         return _rates_remedy(lattice, effect)
@@ -108,6 +108,7 @@ def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool) -
     by_role = {role(facet): facet for facet in facets}
     if effect == lattice.top:
         what = "or merge the categories that are confused" if is_label else "the guidelines on the hardest items"
+        what = what if may_merge else "what is to be marked, and as what"
         if lattice.dropped and len(facets) > 1:
             return f"Clarify {what}, or average over more scores, each with a new {join(facets)}."
         if not (others := [facet for facet in facets if not is_order(facet)]):

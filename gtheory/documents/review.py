@@ -56,3 +56,5 @@ class ReviewFacts:
     residual_percent: float
     without_source: Mapping[Effect, tuple[float, Mapping[str, float]]]  # and with twice the levels of each facet
     if_fixed: Mapping[str, float]
+    is_flattered: bool = False  # most labels are the background between spans
+    absences: frozenset[str] = frozenset()  # the labels that say that nothing was marked

@@ -16,6 +16,7 @@ from gtheory.notes import Note
 from gtheory.responses.coding import Coding, as_label
 from gtheory.responses.response import Response, Scores
 from gtheory.responses.screen import shapes, strangers
+from gtheory.responses.screen.background import background
 from gtheory.responses.screen.codes import far_codes
 from gtheory.responses.screen.panel import Answers, panels
 from gtheory.responses.screen.summaries import summaries
@@ -47,10 +48,10 @@ def screen(
     views = panels(table, ids, levels, answers, contexts)
     for check in (shapes.cross_table, shapes.frequencies, summaries, strangers.unlike, shapes.counts):
         if notes := [note for view in views for note in check(view)]:
-            return notes  # the other checks would only describe the same fault, with worse advice
+            return notes + background(response)  # the other checks would describe the same fault, with worse advice
     if isinstance(response, Scores) and answers.texts is None and not coding.order:
         notes = far_codes(table, score, answers.values)
-    return [*notes, *(note for view in views for note in shapes.header(view))]
+    return [*notes, *(note for view in views for note in shapes.header(view)), *background(response)]
 
 
 def explain_unreadable(table: Table, score: str, names: Sequence[str], coding: Coding) -> None:

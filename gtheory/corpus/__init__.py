@@ -1,0 +1,1 @@
+"""Likely errors in a corpus that was labelled once."""

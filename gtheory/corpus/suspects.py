@@ -1,0 +1,78 @@
+"""The odds against each token's label, from the other tokens of the same word in the same context."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from gtheory.corpus.tokens import Tokens, split
+from gtheory.design.lattice import Array
+
+SIDE = 2  # words of context; chosen, like the 1 added to each count, on upos_2_2 of the English Web Treebank
+WORD_ODDS = 10  # at which a word's usual label is evidence without any context; a convention
+_NO_EVIDENCE = 1e-9  # rounding
+
+
+class _Tally:
+    """How often each label occurs in each group. Only the pairs that occur are held."""
+
+    def __init__(self, groups: Array, labels: Array) -> None:
+        self.groups, self.labels, self.span = groups.astype(np.int64), labels, int(labels.max(initial=0)) + 1
+        cells, keys = pd.factorize(self.groups * self.span + labels)
+        self.keys, self.counts = pd.Index(keys), np.bincount(cells)
+        self.same = self.counts[cells] - 1
+
+    def count(self, rows: Array, labels: Array) -> Array:
+        return np.append(self.counts, 0)[self.keys.get_indexer(self.groups[rows] * self.span + labels)]
+
+    def rivals(self) -> Array:
+        """For each token, the commonest other label of its group, or -1."""
+        groups, labels = np.divmod(self.keys.to_numpy(), self.span)
+        order = np.lexsort((labels, -self.counts, groups))
+        groups, labels = np.append(groups[order], -1), np.append(labels[order], -1)
+        heads, first = np.flatnonzero(np.diff(groups, prepend=-1) > 0), np.zeros(groups.max() + 1, dtype=np.intp)
+        first[groups[heads]] = heads
+        best = first[self.groups]
+        best += labels[best] == self.labels
+        return np.where(groups[best] == self.groups, labels[best], -1)
+
+
+def _contexts(tokens: Tokens, places: Array, words: Array) -> Iterator[tuple[tuple[int, int], Array]]:
+    """The groups for each number of words to the left and right. The edge of a sentence counts as a word."""
+    base = words
+    for left in range(SIDE + 1):
+        groups = base = split(base, tokens.beside(places, -left)) if left else base
+        for right in range(SIDE + 1):
+            groups = split(groups, tokens.beside(places, right)) if right else groups
+            yield (left, right), groups
+
+
+def _candidates(tallies: list[_Tally]) -> tuple[Array, Array]:
+    """Each token, with each label that is its main rival in some context."""
+    rivals = np.sort(np.column_stack([tally.rivals() for tally in tallies]), axis=1)
+    rows, columns = np.nonzero(np.diff(rivals, axis=1, prepend=-1))
+    return rows, rivals[rows, columns]
+
+
+def suspects(tokens: Tokens) -> pd.DataFrame:
+    """By place, likeliest first: the `suggestion`, the log odds for it (`score`), and the `reason`.
+
+    The reason is "ngram" if the same words on both sides speak for the suggestion, "fringe" if only others do, and
+    "word" if the contexts say nothing and the word nearly always has that label.
+    """
+    places, words = tokens.ambiguous()
+    tallies = {sides: _Tally(groups, tokens.labels[places]) for sides, groups in _contexts(tokens, places, words)}
+    rows, labels = _candidates(list(tallies.values()))
+    at, score, is_inner = places[rows], np.zeros(len(rows)), np.zeros(len(rows), dtype=bool)
+    alone = tallies.pop((0, 0))
+    for (left, right), tally in tallies.items():
+        odds = np.log((tally.count(rows, labels) + 1) / (tally.same[rows] + 1))
+        score += odds
+        is_inner |= (odds > 0) & (min(left, right) > 0)
+    is_inner &= (at > tokens.starts[at]) & (at + 1 < tokens.ends[at])
+    score, usual = score.round(9), (alone.count(rows, labels) + 1) / (alone.same[rows] + 1)
+    kept = np.flatnonzero((score > _NO_EVIDENCE) | ((score > -_NO_EVIDENCE) & (usual >= WORD_ODDS)))
+    kept = kept[np.lexsort((-usual[kept], -score[kept]))]
+    reason = np.where(score[kept] > _NO_EVIDENCE, np.where(is_inner[kept], "ngram", "fringe"), "word")
+    table = pd.DataFrame({"suggestion": labels[kept], "score": np.abs(score[kept]), "reason": reason}, index=at[kept])
+    return table[~table.index.duplicated()]
