@@ -1,11 +1,13 @@
 """check_corpus: how its time grows with the corpus, and how many suspects a treebank's later release changed."""
 
 import os
+import time
+import timeit
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import header, row, seconds
+from common import header, row
 
 import gtheory as gt
 
@@ -22,6 +24,11 @@ def check(table, label="label"):
     return gt.check_corpus(table, token="token", label=label, sentence="sentence")
 
 
+def seconds(table):
+    """The least processor time of three runs."""
+    return min(timeit.repeat(lambda: check(table), timer=time.process_time, repeat=3, number=1))
+
+
 def growth():
     header("Corpus", "50,000 tokens, s", "500,000 tokens, s", "Ratio")
     shapes = {
@@ -31,7 +38,7 @@ def growth():
         "One very long sentence, twice": lambda size: synthetic(size, size // 2, size // 2),
     }
     for name, make in shapes.items():
-        small, large = (seconds(lambda t=t: check(t), n) for t, n in ((make(50_000), 2), (make(500_000), 1)))
+        small, large = seconds(make(50_000)), seconds(make(500_000))
         row(name, f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}")
 
 

@@ -10,6 +10,7 @@ from gtheory.design.lattice import Array
 
 SIDE = 2  # words of context; chosen, like the 1 added to each count, on upos_2_2 of the English Web Treebank
 WORD_ODDS = 10  # at which a word's usual label is evidence without any context; a convention
+_BATCH = 20_000  # tokens; words are independent, and small tables are quicker
 _NO_EVIDENCE = 1e-9  # rounding
 
 
@@ -54,13 +55,16 @@ def _candidates(tallies: list[_Tally]) -> tuple[Array, Array]:
     return rows, rivals[rows, columns]
 
 
-def suspects(tokens: Tokens) -> pd.DataFrame:
-    """By place, likeliest first: the `suggestion`, the log odds for it (`score`), and the `reason`.
+def _batches(places: Array, words: Array) -> Iterator[tuple[Array, Array]]:
+    """All the tokens of a few words at a time."""
+    order = np.argsort(words, kind="stable")
+    cuts = np.unique(np.searchsorted(words[order], words[order[_BATCH::_BATCH]]))
+    for rows in np.split(order, cuts[cuts > 0]):
+        yield places[rows], words[rows]
 
-    The reason is "ngram" if the same words on both sides speak for the suggestion, "fringe" if only others do, and
-    "word" if the contexts say nothing and the word nearly always has that label.
-    """
-    places, words = tokens.ambiguous()
+
+def _scored(tokens: Tokens, places: Array, words: Array) -> pd.DataFrame:
+    """A row for each token and each rival label that the evidence favours."""
     tallies = {sides: _Tally(groups, tokens.labels[places]) for sides, groups in _contexts(tokens, places, words)}
     rows, labels = _candidates(list(tallies.values()))
     at, score, is_inner = places[rows], np.zeros(len(rows)), np.zeros(len(rows), dtype=bool)
@@ -72,7 +76,17 @@ def suspects(tokens: Tokens) -> pd.DataFrame:
     is_inner &= (at > tokens.starts[at]) & (at + 1 < tokens.ends[at])
     score, usual = score.round(9), (alone.count(rows, labels) + 1) / (alone.same[rows] + 1)
     kept = np.flatnonzero((score > _NO_EVIDENCE) | ((score > -_NO_EVIDENCE) & (usual >= WORD_ODDS)))
-    kept = kept[np.lexsort((-usual[kept], -score[kept]))]
     reason = np.where(score[kept] > _NO_EVIDENCE, np.where(is_inner[kept], "ngram", "fringe"), "word")
-    table = pd.DataFrame({"suggestion": labels[kept], "score": np.abs(score[kept]), "reason": reason}, index=at[kept])
+    columns = {"suggestion": labels[kept], "score": np.abs(score[kept]), "reason": reason, "usual": usual[kept]}
+    return pd.DataFrame(columns, index=pd.Index(at[kept], name="place"))
+
+
+def suspects(tokens: Tokens) -> pd.DataFrame:
+    """By place, likeliest first: the `suggestion`, the log odds for it (`score`), and the `reason`.
+
+    The reason is "ngram" if the same words on both sides speak for the suggestion, "fringe" if only others do, and
+    "word" if the contexts say nothing and the word nearly always has that label.
+    """
+    table = pd.concat([_scored(tokens, *batch) for batch in _batches(*tokens.ambiguous())])
+    table = table.sort_values(["score", "usual", "place", "suggestion"], ascending=[False, False, True, True])
     return table[~table.index.duplicated()]
