@@ -70,7 +70,8 @@ def section(facts: Facts) -> Section:
     found, details = facts.suspects, list[Block]()
     lead = f"Among {count(facts.n_tokens, 'token')}, the check found {count(len(found), 'suspect')}."
     if len(facts.rules):
-        lead += f" The rules are broken by {count((found['reason'] == 'rule').sum(), 'token')}, listed first."
+        broken = (found["reason"] == "rule").sum()
+        lead += f" The rules are broken by {count(broken, 'token')}, listed first." if broken else " No rule is broken."
         columns = [words("Rule", facts.rules["rule"]), sizes("Tokens that break it", facts.rules["n"])]
         details.append(Exhibit("Rules", columns))
     details = [_suspects(found), _chart(found), *details] if len(found) else details
