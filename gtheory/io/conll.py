@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise, zip_longest
 from pathlib import Path
@@ -60,20 +60,29 @@ def _file(path: Path, coder: str, name: str, encoding: str, spans: bool, notes: 
     return [_Copy(doc, coder, path, one.sentences) for doc, one in zip(names, found, strict=True)]
 
 
-def _opening(path: Path, encoding: str) -> tuple[str, ...]:
-    with files.reading(path):
-        return parse(files.read_text(path, encoding), False)[0][0].sentences[0].tokens
+def _overlap(paths: Iterable[Path], encoding: str) -> bool:
+    """Whether most of the files' sentences are in another of them too."""
+    holders: Counter[tuple[str, ...]] = Counter()
+    for path in paths:
+        with files.reading(path):
+            documents, _ = parse(files.read_text(path, encoding), False)
+        holders.update({one.tokens for document in documents for one in document.sentences})
+    return 2 * sum(number for number in holders.values() if number > 1) > holders.total()
 
 
-def _coders(given: Sequence[tuple[str, Path]], encoding: str) -> dict[str, dict[str, Path]]:
-    """The files of a lone folder are coders if they open with the same sentence, and otherwise one corpus."""
+def _coders(given: Sequence[tuple[str, Path]], encoding: str, notes: list[Note]) -> dict[str, dict[str, Path]]:
     if not any(path.is_dir() for _, path in given):
         return {name: {"": path} for name, path in given}
     has_own = any(path.suffix.lower() in SUFFIXES for _, folder in given for path in folder.rglob("*"))
     coders = coders_in(given, SUFFIXES if has_own else (*SUFFIXES, ".txt", ".tsv"))
     (only, *others) = coders.values()
-    if not others and len(only) > 1 and len({_opening(path, encoding) for path in only.values()}) == 1:
+    if others or len(only) == 1:
+        return coders
+    if _overlap(only.values(), encoding):
+        notes.append(Note("conll_folder", "The folder's files share most sentences, so each was taken as a coder."))
         return {name: {"": path} for name, path in only.items()}
+    message = "The folder's files were taken as parts of one corpus. If they are coders, name each file."
+    notes.append(Note("conll_folder", message))
     return coders
 
 
@@ -139,7 +148,7 @@ def _as_tokens(copies: Sequence[_Copy], notes: list[Note]) -> Table:
 
 def read_conll(given: Sequence[tuple[str, Path]], encoding: str, spans: bool) -> Table:
     notes: list[Note] = []
-    coders = _coders(given, encoding)
+    coders = _coders(given, encoding, notes)
     sources = [(path, coder, name) for coder, docs in coders.items() for name, path in docs.items()]
     copies = [copy for source in sources for copy in _file(*source, encoding, spans, notes)]
     first: dict[str, _Copy] = {}

@@ -18,6 +18,7 @@ from gtheory.notes import Note
 from gtheory.wording import count, join, quote, quoted, suggestion
 
 _LAYOUT_NOTES = ("other_sheets", "title_rows", "repeated_headings")
+_EXPORT_COLUMNS = ({"id", "annotations"}, {"_input_hash"}, {"id", "Comments"}, {"_server_id"})
 _MANY_VALUES = 20_000  # beyond this only case is compared, for speed; a convention
 
 
@@ -129,6 +130,8 @@ class Table:
         hints = "".join(f" {note.message}" for note in self.notes if note.code in _LAYOUT_NOTES)
         if _fold(name) in map(_fold, self.frame.iloc[0]):
             hints += f" Row {self.row(0)} holds that name: if the header takes two rows, give `header=2`."
+        if any(columns <= set(known) for columns in _EXPORT_COLUMNS):
+            hints += " This looks like a tool's export: `gtheory inspect` gives the command for its labels or spans."
         found = f"There is no column {quote(name)}.{suggestion(str(name), known)}"
         return f"{found} The columns are {quoted(known, most=12)}.{hints}"
 
