@@ -13,11 +13,11 @@ from gtheory.analyses.groups import Groups, for_each
 from gtheory.analyses.gstudy import from_components, from_mean_squares, gstudy
 from gtheory.analyses.levels import is_file
 from gtheory.analyses.mgstudy import mgstudy
-from gtheory.analyses.read import BUNDLED, example_path, read
+from gtheory.analyses.read import BUNDLED, example_path
 from gtheory.analyses.report import Report
 from gtheory.analyses.reproducibility import Reproducibility
 from gtheory.analyses.result import Result
-from gtheory.analyses.studyfile import REPEATABLE, SECTIONS, SHARED, is_multivariate, read_study
+from gtheory.analyses.studyfile import READING, REPEATABLE, SECTIONS, SHARED, is_multivariate, read_study
 from gtheory.catalogue import ANALYSES, DEMOS
 from gtheory.errors import DataError, GTheoryError
 from gtheory.io.files import Source
@@ -41,7 +41,7 @@ class _Run:
 
     @cached_property
     def data(self) -> Source:
-        given = self.top("data", "example", *options_of(read).keys() - SHARED)
+        given = self.top("data", "example", *READING.keys() - SHARED)
         paths = [
             arguments.path(str(name).replace("\\", "/"), self.folder)
             for name in arguments.listed(given.pop("data", None))

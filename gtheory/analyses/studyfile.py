@@ -33,12 +33,15 @@ def _keys(*functions: Callable[..., Any]) -> dict[str, Kinds]:
     return {name: option.kind.toml for function in functions for name, option in options_of(function).items()}
 
 
+# In a study file "spans" is a section, which asks for the spans itself.
+READING = {name: option for name, option in options_of(read).items() if name != "spans"}
 TOP: dict[str, Kinds] = {"version": (int,), "title": (str,), "description": (str,), "data": (str, list)}
 TOP |= {
     "example": (str,),
     "groups": (bool,),
     "by": (str,),
-    **_keys(read, gstudy, mgstudy, from_components, from_mean_squares),
+    **{name: option.kind.toml for name, option in READING.items()},
+    **_keys(gstudy, mgstudy, from_components, from_mean_squares),
 }
 # The keys at the top that the sections take over.
 SHARED = ("where", "exclude", "scale", "order", "missing", "merge", "empty", "duplicates", "confidence", "seed")
@@ -146,7 +149,7 @@ def _check_sources(study: Mapping[str, Any]) -> None:
 
 def _check_values(study: Mapping[str, Any]) -> None:
     """Refuse nonsense at the top, whether or not an analysis will read it."""
-    declared = options_of(read) | options_of(gstudy) | options_of(agreement)
+    declared = READING | options_of(gstudy) | options_of(agreement)
     try:
         for key in [key for key in study if key in declared and key != "design"]:
             declared[key].checked(study[key])
