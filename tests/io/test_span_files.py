@@ -183,3 +183,16 @@ def test_plain_text_is_split_at_spaces_punctuation_and_edges():
     assert write_conll({"d": "unwell,\nसही.\nGo"}, given) == "\n".join(lines)
     with pytest.raises(gt.DataError, match="overlap at 2"):
         write_conll({"d": "unwell, I think"}, pd.concat([given, given]))
+
+
+def test_other_forms_of_the_exports(tmp_path):
+    flat = {"body": TEXT, "id": 1, "annotation_id": 1, "lead_time": 2}
+    marked = flat | {"annotator": "ann", "ner": [region(*BO, "Bo")["value"]]}
+    assert rows(spans(save(tmp_path / "min.json", [marked, flat | {"annotator": "ben"}]))) == EXPECTED
+    answers = {"q.responses": [[{"start": BO[0], "end": BO[1], "label": "PER"}], [], []]}
+    answers |= {"q.responses.users": ["ann", "ben", "cy"], "q.responses.status": ["submitted", "submitted", "draft"]}
+    table = spans(save(tmp_path / "flat.json", [{"id": 1, "b": TEXT, **answers}]))
+    assert rows(table) == EXPECTED and codes(table)["span_offsets"]
+    entity = {"id": 5, "label": "PER", "start_offset": BO[0] + 2, "end_offset": BO[1] + 2}
+    path = save(tmp_path / "ann.jsonl", [{"id": 1, "text": TEXT, "entities": [entity], "Comments": []}])
+    assert rows(spans(path)) == EXPECTED[:1] and "gtheory spans" in gt.inspect(path).render()
