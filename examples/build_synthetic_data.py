@@ -150,3 +150,19 @@ rows = [(number, rng.choice(words.split()), tag) for number in range(1, 61) for 
 table = pd.DataFrame(rows, columns=["sentence", "token", "tag"])
 table.loc[[32, 121, 200, 290, 365], "tag"] = ["ADV", "VERB", "ADV", "NOUN", "DET"]
 write("tagged", "made-up sentences, with five wrong tags put in", table)
+
+
+# Each doc has five entities. Coders miss some, MISC above all, and cy misses most. A blank row is an empty reading.
+rng, rows = np.random.default_rng(5), []
+for doc in range(1, 41):
+    kinds = rng.choice(["PER", "LOC", "MISC"], 5)
+    for coder in rng.choice(["ana", "bo", "cy", "di"], 3, replace=False):
+        found = [
+            (f"d{doc}", coder, 8 * k, 8 * k + 2 + (rng.random() < 0.1), kind if rng.random() < 0.93 else "LOC")
+            for k, kind in enumerate(kinds)
+            if rng.random() < (0.35 if coder == "cy" else 0.95) * (0.6 if kind == "MISC" else 1)
+        ]
+        rows += found or [(f"d{doc}", coder, None, None, None)]
+table = pd.DataFrame(rows, columns=["doc", "coder", "start", "end", "label"]).astype({"start": "Int64", "end": "Int64"})
+write("entities", "made-up entities, with offsets in tokens", table)
+write("entity_docs", "the lengths of the docs in entities.csv", table[["doc"]].drop_duplicates().assign(length=40))

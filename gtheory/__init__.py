@@ -30,6 +30,7 @@ _HOMES = {
     "analyses.run": ("run_study",),
     "analyses.scores": ("Scores",),
     "analyses.simulate": ("simulate",),
+    "analyses.spans": ("Spans", "spans"),
     "design.design": ("Design",),
     "documents.findings": ("Finding",),
     "io.files": ("Source",),
@@ -69,6 +70,8 @@ if TYPE_CHECKING:
     from gtheory.analyses.run import run_study as run_study
     from gtheory.analyses.scores import Scores as Scores
     from gtheory.analyses.simulate import simulate as simulate
+    from gtheory.analyses.spans import Spans as Spans
+    from gtheory.analyses.spans import spans as spans
     from gtheory.design.design import Design as Design
     from gtheory.documents.findings import Finding as Finding
     from gtheory.io.files import Source as Source

@@ -88,6 +88,11 @@ ANALYSES = {
         "Find likely errors in a corpus that was labelled once.",
         "corpus.csv --token token --label tag --sentence sentence",
     ),
+    "spans": Entry(
+        "spans",
+        "Measure agreement on spans, such as entities, and say why coders differ.",
+        "export.json --tool label-studio",
+    ),
     "meta": Entry(
         "meta_analysis",
         "Pool agreement rates over studies, and test what moves them.",

@@ -11,7 +11,7 @@ from gtheory.wording import quoted
 
 IMAGES = ("png", "svg", "pdf")
 _EXTENSIONS = {"txt": "text", "md": "markdown", "tex": "latex", "htm": "html"} | {
-    k: k for k in ("csv", "json", "html", *IMAGES)
+    k: k for k in ("csv", "json", "html", *IMAGES, "conll")
 }
 
 

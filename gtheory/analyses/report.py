@@ -16,6 +16,7 @@ from gtheory.wording import count
 
 _ANSWER_ORDER = (
     "agreement",
+    "spans",
     "dstudy",
     "diagnosis",
     "means",

@@ -235,7 +235,10 @@ class Result:
             from gtheory.documents.canvas import image
 
             return write_file(target, image(self._chart(chart), format), self._paths)
-        write_file(target, self.render(format, table=table).encode(errors="backslashreplace"), self._paths)
+        write_file(target, self._content(format, table), self._paths)
+
+    def _content(self, format: str, table: str | None) -> bytes:
+        return self.render(format, table=table).encode(errors="backslashreplace")
 
     def plot(self, ax: Any = None, *, chart: str | None = None) -> Any:
         """Draw the main chart, or the one named, and return the matplotlib Axes."""

@@ -78,3 +78,11 @@ def too_many_moderator_terms(terms: int) -> GTheoryError:
 def too_few_studies(terms: int, studies: int) -> GTheoryError:
     found = f"{count(terms, 'term')} need more than {count(studies, 'study')}"
     return DataError(f"Too few studies: {found}. Use fewer moderators or groups.")
+
+
+def too_many_span_pairs(pairs: int) -> GTheoryError:
+    return limits.error(pairs, limits.SPAN_PAIRS, "pairs of spans that overlap", "Analyse a sample of the docs.")
+
+
+def too_many_unit_rows(rows: int) -> GTheoryError:
+    return limits.error(rows, limits.UNIT_ROWS, "places times coders", "Analyse the docs in parts.")

@@ -1,0 +1,1 @@
+"""Agreement on spans: where coders put them, and what they call them."""

@@ -1,0 +1,151 @@
+"""Pairwise F1 and Krippendorff's two unitizing alphas, each as a function of sums over the docs.
+
+`u_alpha` (Krippendorff, Mathet, Bouvry & Widlöcher 2016) is nominal alpha on lengths of overlap, with the gaps as one
+more class and no span paired with itself. `alpha_2004` (Krippendorff 2004) takes each label apart, and squares the
+distances between the edges of spans that overlap. Docs are laid end to end, and a pair of coders in a doc with m of
+them counts 1 / (m - 1), as in alpha for missing labels. Intervals are a jackknife over the docs.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from gtheory.design.lattice import Array
+from gtheory.indices.coefficients import divide, wilson
+from gtheory.responses.marks import Marks
+from gtheory.segments.matching import BOUNDARY, EXACT, LABEL, Outcomes, Overlaps
+
+_MOST_SUMS = 200_000  # docs times labels; beyond it the jackknife leaves out groups of docs
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Over the docs that two coders read. Row 0 is for all, and each later row leaves out one group of them."""
+
+    marks: Marks
+    groups: Array  # each doc's, or -1
+
+    @classmethod
+    def of(cls, marks: Marks) -> "Sums":
+        is_shared = marks.panel > 1
+        return cls(marks, np.where(is_shared, (np.cumsum(is_shared) - 1) % (_MOST_SUMS // len(marks.labels)), -1))
+
+    def _totals(self, keys: Array, values: Array, width: int) -> Array:
+        parts = np.bincount(keys + width, values, (self.groups.max() + 2) * width).reshape(-1, width)
+        parts[0] = 0
+        return parts.sum(axis=0) - parts
+
+    def of_docs(self, values: Array) -> Array:
+        return self._totals(self.groups, values, 1)[:, 0]
+
+    def of_spans(self, spans: Array | slice, values: Array) -> Array:
+        """With a column for each label."""
+        width = len(self.marks.labels)
+        return self._totals(self.groups[self.marks.doc[spans]] * width + self.marks.label[spans], values, width)
+
+
+def clear_spans(marks: Marks, overlaps: Overlaps, by_label: bool) -> Array:
+    """Which spans overlap no earlier one of their coder's or, `by_label`, none with their label."""
+    is_clash = overlaps.is_own & ((overlaps.kind <= BOUNDARY) | (not by_label))
+    return np.bincount(overlaps.second[is_clash], minlength=len(marks.doc)) == 0
+
+
+def _f1s(sums: Sums, overlaps: Overlaps, outcomes: Outcomes) -> dict[str, Array]:
+    marks, every = sums.marks, slice(None)
+    others, is_same = marks.panel[marks.doc] - 1, np.isin(overlaps.kind, (EXACT, LABEL))
+    is_first = np.bincount(overlaps.second[is_same & overlaps.is_own], minlength=len(others)) == 0
+    twins = overlaps.first[is_same & is_first[overlaps.first] & is_first[overlaps.second]]
+    tries = sums.of_spans(every, others).sum(axis=1)
+    return {
+        "f1": divide(sums.of_spans(every, outcomes.matched[:, EXACT]).sum(axis=1), tries),
+        "f1_unlabelled": divide(
+            sums.of_spans(twins, np.full(len(twins), 2.0)).sum(axis=1),
+            sums.of_spans(every, others * is_first).sum(axis=1),
+        ),
+        "f1_overlap": divide(sums.of_spans(every, outcomes.matched[:, : BOUNDARY + 1].sum(axis=1)).sum(axis=1), tries),
+    }
+
+
+def _u_alphas(sums: Sums, overlaps: Overlaps) -> dict[str, Array]:
+    marks, is_clear = sums.marks, clear_spans(sums.marks, overlaps, by_label=False)
+    lengths, pairs = (marks.end - marks.start) * 1.0 * is_clear, is_clear[overlaps.first] & is_clear[overlaps.second]
+    first, total = overlaps.first[pairs], sums.of_docs(marks.lengths * 1.0 * marks.panel)
+    shared = 2 * overlaps.shared[pairs] / (marks.panel[marks.doc[first]] - 1)
+    both, same = (sums.of_spans(first, shared * kept).sum(axis=1) for kept in (1, overlaps.kind[pairs] <= BOUNDARY))
+    by_label = sums.of_spans(slice(None), lengths)
+    marked = by_label.sum(axis=1)
+    pairings = total**2 - (total - marked) - sums.of_spans(slice(None), lengths**2).sum(axis=1)
+
+    def alpha(observed: Array, squares: Array) -> Array:
+        return 1 - divide(observed * pairings, total * (marked * (2 * total - marked) - squares))
+
+    unmet = 2 * (marked - both)  # a span against a gap, either way round
+    return {"u_alpha": alpha(unmet + both - same, (by_label**2).sum(axis=1)), "binary_u_alpha": alpha(unmet, marked**2)}
+
+
+def _room(marks: Marks, spans: Array) -> Array:
+    """For each of these spans, the ways to fit it into a gap between any coder's spans with its label."""
+    doc, coder = marks.readings
+    sizes, order = marks.lengths[doc] * (marks.panel[doc] > 1), np.lexsort((doc, coder))
+    totals, before = np.bincount(coder, sizes), np.empty(len(doc))
+    before[order] = np.cumsum(sizes[order]) - sizes[order] - (np.cumsum(totals) - totals)[coder[order]]
+    found, spans_by_label = np.zeros(len(spans)), pd.Series(marks.label[spans]).groupby(marks.label[spans]).indices
+    for places in spans_by_label.values():
+        places = places[np.argsort(marks.coder[spans[places]], kind="stable")]
+        own = spans[places]
+        who, start, end = (
+            marks.coder[own],
+            *(before[marks.reading[own]] + edge[own] for edge in (marks.start, marks.end)),
+        )
+        np.maximum.at(last := np.zeros(len(totals)), who, end)
+        previous = np.where(np.append(False, who[1:] == who[:-1]), np.roll(end, 1), 0)
+        gaps = np.sort(np.concatenate([start - previous, totals - last]))
+        fitting = np.searchsorted(gaps, end - start)
+        found[places] = np.append(np.cumsum(gaps[::-1])[::-1], 0)[fitting] - (len(gaps) - fitting) * (end - start - 1)
+    return found
+
+
+def disagreements_2004(sums: Sums, overlaps: Overlaps) -> tuple[Array, Array]:
+    """The observed and the expected, for each label, up to a common factor."""
+    marks = sums.marks
+    is_clear = clear_spans(marks, overlaps, by_label=True) & (marks.panel[marks.doc] > 1)
+    pairs = is_clear[overlaps.first] & is_clear[overlaps.second] & (overlaps.kind <= BOUNDARY)
+    a, b, spans = overlaps.first[pairs], overlaps.second[pairs], np.flatnonzero(is_clear)
+    others, size = np.maximum(marks.panel[marks.doc] - 1, 1), (marks.end - marks.start)[spans] * 1.0
+    apart = sum((edge[a] - edge[b]) ** 2.0 for edge in (marks.start, marks.end))
+    met = np.sort(np.append(a, b).astype(np.int64) * len(marks.coders) + marks.coder[np.append(b, a)])
+    met = met[np.diff(met, prepend=-1) > 0]  # each span and other coder, once
+    unmet = (others - np.bincount(met // len(marks.coders), minlength=len(others)))[spans]
+    observed = sums.of_spans(a, apart / others[a]) + sums.of_spans(spans, size**2 * unmet / others[spans])
+    total = sums.of_docs(marks.lengths * 1.0 * marks.panel)[:, None]
+    overlapping = (
+        (sums.of_spans(spans, size * 0 + 1) - 1) / 3 * sums.of_spans(spans, size * (2 * size - 1) * (size - 1))
+    )
+    in_gaps = sums.of_spans(spans, size**2 * _room(marks, spans)) * total / total[0]  # gaps shrink with the text
+    pairings = total * (total - 1) - sums.of_spans(spans, size * (size - 1))
+    return observed, np.nan_to_num(divide(total * (overlapping + in_gaps), pairings))
+
+
+def _error(values: Array) -> float:
+    """The jackknife's, from a figure and its values without each group."""
+    left = values[1:][np.isfinite(values[1:])]
+    return float(np.sqrt((len(left) - 1) * left.var())) if len(left) > 1 else np.nan
+
+
+def coefficient_table(
+    sums: Sums, overlaps: Overlaps, outcomes: Outcomes, of_2004: tuple[Array, Array], confidence: float | None
+) -> pd.DataFrame:
+    """F1 has Wilson's interval. An alpha's is on the log of 1 - alpha, or Wilson's if it is 1."""
+    observed, expected = (part.sum(axis=1) for part in of_2004)
+    found = _f1s(sums, overlaps, outcomes) | _u_alphas(sums, overlaps) | {"alpha_2004": 1 - divide(observed, expected)}
+    table = pd.DataFrame([(v[0], _error(v)) for v in found.values()], list(found), ["estimate", "std_error"])
+    docs = np.count_nonzero(np.bincount(sums.groups[sums.marks.doc] + 1)[1:])
+    t = stdtrit(docs - 1, (1 + confidence) / 2) if confidence and docs > 1 else np.nan
+    (value, error), is_f1 = table.to_numpy().T, table.index.str.startswith("f1")
+    low, high = wilson(np.where(is_f1, value, 1.0), np.where(is_f1, error, 0.0), np.full(len(value), docs), t)
+    reach = np.exp(np.minimum(t * divide(error, 1 - value), 50))
+    is_logged = ~is_f1 & ~(value > 1 - 1e-12)
+    low = np.where(is_logged, np.maximum(1 - (1 - value) * reach, np.minimum(value, -1)), low)
+    return table.assign(low=low, high=np.where(is_logged, 1 - (1 - value) / reach, high)).rename_axis("coefficient")
