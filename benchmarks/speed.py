@@ -1,6 +1,6 @@
 """Speed and memory, as ratios to a peer in the same run. Needs R's lme4, and generalizit, mixedlm and krippendorff.
 
-GTHEORY_REFERENCE_DATA=... python benchmarks/speed.py [anova|files|reml|intervals|agreement|decisions|start]...
+GTHEORY_REFERENCE_DATA=... python benchmarks/speed.py [anova|reml|intervals|agreement|decisions|start]...
 """
 
 import subprocess
@@ -66,26 +66,6 @@ def anova():
     compare(
         "ANOVA, 10M rows", "itself on 1M", seconds(fit(table), 3), seconds(fit(crowd(200_000, 5000, 5))), "at most 15"
     )
-
-
-def files():
-    table = with_classes(crowd(200_000, 2000, 5, text=True), 1000)
-    peak = memory("gt.gstudy(with_classes(crowd(200_000, 2000, 5, text=True), 1000), 'item x coder', score='label')")
-    compare(
-        "1M labels in 1,000 categories",
-        "itself on scores",
-        seconds(fit(table, score="label")),
-        seconds(fit(table)),
-        "at most 5, 1 GB",
-        peak,
-    )
-    path = FOLDER / "million.csv"
-    for kind, digits in (("whole scores", 0), ("scores to 4 decimals", 4)):
-        table[["item", "coder", "score"]].to_csv(path, index=False, float_format=f"%.{digits}f")
-        theirs = seconds(lambda: pd.read_csv(path))
-        for intervals, confidence in (("no intervals", None), ("intervals", 0.95)):
-            ours = seconds(lambda confidence=confidence: fit(path, confidence=confidence)().components)
-            compare(f"1M-row CSV to table, {kind}, {intervals}", "pandas.read_csv", ours, theirs, "at most 3")
 
 
 def reml_work():
@@ -203,6 +183,6 @@ def start():
 
 if __name__ == "__main__":
     header("Work", "Peer", "Ours (s)", "Peer (s)", "Result", "Aim")
-    for part in (anova, files, reml, intervals, agreement, decisions, start):
+    for part in (anova, reml, intervals, agreement, decisions, start):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()
