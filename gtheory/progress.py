@@ -1,15 +1,41 @@
 """Long computations say where they are. Nothing is shown unless a caller listens."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
+T = TypeVar("T")
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+_stages: ContextVar[tuple[str, ...]] = ContextVar("stages", default=())
 
 
 def announce(message: str) -> None:
     if listener := _listener.get():
-        listener(message)
+        listener(": ".join((*_stages.get(), message)))
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    """Announce a part of the work. What is announced within it follows its name."""
+    announce(name)
+    token = _stages.set((*_stages.get(), name))
+    try:
+        yield
+    finally:
+        _stages.reset(token)
+
+
+def counted(name: str, parts: Collection[T]) -> Iterator[T]:
+    """The parts, with about a hundred announcements at most of how far they have got."""
+    for place, part in enumerate(parts):
+        if place % (len(parts) // 100 + 1) == 0:
+            announce(f"{name} {place + 1:,} of {len(parts):,}")
+        yield part
+
+
+def searched(share: float) -> None:
+    announce(f"about {min(share, 0.99):.0%} searched")
 
 
 def reml_step(step: int, category: int, categories: int) -> None:

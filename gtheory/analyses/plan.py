@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 
-from gtheory import arguments, limits, options
+from gtheory import arguments, limits, options, progress
 from gtheory.analyses.caveats import of_projections
 from gtheory.analyses.fitted import Fitted, Renesting
 from gtheory.analyses.goal import Goal, problem_of
@@ -190,14 +190,16 @@ def _solved(problem: Problem, goal: Goal, sizes: dict[str, int] | None) -> tuple
     scenario, notes = problem.scenario, []
     ceiling, source = planning.ceiling(problem)
     try:
-        with worded():
+        with worded(), progress.stage("Frontier"):
             frontier = planning.table(problem, planning.frontier(problem, sizes, ceiling))
     except GTheoryError as error:
         frontier, notes = planning.table(problem, [sizes]), [remarks.no_frontier(error)]
     vote = problem.aim if isinstance(problem.aim, Vote) else None
     if not vote and (pilot := planning.small_pilot(problem, sizes, frontier["probability"])):
         notes.append(remarks.pilot_too_small(*pilot))
-    rules, alternatives = planning.alternatives(problem, sizes)
+    with progress.stage("Other ways to assign the work"):
+        rules, alternatives, skipped = planning.alternatives(problem, sizes)
+    notes += [remarks.rules_not_searched([rule_name(*rule) for rule in skipped])] if skipped else []
     obstacle, least = (None, np.nan) if sizes else planning.obstacle(problem, ceiling)
     best = planning.table(problem, [sizes])
     facts = PlanFacts(
@@ -303,7 +305,9 @@ def plan(
     problem, notes = problem_of(scenario, cost, _with_objects(scenario, n, ids), goal)
     if self._fit.keeps_negatives and (scenario.model.raw < 0).any():
         notes.append(remarks.NEGATIVES_ZEROED)
-    facts, found = _solved(problem, goal, sizes := problem.best())
+    with progress.stage("Best design"):
+        sizes = problem.best()
+    facts, found = _solved(problem, goal, sizes)
     notes += found + (scenario_notes(scenario.at(sizes), fit) if sizes else [])
     made = Plan((*caveats.inherited(self.notes), *notes), facts, {**problem.objects, **(sizes or {})}, self._score)
     made = replace(made, _ids=ids, _paths=ids.paths, _inputs={"levels": ids.names or None})

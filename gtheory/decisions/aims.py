@@ -10,7 +10,7 @@ import pandas as pd
 
 from gtheory.decisions import power
 from gtheory.decisions.projection import mean_weights, project, squared_distances
-from gtheory.decisions.weights import Designs, Scenario, reliability
+from gtheory.decisions.weights import Designs, Scenario, Weights, reliability
 from gtheory.design.lattice import Array
 from gtheory.indices.votes import Curve
 
@@ -56,6 +56,9 @@ class Reliability:
     def values(self, scenario: Scenario, estimates: Array, n: Designs, least: Designs | None = None) -> Array:
         return scenario.coefficient(estimates, scenario.weights_at(n), self.name)
 
+    def signal(self, scenario: Scenario, estimates: Array, weights: Weights) -> Array:
+        return scenario.total(estimates, weights.universe)
+
     def table(self, cases: Sequence[Scenario]) -> pd.DataFrame:
         return project(cases)
 
@@ -70,14 +73,15 @@ class AtCut:
     rises: ClassVar[bool] = True
 
     def values(self, scenario: Scenario, estimates: Array, n: Designs, least: Designs | None = None) -> Array:
-        model, weights = scenario.model, scenario.weights_at(n)
+        weights = scenario.weights_at(n)
+        return reliability(self.signal(scenario, estimates, weights), scenario.total(estimates, weights.absolute))
+
+    def signal(self, scenario: Scenario, estimates: Array, weights: Weights) -> Array:
+        model, universe = scenario.model, scenario.total(estimates, weights.universe)
         assert model.mean is not None
-        signal = scenario.total(estimates, weights.universe)
         if estimates.ndim == 1:
-            signal = model.truncated(signal + (model.mean - self.cut) ** 2 - scenario.mean_variance())
-        else:
-            signal = signal + squared_distances(scenario, estimates, self.cut, mean_weights(scenario))[:, None]
-        return reliability(signal, scenario.total(estimates, weights.absolute))
+            return model.truncated(universe + (model.mean - self.cut) ** 2 - scenario.mean_variance())
+        return universe + squared_distances(scenario, estimates, self.cut, mean_weights(scenario))[:, None]
 
     def table(self, cases: Sequence[Scenario]) -> pd.DataFrame:
         return project(cases, self.cut)

@@ -10,17 +10,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gtheory import limits
+from gtheory import limits, progress
 from gtheory.decisions.aims import detectable
 from gtheory.decisions.power import outermost
 from gtheory.decisions.problem import Problem
 from gtheory.design.lattice import Array
+from gtheory.errors import Refusal
 
-# These four are conventions. They decide what is shown beside the best design, and never that design.
+# These five are conventions. They decide what is shown beside the best design, and never that design.
 SURE = 0.9  # the probability that counts as sure, where no assurance was asked for
 _FAR_DEARER = 3  # times the best design's cost: where the frontier ends, and being sure costs too much
 _NEAR_CEILING = 0.95  # the part of the ceiling that a frontier aims at, where no design meets the goal
 _FRONTIER_POINTS = 30
+_PATIENCE = 0.25  # the part of the limit on a search that one beside the best design's may use
 _ENDLESS = 1e30  # a size whose reciprocal is lost in rounding
 _RUNGS = 3_000  # designs among which the peak of a figure that can fall is sought
 
@@ -97,7 +99,7 @@ def fewest_levels(problem: Problem, sizes: Mapping[str, int] | None, wanted: flo
 
 def frontier(problem: Problem, sizes: Mapping[str, int] | None, top: float) -> list[dict[str, int]]:
     """The most reliable design at each of a ladder of budgets. `top` is the ceiling."""
-    plain = replace(problem, target=None, assurance=None)
+    plain = replace(problem, target=None, assurance=None, patience=_PATIENCE)
     if sizes is None and top > 0:
         sizes = replace(plain, target=min(problem.target or 1, _NEAR_CEILING * top), budget=None).best()
     cheapest, own = problem.price(problem.smallest), problem.price(sizes or problem.smallest)
@@ -133,18 +135,23 @@ def _rules(problem: Problem, sizes: Mapping[str, int]) -> Iterator[tuple[Rule, P
             yield Rule("pool", (coder,), pool=size), problem.under(source, {coder: size})
 
 
-def alternatives(problem: Problem, sizes: dict[str, int] | None) -> tuple[list[Rule], pd.DataFrame]:
-    """The rule asked for and then the others, with a row for the best design under each."""
+def alternatives(problem: Problem, sizes: dict[str, int] | None) -> tuple[list[Rule], pd.DataFrame, list[Rule]]:
+    """The rule asked for and then the others, a row for the best design under each, and those too long to search."""
     rules, rows = dict(_rules(problem, sizes or problem.smallest)), {}
     asked = problem.scenario.lattice.parents, problem.scenario.pool
     own = next((rule for rule, p in rules.items() if (p.scenario.lattice.parents, p.scenario.pool) == asked), None)
     rules = {own or Rule("asked"): problem} | {rule: other for rule, other in rules.items() if rule != own}
-    for place, other in enumerate(rules.values()):
-        found = sizes if other is problem else other.best()
+    for place, (rule, other) in enumerate(rules.items()):
+        try:
+            with progress.stage(f"rule {place + 1} of {len(rules)}"):
+                found = sizes if other is problem else replace(other, patience=_PATIENCE).best()
+        except Refusal:
+            continue
         totals = {f"total_{f}": other.total(found, f) if found else np.nan for f in other.scenario.outside}
         row = table(other, [found]).reindex([0])
-        rows[place] = row.assign(design=other.scenario.lattice.text(), ceiling=ceiling(other)[0], **totals).iloc[0]
-    return list(rules), pd.DataFrame.from_dict(rows, orient="index").infer_objects()
+        rows[rule] = row.assign(design=other.scenario.lattice.text(), ceiling=ceiling(other)[0], **totals).iloc[0]
+    found_rows = pd.DataFrame.from_dict(dict(enumerate(rows.values())), orient="index").infer_objects()
+    return list(rows), found_rows, [rule for rule in rules if rule not in rows]
 
 
 def _weakest_facet(problem: Problem, n: Mapping[str, int]) -> tuple[str, float]:

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
 
-from gtheory.decisions.aims import Aim
-from gtheory.decisions.search import Measure, search
+from gtheory import limits
+from gtheory.decisions.aims import Aim, AtCut, Reliability
+from gtheory.decisions.bounds import ErrorRatios
+from gtheory.decisions.search import Measure, Search, Sizes
 from gtheory.decisions.weights import Designs, Scenario
 from gtheory.design.lattice import Array, Effect, Lattice
 
-_CHUNK = 500  # designs whose draws are held in memory at once; it changes no result
+_CHUNK = 100  # designs whose draws are held in memory at once; it changes no result
 _ROUNDING = 1e-12
 
 
@@ -30,6 +32,7 @@ class Problem:
     times: Sequence[tuple[Effect, float]]  # like the prices, but for the cells of one object
     time_limit: float | None
     power: float | None  # at which to report the difference that a design detects
+    patience: float = 1.0  # the part of the limit on a search that this one may use
 
     @cached_property
     def allowed(self) -> dict[str, Array]:
@@ -82,9 +85,19 @@ class Problem:
 
     def _drawn(self, n: Designs, least: Designs | None = None) -> Array:
         """Designs by draws."""
+        return np.nan_to_num(self.aim.values(self.scenario, self._draws, n, least).T, copy=False)
+
+    @cached_property
+    def _draws(self) -> Array:
         draws = self.scenario.model.draws(self.scenario.fixed)
         assert draws is not None
-        return np.nan_to_num(self.aim.values(self.scenario, draws, n, least).T, copy=False)
+        return draws
+
+    @property
+    def _misses(self) -> int:
+        """The draws in which an assured design may fall short."""
+        assert self.assurance is not None
+        return int((1 - self.assurance) * len(self._draws) + 1e-9)  # so that 399.999... counts as 400
 
     def chance(self, n: Mapping[str, int]) -> float:
         """That a design truly reaches the target."""
@@ -94,27 +107,50 @@ class Problem:
 
     def _assured(self, n: Mapping[str, Array], least: Mapping[str, Array] | None = None) -> Array:
         """The value that each design reaches with probability `assurance`."""
-        assert self.assurance is not None
         found = []
         for start in range(0, len(next(iter(n.values()))), _CHUNK):
             chunks = ({f: sizes[start : start + _CHUNK] for f, sizes in each.items()} for each in (n, least) if each)
             values = np.ascontiguousarray(self._drawn(*chunks))
-            place = int((1 - self.assurance) * values.shape[1] + 1e-9)  # so that 399.999... counts as 400
-            values.partition(place, axis=1)
-            found.append(values[:, place].copy())
+            values.partition(self._misses, axis=1)
+            found.append(values[:, self._misses].copy())
         return np.concatenate(found)
 
+    def _value(self, n: Sizes, least: Sizes | None = None) -> Array:
+        return self.estimate(n, least) if self.assurance is None else self._assured(n, least)
+
+    @cached_property
+    def _ratios(self) -> ErrorRatios | None:
+        scenario = self.scenario
+        if scenario.fixed or not isinstance(self.aim, Reliability | AtCut):
+            return None
+        estimates = scenario.model.estimates if self.assurance is None else self._draws
+        signal = self.aim.signal(scenario, estimates, scenario.weights_at(self.smallest))
+        return ErrorRatios(scenario, self.aim.coefficient, estimates, signal.ravel())
+
+    def _could_reach(self, cost: Measure, most: Sizes, least: Sizes, budget: Array, needed: Array) -> Array:
+        """A box is at most as reliable as its highest corner. A figure that can fall brings its own bound."""
+        if (ratios := self._ratios) is None:
+            return np.nan_to_num(self._value(most, None if self.aim.rises else least)) >= needed
+        is_met, needed = needed <= 0, np.maximum(needed, 1e-300)
+        if self.assurance is not None:
+            return is_met | (ratios.reaching(most, needed) >= len(self._draws) - self._misses)
+        could = ratios.reaching(most, needed) > 0
+        if any((most[facet] > least[facet]).any() for facet in most):
+            could &= ~ratios.too_dear(most, least, cost, budget, needed)
+        return is_met | could
+
+    @property
+    def _effort(self) -> float:
+        """About how much longer a box takes to examine than in the plainest search, as timed."""
+        effects = len(self.scenario.moved)
+        if self.assurance is None:
+            return 1 + effects / 64 if self._ratios else 1 + effects / (16 if self.aim.rises else 2)
+        return 3 + effects / 12 if self._ratios else 30 + 4 * effects if self.aim.rises else 150 * effects
+
     def solve(self, budgets: Sequence[float], cost: Measure | None = None) -> list[dict[str, int] | None]:
-        value = self.estimate if self.assurance is None else self._assured
-        return search(
-            self.allowed,
-            cost or self._cost_in_time,
-            value,
-            target=self.target,
-            budgets=budgets,
-            unordered=self.scenario.fixed,
-            bound=None if self.aim.rises else value,
-        )
+        screen = partial(self._could_reach, cost or self.cost)
+        search = Search(self.allowed, cost or self._cost_in_time, self._value, screen, self.target, budgets)
+        return search.run(self.scenario.fixed, int(limits.PLAN_REGIONS * self.patience / self._effort))
 
     def best(self) -> dict[str, int] | None:
         if any(len(sizes) == 0 for sizes in self.allowed.values()):

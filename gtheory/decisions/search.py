@@ -1,85 +1,167 @@
 """The exact best whole-number design, by branch and bound.
 
-Cost and reliability both rise with every size, so a box of designs costs at least what its lowest corner costs, and is
-at most as reliable as its highest. A value that can fall, as power can, brings its own bound for a box. Boxes that
-cannot beat the best design so far are dropped and the rest are halved.
-All boxes of all goals are handled together, as arrays.
+Cost rises with every size, so a box of designs costs at least what its lowest corner costs. Boxes that cannot beat the
+best design so far are dropped and the rest are halved. The boxes of all goals are handled together, as arrays.
+
+A search that grows wide first looks around its best designs for better ones. Then it follows a random sample of its
+boxes to the end, which forecasts the work left (Knuth 1975). Chance affects the time taken, and never the optimum.
 """
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from gtheory import limits
+from gtheory import progress
 from gtheory.design.lattice import Array
 from gtheory.errors import Refusal
 
-Measure = Callable[[Mapping[str, Array]], Array]
+Sizes = Mapping[str, Array]
+Measure = Callable[[Sizes], Array]
+# From boxes' highest and lowest corners, a cost and a value: False only where no design within that cost has the value.
+Screen = Callable[[Sizes, Sizes, Array, Array], Array]
 _TIE = 1e-12  # costs or coefficients this close differ only by rounding
 _DEAREST = 1e300  # stands for a budget without limit
+# These decide only how long a search takes.
+_NARROW, _BATCH = 200, 4_096  # boxes
+_STRIDES = np.geomspace(0.7, 0.02, 30)  # of the looks around a design, in logarithms of sizes
+_NEIGHBOURS = 1_500  # in one look, for all goals together
+_OVERRUN = 2  # times the limit, at which a search that was forecast to keep within it is stopped
 
 
-def search(
-    options: Mapping[str, Array],
-    cost: Measure,
-    value: Measure,
-    *,
-    target: float | None,
-    budgets: Sequence[float],
-    unordered: Container[str] = (),
-    bound: Callable[[Mapping[str, Array], Mapping[str, Array]], Array] | None = None,
-) -> list[dict[str, int] | None]:
+class Boxes(NamedTuple):
+    """Corners are places among each facet's options."""
+
+    low: Array
+    high: Array
+    goal: Array
+
+    def take(self, rows: Array | slice) -> "Boxes":
+        return Boxes(*(part[rows] for part in self))
+
+
+@dataclass
+class Search:
     """For each budget, the cheapest design that reaches the target or, with no target, the most reliable one.
 
-    `options` holds each facet's allowed sizes, ascending. Reliability need not rise with the `unordered` facets.
-    `bound` gives the most that the value can be in a box, from its highest and lowest corners.
-    An infinite cost rules a design out.
+    `options` holds each facet's allowed sizes, ascending. An infinite cost rules a design out.
     """
-    facets = list(options)
-    starts = list(product(*(range(len(options[f])) if f in unordered else [0] for f in facets)))
-    low = np.tile(np.array(starts), (len(budgets), 1))
-    high = np.where([f in unordered for f in facets], low, [len(options[f]) - 1 for f in facets])
-    goal, limit = np.repeat(np.arange(len(budgets)), len(starts)), np.minimum(budgets, _DEAREST) * (1 + _TIE)
-    best = np.full((len(budgets), len(facets)), -1)
-    best_keys = np.full((2, len(budgets)), np.inf)
 
-    def sizes(places: Array) -> dict[str, Array]:
-        return {facet: options[facet][places[:, column]].astype(float) for column, facet in enumerate(facets)}
+    options: Sizes
+    cost: Measure
+    value: Measure
+    could_reach: Screen
+    target: float | None
+    budgets: Sequence[float]
 
-    def could_win(costs: Array, values: Array) -> tuple[Array, Array]:
-        """Which are allowed and better than their goal's best, and the keys by which they are ranked."""
-        values, costs = np.nan_to_num(values), np.minimum(costs, 2 * _DEAREST)
-        keys = np.array([-values, costs] if target is None else [costs, -values])
-        allowed = (costs <= limit[goal]) & (values >= (-np.inf if target is None else target - _TIE))
-        slack, held = _TIE * np.abs(keys), best_keys[:, goal]
-        is_better = (keys[0] + slack[0] < held[0]) | ((keys[0] - slack[0] <= held[0]) & (keys[1] + slack[1] < held[1]))
-        return allowed & is_better, keys
+    def __post_init__(self) -> None:
+        goals = len(self.budgets)
+        self._limit = np.minimum(self.budgets, _DEAREST) * (1 + _TIE)
+        self._best = np.full((goals, len(self.options)), -1)
+        self._costs, self._values = np.full(goals, np.inf), np.full(goals, -np.inf)
+        self._last = np.array([len(sizes) - 1 for sizes in self.options.values()])
+        self._rng = np.random.default_rng(0)
 
-    def offer(places: Array, costs: Array, values: Array) -> None:
-        wins, keys = could_win(costs, values)
-        winners = np.flatnonzero(wins)
-        winners = winners[np.lexsort((keys[1, winners], keys[0, winners], goal[winners]))]
-        winners = winners[np.unique(goal[winners], return_index=True)[1]]
-        best[goal[winners]], best_keys[:, goal[winners]] = places[winners], keys[:, winners]
+    def _sizes(self, places: Array) -> dict[str, Array]:
+        return {f: sizes[places[:, column]].astype(float) for column, (f, sizes) in enumerate(self.options.items())}
 
-    while len(goal):
-        if len(goal) > limits.PLAN_REGIONS:
-            raise Refusal("too_many_regions", found=len(goal))
-        least, most = sizes(low), sizes(high)
-        floor, ceiling = cost(least), value(most)
-        offer(high, cost(most), ceiling)
-        if bound:
-            ceiling = bound(most, least)
-        if target is None:
-            offer(low, floor, value(least))
-        widths = np.column_stack([most[facet] / least[facet] for facet in facets])
-        alive = np.flatnonzero(could_win(floor, ceiling)[0] & (widths.max(axis=1) > 1))
-        low, high, goal, axis = low[alive], high[alive], goal[alive], widths[alive].argmax(axis=1)
-        boxes = np.arange(len(alive))
-        first, last = low[boxes, axis], high[boxes, axis]
+    def _designs(self) -> list[dict[str, int] | None]:
+        sizes = self._sizes(self._best)
+        return [None if row[0] < 0 else {f: int(sizes[f][k]) for f in sizes} for k, row in enumerate(self._best)]
+
+    def _to_win(self, costs: Array, goal: Array) -> tuple[Array, Array]:
+        """The most that a design may cost, and the value that it needs at these `costs`, to be its goal's best."""
+        held, is_cheaper = self._values[goal], costs * (1 + _TIE) < self._costs[goal]
+        higher = np.maximum(held * (1 + _TIE), held + 1 / _DEAREST)
+        if self.target is None:
+            return self._limit[goal], np.where(is_cheaper, held * (1 - _TIE), higher)
+        most = np.minimum(self._limit, self._costs * (1 + _TIE))[goal]
+        return most, np.where(is_cheaper, self.target - _TIE, higher)
+
+    def _hopeful(self, boxes: Boxes) -> Boxes:
+        costs = self.cost(self._sizes(boxes.low))
+        most, needed = self._to_win(costs, boxes.goal)
+        boxes = boxes.take(rows := np.flatnonzero(costs <= most))
+        if not len(rows):
+            return boxes
+        return boxes.take(self.could_reach(self._sizes(boxes.high), self._sizes(boxes.low), most[rows], needed[rows]))
+
+    def _offer(self, places: Array, goal: Array) -> None:
+        """Each goal keeps the best of these designs, if that beats the one it has."""
+        if len(goal):
+            places, _, goal = self._hopeful(Boxes(places, places, goal))
+        if not len(goal):
+            return
+        costs, values = self.cost(sizes := self._sizes(places)), np.nan_to_num(self.value(sizes))
+        wins = np.flatnonzero(values >= self._to_win(costs, goal)[1])
+        keys = (costs[wins], -values[wins]) if self.target is None else (-values[wins], costs[wins])
+        wins = wins[np.lexsort((*keys, goal[wins]))]
+        won, first = np.unique(goal[wins], return_index=True)
+        self._best[won], self._costs[won], self._values[won] = (part[wins[first]] for part in (places, costs, values))
+
+    def _step(self, boxes: Boxes) -> Boxes:
+        """The halves of the boxes that may hold a better design."""
+        boxes = self._hopeful(boxes)
+        self._offer(boxes.high, boxes.goal)
+        least, most = self._sizes(boxes.low), self._sizes(boxes.high)
+        widths = np.column_stack([most[facet] / least[facet] for facet in most])
+        low, high, goal = boxes.take(is_wide := widths.max(axis=1) > 1)
+        rows, axis = np.arange(len(goal)), widths[is_wide].argmax(axis=1)
+        first, last = low[rows, axis], high[rows, axis]
         middle = np.clip(np.sqrt((first + 1.0) * (last + 1.0)).astype(int) - 1, first, last - 1)
-        upper_low, lower_high = low.copy(), high.copy()
-        upper_low[boxes, axis], lower_high[boxes, axis] = middle + 1, middle
-        low, high, goal = np.vstack([low, upper_low]), np.vstack([lower_high, high]), np.tile(goal, 2)
-    return [None if row[0] < 0 else {f: int(options[f][row[c]]) for c, f in enumerate(facets)} for row in best]
+        halves = Boxes(*(part.repeat(2, axis=0) for part in (low, high, goal)))
+        halves.high[2 * rows, axis], halves.low[2 * rows + 1, axis] = middle, middle + 1
+        return halves
+
+    def _look_around(self, most: int) -> None:
+        """Random steps from each best design, which mostly trade one size against the others."""
+        known = np.flatnonzero(self._best[:, 0] >= 0)
+        goal = known.repeat(max(20, min(most, _NEIGHBOURS if len(known) > 1 else _NARROW) // max(len(known), 1)))
+        for stride in _STRIDES:
+            steps = self._rng.normal(0, stride, (len(goal), len(self._last))) * (self._last > 0)
+            steps -= 0.8 * steps.sum(axis=1, keepdims=True) / max((self._last > 0).sum(), 1)
+            places = (self._best[goal] + 1) * np.exp(steps) - 1 + self._rng.uniform(-0.6, 0.6, steps.shape)
+            self._offer(np.rint(places).astype(int).clip(0, self._last), goal)
+
+    def _forecast(self, boxes: Boxes, sample: int) -> float:
+        """How many boxes the search of these will examine."""
+        total, weight = 0.0, 1.0
+        while count := len(boxes.goal):
+            total += weight * count
+            weight *= max(count / sample, 1)
+            boxes = self._step(boxes.take(self._rng.permutation(count)[:sample]))
+        return total
+
+    def _whole(self, unordered: Container[str]) -> Boxes:
+        is_split = [facet in unordered for facet in self.options]
+        starts = list(product(*(range(last * split + 1) for last, split in zip(self._last, is_split, strict=True))))
+        low = np.tile(starts, (len(self.budgets), 1))
+        return Boxes(low, np.where(is_split, low, self._last), np.arange(len(self.budgets)).repeat(len(starts)))
+
+    def run(self, unordered: Container[str], most: int) -> list[dict[str, int] | None]:
+        """Each size of an `unordered` facet gets boxes of its own. Past the `most` boxes, the search is refused."""
+        boxes, done, sample = self._whole(unordered), 0, int(np.clip(most // 1_000, 30, _NARROW))
+        while 0 < len(boxes.goal) <= sample + 10 * len(self.budgets) and done <= most:
+            if self.target is None:
+                self._offer(boxes.low, boxes.goal)
+            done, boxes = done + len(boxes.goal), self._step(boxes)
+        expected = float(done)
+        for _ in range(2 if len(boxes.goal) and done <= most else 0):  # a forecast's finds lower the next
+            self._look_around(most // 300)
+            if (expected := done + self._forecast(boxes, sample)) <= most / 20:
+                break
+        waiting, batch = [boxes], int(np.clip(most // 50, 1, _BATCH))
+        while waiting and expected <= most and done <= _OVERRUN * most:
+            if len((boxes := waiting.pop()).goal) > batch:
+                middle = len(boxes.goal) // 2
+                waiting += [boxes.take(slice(middle, None)), boxes.take(slice(middle))]
+            elif len(boxes.goal):
+                progress.searched(done / expected)
+                done += len(boxes.goal)
+                waiting.append(self._step(boxes))
+        if waiting:
+            free = [facet for facet, sizes in self.options.items() if len(sizes) > 1]
+            raise Refusal("too_many_regions", found=max(expected, done), limit=most, free=free, good=self._designs()[0])
+        return self._designs()

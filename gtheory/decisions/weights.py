@@ -93,29 +93,39 @@ class Scenario:
             (n[facet] if facet in self.fixed else self.universe.get(facet, np.inf) for facet in facets), start=1.0
         )
 
-    def _place(self, weights: Weights, place: int, sampled: Any, whole: Any, uncancelled: Any) -> None:
-        """Enter an effect whose weight is `sampled` in an observed mean, and `whole` in the universe score.
+    @cached_property
+    def _kinds(self) -> tuple[Array, Array]:
+        """Which effects tell the objects apart, and which hold a facet of the object."""
+        kinds = np.array([(self.tells_objects_apart(effect), bool(effect & self.measured)) for effect in self.moved])
+        return kinds[:, 0], kinds[:, 1]
+
+    def _placed(self, sampled: Array, whole: Array, uncancelled: Array) -> Weights:
+        """From each effect's weight in an observed mean, `sampled`, and in the universe score, `whole`.
 
         `uncancelled` is what is left, in a comparison, of an effect that does not tell the objects apart.
         """
-        effect = self.moved[place]
-        error = np.where(sampled - whole > _ROUNDING * sampled, sampled - whole, 0.0)
-        if self.tells_objects_apart(effect):
-            weights.universe[:, place], weights.relative[:, place], weights.absolute[:, place] = whole, error, error
-        else:
-            weights.absolute[:, place] = sampled if effect & self.measured else error
-            weights.relative[:, place] = np.where(error > 0, uncancelled, 0.0)
+        (is_apart, is_measured), error = self._kinds, sampled - whole
+        error *= error > _ROUNDING * sampled
+        relative = np.where(is_apart, error, uncancelled * (error > 0))
+        absolute = np.where(is_measured & ~is_apart, sampled, error)
+        return Weights(np.where(is_apart, whole, np.zeros(error.shape)), relative, absolute)
+
+    @cached_property
+    def _holders(self) -> dict[str, Array]:
+        return {facet: np.flatnonzero([facet in effect for effect in self.moved]) for facet in self.outside}
+
+    def _per_cell(self, n: Designs) -> Array:
+        """Designs by effects: 1 over the product of the sizes outside the object."""
+        cells = np.ones((len(self.moved), max(np.size(n[facet]) for facet in self.outside)))
+        for facet, places in self._holders.items():
+            cells[places] *= np.asarray(n[facet], dtype=float)
+        return 1 / cells.T
 
     def weights_at(self, n: Designs) -> Weights:
         """For complete designs of these sizes, which may be arrays of equal length."""
-        length = max(np.size(n[facet]) for facet in self.outside)
-        weights = Weights(*np.zeros((3, length, len(self.moved))))
-        for place, effect in enumerate(self.moved):
-            outside = effect - self.measured
-            sampled = 1 / prod((n[facet] for facet in outside), start=1.0)
-            pooled = 1 / prod((self.pool.get(facet, n[facet]) for facet in outside), start=1.0)
-            self._place(weights, place, sampled, 1 / self._population(outside, n), sampled - pooled)
-        return weights
+        sampled = self._per_cell(n)
+        whole = self._per_cell({facet: self._population(frozenset([facet]), n) for facet in self.outside})
+        return self._placed(sampled, whole, sampled - (self._per_cell({**n, **self.pool}) if self.pool else sampled))
 
     def _whole(self, measured: Effect, effect: Effect) -> float:
         """An effect's weight in the universe score, which weights each fixed level as the observed mean does."""
@@ -127,12 +137,10 @@ class Scenario:
     def _observed_weights(self) -> Weights:
         seen = self.model.sizes
         assert seen is not None
-        weights = Weights(*np.zeros((3, 1, len(self.moved))))
-        for place, effect in enumerate(self.moved):
-            uncancelled = min(seen.uncancelled(self.measured, effect, stratum) for stratum in self.strata)
-            sampled = seen.pattern(self.measured, effect)[0]
-            self._place(weights, place, sampled, self._whole(self.measured, effect), uncancelled)
-        return weights
+        sampled = [seen.pattern(self.measured, effect)[0] for effect in self.moved]
+        whole = [self._whole(self.measured, effect) for effect in self.moved]
+        left = [min(seen.uncancelled(self.measured, e, stratum) for stratum in self.strata) for e in self.moved]
+        return self._placed(np.array([sampled]), np.array([whole]), np.array([left]))
 
     def observed_sizes(self) -> dict[str, float]:
         """The sizes of a complete design in which each facet is averaged as well as in the observed pattern."""

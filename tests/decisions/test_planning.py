@@ -128,10 +128,10 @@ def test_simulate_has_the_components_asked_for():
 def test_a_search_past_its_limit_is_refused_and_a_frontier_past_it_is_noted(monkeypatch):
     study = gt.from_components({"item": 1, "coder": 0.2, "item x coder": 0.5}, "item x coder")
     request = {"object": "item", "cost": {"label": 1}, "target": 0.8, "n": {"item": 10}}
-    monkeypatch.setattr("gtheory.limits.PLAN_REGIONS", 10)  # enough for one goal, and not for the frontier's 31
+    monkeypatch.setattr("gtheory.limits.PLAN_REGIONS", 100)  # enough for one goal, and not for the frontier's 31
     plan = study.plan(**request)
     assert plan.best["n_coder"] == 3  # 1 / (1 + 0.7 / n) reaches 0.8 at n = 2.8
     assert ["Too many regions" in note.message for note in plan.notes if note.code == "no_frontier"] == [True]
     monkeypatch.setattr("gtheory.limits.PLAN_REGIONS", 0)
-    with pytest.raises(gt.GTheoryError, match="Too many regions of designs left to search: 1,"):
+    with pytest.raises(gt.GTheoryError, match="Too many regions of designs to search: 1,"):
         study.plan(**request)

@@ -12,9 +12,13 @@ def thin_overlap(facet: str, levels: int, steps: int) -> EstimationError:
     )
 
 
-def too_many_regions(found: int) -> GTheoryError:
-    advice = "Fix some sizes in `n`, or give them ranges."
-    return limits.error(found, limits.PLAN_REGIONS, "regions of designs left to search", advice, GTheoryError)
+def too_many_regions(found: float, limit: int, free: list[str], good: dict[str, int] | None) -> GTheoryError:
+    advice = "Give one size in `n` for all facets but one or two."
+    if good and free:
+        held = sorted(free, key=good.__getitem__, reverse=True)[: max(len(free) - 2, 1)]
+        sizes = ", ".join(f"{facet}={good[facet]}" for facet in free if facet in held)
+        advice = f"Fix some sizes in `n`. A good design, which may not be the best, has {sizes}."
+    return limits.error(found, limit, "regions of designs to search", advice, GTheoryError)
 
 
 def unlinked_objects(groups: int, facet: str) -> EstimationError:

@@ -115,6 +115,13 @@ def two_levels(facet: str) -> Note:
     return Note("two_levels", message, warning=True)
 
 
+def rules_not_searched(rules: Sequence[str]) -> Note:
+    advice = "One may be cheaper. To compare them, fix some sizes in `n`."
+    return Note(
+        "rules_not_searched", f"These ways to assign the work would take too long to search: {join(rules)}. {advice}"
+    )
+
+
 def no_frontier(error: Exception) -> Note:
     return Note("no_frontier", f"The frontier was not searched. {error}")
 
