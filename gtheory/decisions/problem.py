@@ -49,6 +49,12 @@ class Problem:
         uncapped = self.free - {*self.scenario.pool, *self.scenario.universe} | self.scenario.fixed
         return {facet: int(sizes[-1]) for facet, sizes in self.allowed.items() if facet not in uncapped}
 
+    @property
+    def most_to_assure(self) -> int | None:
+        """How many sizes a search with assurance can be relied on to choose, if this problem leaves more open."""
+        most = 4 if self._ratios else 2
+        return most if sum(len(sizes) > 1 for sizes in self.allowed.values()) > most else None
+
     def total(self, n: Mapping[str, int], facet: str) -> int:
         """How many different levels of a facet a design takes."""
         sizes = {**self.objects, **n, **self.scenario.pool}
@@ -93,11 +99,10 @@ class Problem:
         assert draws is not None
         return draws
 
-    @property
-    def _misses(self) -> int:
-        """The draws in which an assured design may fall short."""
+    def _misses(self, draws: int) -> int:
+        """Of so many draws, those in which an assured design may fall short."""
         assert self.assurance is not None
-        return int((1 - self.assurance) * len(self._draws) + 1e-9)  # so that 399.999... counts as 400
+        return int((1 - self.assurance) * draws + 1e-9)  # so that 399.999... counts as 400
 
     def chance(self, n: Mapping[str, int]) -> float:
         """That a design truly reaches the target."""
@@ -111,8 +116,8 @@ class Problem:
         for start in range(0, len(next(iter(n.values()))), _CHUNK):
             chunks = ({f: sizes[start : start + _CHUNK] for f, sizes in each.items()} for each in (n, least) if each)
             values = np.ascontiguousarray(self._drawn(*chunks))
-            values.partition(self._misses, axis=1)
-            found.append(values[:, self._misses].copy())
+            values.partition(place := self._misses(values.shape[1]), axis=1)
+            found.append(values[:, place].copy())
         return np.concatenate(found)
 
     def _value(self, n: Sizes, least: Sizes | None = None) -> Array:
@@ -133,7 +138,7 @@ class Problem:
             return np.nan_to_num(self._value(most, None if self.aim.rises else least)) >= needed
         is_met, needed = needed <= 0, np.maximum(needed, 1e-300)
         if self.assurance is not None:
-            return is_met | (ratios.reaching(most, needed) >= len(self._draws) - self._misses)
+            return is_met | (ratios.reaching(most, needed) >= len(self._draws) - self._misses(len(self._draws)))
         could = ratios.reaching(most, needed) > 0
         if any((most[facet] > least[facet]).any() for facet in most):
             could &= ~ratios.too_dear(most, least, cost, budget, needed)
