@@ -26,10 +26,13 @@ def _total(model: Model) -> float:
     return float(np.maximum(model.raw, 0.0).sum()) or np.nan
 
 
-def _lack(model: Model, suspects: Iterable[Effect], is_enough: Test, fixed: Effect) -> Lack:
+def _lack(model: Model, suspects: Iterable[Effect], is_enough: Test, fixed: Effect, measured: Effect) -> Lack:
     found, lattice = shortage(model, suspects, is_enough, fixed), model.lattice
     parents = {f: lattice.label(lattice.parents[f]) for f in found.has if lattice.parents[f]}
-    return Lack(found.short, found.has, found.needs, parents)
+    random = lattice.top - fixed - measured
+    is_error_left = len(random) > (1 if measured else 2)  # some facet must be the object
+    fixable = [f for f in found.needs if f in random and is_error_left and lattice.parents[f] <= fixed]
+    return Lack(found.short, found.has, found.needs, parents, fixable)
 
 
 def _weakest(model: Model, value: Callable[[Array], Array], fixed: Effect) -> Effect:
@@ -57,7 +60,7 @@ def _of_effects(
         widest = int(np.nanargmax(widths))
         suspects = [_weakest(model, lambda x: values(x)[..., widest], fixed)]
         suspects += compress(effects, is_empty)
-        lack = _lack(model, suspects, is_enough, fixed)
+        lack = _lack(model, suspects, is_enough, fixed, measured)
     return [
         Caveat({}, lack, [facet for facet in lack.short if facet in effect] or lack.short)
         if lack and empty
@@ -127,7 +130,7 @@ def of_projections(
             return all(width(*limits(case, draws, cut, grown)[name]) <= aim for case, name in tried)
 
         suspects = [_weakest(model, partial(_value, case, name), fixed) for case, name in tried]
-        lack = _lack(model, suspects, is_enough, fixed)
+        lack = _lack(model, suspects, is_enough, fixed, cases[0].measured)
         empty = Caveat({}, lack, lack.short)
     return {
         name: [empty if value > too_wide else rough if np.isfinite(value) else Caveat() for value in found]

@@ -330,6 +330,10 @@ def diagnose(
     notes = [
         remarks.NO_COMPOSITE_ROWS if note.code == "no_raw_data" and self._variables else note for note in made.notes
     ]
+    findings = tuple(replace(one, evidence=remarks.without_reml(one.evidence)) for one in made.findings)
     return replace(
-        made, notes=(*self.notes, remarks.of_weights(_named(request)), *notes), _inputs={"weights": _named(request)}
+        made,
+        findings=findings,
+        notes=(*self.notes, remarks.of_weights(_named(request)), *notes),
+        _inputs={"weights": _named(request)},
     )

@@ -7,7 +7,7 @@ from typing import Annotated, cast
 import numpy as np
 import pandas as pd
 
-from gtheory import arguments, options
+from gtheory import arguments, options, progress
 from gtheory.analyses.caveats import of_projections, of_sources
 from gtheory.analyses.dstudy import coefficient_method
 from gtheory.analyses.fitted import Fitted
@@ -114,6 +114,7 @@ def _reviewed(
         if case and observations and len(codes):
             turned = changes.turned(observations, fit, case, coefficient, facet, codes)
         facets[facet] = FacetFacts(levels.typical_noise, _camps(fit, levels), levels.examined, turned)
+    progress.announce("Diagnosis: intervals")
     row, overall = pd.Series(dtype=float), caveats.Caveat()
     if case:
         table = project([case])

@@ -145,7 +145,7 @@ def dstudy(
     limits.check(len(designs) * len(cuts), limits.GRID, "designs times cuts", "Give fewer.", GTheoryError)
     table, found = _by_design([_projected(designs, one) for one in cuts or [None]], cuts)
     notes = [
-        *remarks.of_projections(facts, table, model.kind.is_one_class),
+        *remarks.of_projections(facts, table, len(model.by_category) if model.kind.is_one_class else 0),
         *scenario_notes(designs[-1], self._fit, designs[:-1]),
         *(note for one in cuts for note in remarks.of_cut(facts, one, *score_range(model), model.span is not None)),
         *(note for one in cuts for note in _just_missed(designs, one)),

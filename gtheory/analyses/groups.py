@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtheory import limits
+from gtheory import limits, progress
 from gtheory.analyses.collection import Collection, Part
 from gtheory.analyses.result import Result, analysis
 from gtheory.analyses.scenario import facts_of
@@ -110,9 +110,10 @@ def _gathered(
     by: str, subjects: Iterable[tuple[str, Any]], analyse: Callable[[Any], Result], paths: tuple[str, ...]
 ) -> Groups:
     parts = []
-    for value, subject in subjects:
+    for place, (value, subject) in enumerate(subjects, start=1):
         try:
-            parts.append(Part(analyse(subject), {by: value}))
+            with progress.stage(f"{by} {quote(value)} (number {place:,})"):
+                parts.append(Part(analyse(subject), {by: value}))
         except (DataError, EstimationError) as error:
             raise DataError(f"Where {by} is {quote(value)}: {error}") from error
     everywhere = set.intersection(*(set(part.result.notes) for part in parts))

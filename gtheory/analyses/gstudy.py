@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 
-from gtheory import arguments, options
+from gtheory import arguments, options, progress
 from gtheory.analyses import saved
 from gtheory.analyses.caveats import of_components
 from gtheory.analyses.compare import compare
@@ -163,9 +163,13 @@ class GStudy(Fitted):
         return prose.method(self._study())
 
 
-def _notes(fit: Fit) -> tuple[Note, ...]:
+def _notes(fit: Fit, has_rows: bool = True) -> tuple[Note, ...]:
+    progress.announce("Intervals")
     found = zip(fit.lattice.labels, of_components(fit, *fit.intervals()[1:]), strict=True)
-    return (*fit_notes(fit.doubts), *caveats.notes({label: [caveat] for label, caveat in found}, "variance"))
+    return (
+        *fit_notes(fit.doubts, len(fit.by_category) if has_rows else None),
+        *caveats.notes({label: [caveat] for label, caveat in found}, "variance"),
+    )
 
 
 DesignText = Annotated[str | Design, options.Kind(check=lambda _, text: Design(text))]
@@ -232,7 +236,7 @@ def _from_table(kind: str, values: Any, design: str | Design, n: Any, mean: floa
     lattice, numbers = by_effect(design, "variances" if kind == "components" else kind, values, n)
     sizes = None if n is None and kind == "components" else Sizes.from_sizes(lattice, given_sizes(lattice, n, fewest=2))
     fit = published(lattice, numbers, sizes, are_mean_squares=kind == "mean_squares", mean=mean, **rules)
-    return GStudy(_notes(fit), fit, design=design, _inputs={"from": kind})
+    return GStudy(_notes(fit, has_rows=False), fit, design=design, _inputs={"from": kind})
 
 
 @analysis

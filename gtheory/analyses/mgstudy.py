@@ -195,7 +195,7 @@ def mgstudy(
             with worded():
                 fit = estimate(part, "anova", negative, confidence, seed)
         except GTheoryError as error:
-            raise type(error)(f"For the variable {quote(name)}: {error}") from error
+            raise type(error)(f"For the variable {quote(name)}: {remarks.without_reml(str(error))}") from error
         studies.append(GStudy((*part.notes, *fit_notes(fit.doubts)), fit, part, design=design, _inputs=rules))
     columns = [part.response.column(0) for part in variables.parts]
     model = covary(variables, [study._fit for study in studies], columns)

@@ -217,6 +217,7 @@ def _solved(problem: Problem, goal: Goal, sizes: dict[str, int] | None) -> tuple
         time_limit=problem.time_limit,
         objects={facet: problem.total({}, facet) for facet in scenario.lattice.primaries(scenario.measured)},
         caps=problem.caps,
+        most_to_assure=problem.most_to_assure,
         best=best,
         frontier=frontier,
         alternatives=alternatives.set_axis(pd.Index([rule_name(*rule) for rule in rules], name="rule")),
@@ -241,8 +242,8 @@ def _solved(problem: Problem, goal: Goal, sizes: dict[str, int] | None) -> tuple
         notes += remarks.of_cut(facts.scenario, cut, *score_range(scenario.model), scenario.model.span is not None)
     if sizes and all(sizes[f] == scenario.universe.get(f) for f in scenario.outside if f not in scenario.fixed):
         notes.append(remarks.WHOLE_UNIVERSE)
-    are_shares = scenario.model.kind.is_one_class and not vote
-    return facts, [*notes, *remarks.of_projections(facts.scenario, frontier, are_shares)]
+    classes = len(scenario.model.by_category) if scenario.model.kind.is_one_class and not vote else 0
+    return facts, [*notes, *remarks.of_projections(facts.scenario, frontier, classes)]
 
 
 @analysis

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gtheory import arguments
+from gtheory import arguments, progress
 from gtheory.analyses.collection import Part
 from gtheory.analyses.groups import Groups, for_each
 from gtheory.analyses.gstudy import from_components, from_mean_squares, gstudy
@@ -100,7 +100,8 @@ class _Run:
                 yield Part(self.done.setdefault(name, self.gstudy()), {})
             sections = self.study.get(name, ()) if name in REPEATABLE or name not in self.study else [self.study[name]]
             for number, section in enumerate(sections, start=1):
-                self.done[name] = self.section(name, dict(section))
+                with progress.stage(f"[{name}]"):
+                    self.done[name] = self.section(name, dict(section))
                 yield Part(self.done[name], {"number": number} if len(sections) > 1 else {})
 
     def idle_keys(self) -> list[Note]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gtheory import arguments
+from gtheory import arguments, progress
 from gtheory.analyses.fitted import Fitted
 from gtheory.analyses.request import cases, make_scenario
 from gtheory.analyses.result import Result, analysis
@@ -129,6 +129,7 @@ def scores(
     strata = ranked_within(case)
     named = lattice.ordered({*lattice.primaries(case.measured), *lattice.primaries(strata)})
     order, index = cell_index(observations, named)
+    progress.announce("Scores and their bands")
     table, decisions = _decided(case, score_table(case, observations).iloc[order].set_axis(index), chosen)
     facts = prose.ScoreFacts(
         scenario=facts_of(case),

@@ -35,5 +35,6 @@ def sequential_notes(observations: Observations, method: str, negative: str) -> 
         return (_REPLACED,)
     if not observations.layout.balanced:
         check_design(observations.layout)
-        raise Refusal("sequential_unbalanced", incomplete=_incomplete(observations))
+        categories = len(observations.response.categories) if observations.response.is_categorical else 0
+        raise Refusal("sequential_unbalanced", incomplete=_incomplete(observations), categories=categories)
     return ()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtheory import arguments
+from gtheory import arguments, progress
 from gtheory.analyses.result import Result, analysis, kept, origin, warn
 from gtheory.design.lattice import Array
 from gtheory.documents.document import Section
@@ -247,8 +247,12 @@ def spans(
             "No doc with a span was read by two coders, so there is no agreement to measure. Check `doc` and `coder`. "
             "For a corpus labelled once, check it for likely errors instead."
         )
+    progress.announce("Spans: overlaps")
     overlaps = Overlaps.of(marks)
-    found, units = _tables(marks, overlaps, confidence), align(marks, overlaps)
+    progress.announce("Spans: agreement")
+    found = _tables(marks, overlaps, confidence)
+    progress.announce("Spans: aligning")
+    units = align(marks, overlaps)
     decided, paths = _decided(units, decisions, coding)
     clashes = (int((~coefficients.clear_spans(marks, overlaps, by_label)).sum()) for by_label in (False, True))
     notes = remarks.of_spans(int((marks.panel == 1).sum()), int((marks.panel > 1).sum()), *clashes)

@@ -62,12 +62,13 @@ def showing_progress() -> Iterator[None]:
     with ExitStack() as stack:
         if sys.stderr.isatty():
             from rich.console import Console
+            from rich.text import Text
 
             status = Console(stderr=True).status("")
             stack.callback(status.stop)
 
             def show(message: str) -> None:
-                status.update(message)
+                status.update(Text("".join(filter(str.isprintable, message))))  # a user's names are not markup
                 status.start()
 
             stack.enter_context(progress.listening(show))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from gtheory import progress
 from gtheory.decisions.pooled import as_nested
 from gtheory.decisions.weights import Scenario, reliability
 from gtheory.design.lattice import Array
@@ -85,7 +86,7 @@ def _row(case: Scenario, cut: float | None, mean_variance: float, of_mean: Array
 def project(cases: Sequence[Scenario], cut: float | None = None) -> pd.DataFrame:
     """A row for each design. A `cut` needs the model's mean and sizes."""
     of_mean = (0.0, None) if cut is None else (cases[0].mean_variance(), mean_weights(cases[0]))
-    return pd.DataFrame([_row(case, cut, *of_mean) for case in cases])
+    return pd.DataFrame([_row(case, cut, *of_mean) for case in progress.counted("Intervals of design", cases)])
 
 
 def curve(case: Scenario) -> pd.DataFrame:

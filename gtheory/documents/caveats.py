@@ -20,6 +20,7 @@ class Lack:
     has: Mapping[str, float]
     needs: Mapping[str, int]  # empty if no study of a likely size would do
     parents: Mapping[str, str]  # of nested facets, whose sizes are for each parent
+    fixable: Sequence[str]  # of those in `needs`, the ones that `fixed` would accept
 
     def sizes(self, sizes: Mapping[str, float]) -> str:
         return join(count(n, f) + (f" per {self.parents[f]}" if f in self.parents else "") for f, n in sizes.items())
@@ -73,7 +74,7 @@ def _remedy(lack: Lack) -> str:
         return f"The data have {lack.sizes(lack.has)}, and even many more may not be enough."
     now = join(f"{n:,.1f}" if n % 1 else f"{n:,.0f}" for n in lack.has.values())
     text = f"If the estimates hold, data on about {lack.sizes(lack.needs)} (now {now}) would do."
-    if order := next(filter(is_order, lack.needs), None):
+    if order := next(filter(is_order, lack.fixable), None):
         text += f' If there are no other {plural(order)}, give `fixed="{order}"`, for the mean over all of them.'
     return text
 

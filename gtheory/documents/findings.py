@@ -9,6 +9,7 @@ import pandas as pd
 from gtheory.design.lattice import Effect
 from gtheory.design.roles import is_order
 from gtheory.documents import caveats
+from gtheory.documents.remarks.models import use_reml
 from gtheory.documents.remedies import level_remedy, meaning, pattern_claim, rate_remedy, remedy
 from gtheory.documents.review import ReviewFacts
 from gtheory.documents.scenario import ScenarioFacts, describe, purpose
@@ -68,7 +69,9 @@ def _overall(review: ReviewFacts, facts: ScenarioFacts) -> Finding:
         )
     evidence = f"{evidence} {caveats.summary([review.overall_caveat])}".strip()
     if review.is_doubtful:
-        evidence += ' These ANOVA figures, and the sources below, are doubtful: use `method="reml"`.'
+        evidence += (
+            f" These ANOVA figures, and the sources below, are doubtful: use {use_reml(len(review.categories))}."
+        )
     return Finding("overall", name, message, evidence if np.isfinite(value) else "")
 
 

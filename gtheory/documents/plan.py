@@ -27,6 +27,7 @@ class PlanFacts:
     time_limit: float | None
     objects: Mapping[str, float]  # how many there are in all
     caps: Mapping[str, int]  # the largest size of each random facet that `n`, `pool` or `universe` keeps from growing
+    most_to_assure: int | None  # the sizes that may be left open with assurance, where this plan leaves more
     best: pd.DataFrame  # one row, or none
     frontier: pd.DataFrame
     alternatives: pd.DataFrame

@@ -115,7 +115,8 @@ def remedy(lattice: Lattice, effect: Effect, measured: Effect, is_label: bool, m
             return _presentation(facets)
         return f"Clarify {what}, or average over more {plural(_labeller(others) or others[-1])}."
     if order := next(filter(is_order, facets), None):
-        return f'{_presentation(facets)} For the reliability of that mean, give `fixed="{order}"`.'
+        fix = f' For the reliability of that mean, give `fixed="{order}"`.'
+        return _presentation(facets) + fix * (not lattice.parents[order] and bool(lattice.top - measured - {order}))
     if advice := _presentation(facets):
         return advice
     if coder := _labeller(facets):

@@ -11,6 +11,7 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 
+from gtheory import progress
 from gtheory.design.lattice import Array
 from gtheory.labels.votes import Votes
 
@@ -61,7 +62,8 @@ def fit_confusions(votes: Votes) -> Confusions:
     given = sparse.csr_array((np.ones(len(cells)), (items.codes, cells)), (items.size, votes.coders.size * size))
     beliefs = np.zeros((size, items.size))  # this way round, since sums along a short last axis are slow
     beliefs[votes.answer, votes.owner] = votes.tallies.counts / items.counts[votes.owner]
-    for _ in range(_MOST_STEPS):
+    for step in range(_MOST_STEPS):
+        progress.announce(f"Final labels: step {step + 1}")
         counts = (given.T @ beliefs.T).reshape(-1, size, size)  # coders by labels by true classes
         pooled = counts.sum(axis=0) + 0.5
         counts += _PRIOR_LABELS * pooled / pooled.sum(axis=0)

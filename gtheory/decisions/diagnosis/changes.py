@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gtheory import progress
 from gtheory.decisions.pooled import companions
 from gtheory.decisions.weights import Scenario, reliability
 from gtheory.design.lattice import Array, Effect
@@ -41,7 +42,9 @@ def without_levels(
     if fit.method == "reml":
         values = np.clip(values + case.value(coefficient) - _refitted(observations, "anova", case, coefficient), 0, 1)
         cost = (observations.layout.rows + _OVERHEAD) * len(fit.lattice.effects) * max(len(fit.by_category), 1)
-        for code in np.flatnonzero(flagged) if flagged.sum() * cost <= _REFIT_WORK else ():
+        for code in (
+            progress.counted("Diagnosis: refit", np.flatnonzero(flagged)) if flagged.sum() * cost <= _REFIT_WORK else ()
+        ):
             rest = observations.take(np.flatnonzero(observations.layout.of(facet).codes != code))
             values[code] = _refitted(rest, "reml", case, coefficient)
     return values

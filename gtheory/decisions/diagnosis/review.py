@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from gtheory import progress
 from gtheory.decisions.diagnosis import changes
 from gtheory.decisions.diagnosis.cells import hardest_items, interaction_cells, lowest_rates
 from gtheory.decisions.diagnosis.levels import Levels, examine
@@ -33,6 +34,7 @@ def _levels(
     """Each facet outside the object whose levels can be compared, with the gain from leaving each level out."""
     measured, fixed = (case.measured, case.fixed) if case else (frozenset(), frozenset())
     for facet in (facet for facet in fit.lattice.named if facet not in measured):
+        progress.announce(f"Diagnosis: each {facet}")
         is_panel = case is not None and facet in parts.repeats
         if levels := examine(observations, fit, facet, fixed, is_rate=case is None, is_panel=is_panel):
             table = levels.table
@@ -80,6 +82,7 @@ def review(
         found = dict(_levels(fit, observations, case, coefficient, parts))
         if case is None:
             _flag_rates(found, fit, sources)
+        progress.announce("Diagnosis: cells and items")
         cells = [*(levels.label_cells for levels in found.values()), *_cells(fit, levelled, sources)]
         items = _items(observations, parts, found) if case else lowest_rates(observations, parts.unit)
     levels = _stack([levels.table for levels in found.values()], _LEVEL_COLUMNS)

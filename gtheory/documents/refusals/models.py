@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from gtheory import limits
+from gtheory.documents.remarks.models import use_reml
 from gtheory.errors import DataError, EstimationError, GTheoryError
 from gtheory.wording import count, join, plural, quoted
 
@@ -16,11 +17,11 @@ def aliased_effects(effects: list[str]) -> GTheoryError:
     return EstimationError(f"{cause} Fill more of the design's cells, or leave a facet out.")
 
 
-def sequential_unbalanced(incomplete: tuple[str, list[str], int] | None = None) -> GTheoryError:
+def sequential_unbalanced(incomplete: tuple[str, list[str], int] | None = None, categories: int = 0) -> GTheoryError:
     """`incomplete` is a facet, its levels without which the data are balanced, and the rows that they hold."""
     text = (
         '`negative="sequential"` needs balanced data, and these are not. The nearest thing is REML, which keeps every '
-        'row and, like that rule, holds components at 0 while it estimates the others: add `method="reml"`.'
+        f"row and, like that rule, holds components at 0 while it estimates the others: use {use_reml(categories)}."
     )
     if incomplete:
         facet, levels, rows = incomplete

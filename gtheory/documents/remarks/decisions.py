@@ -5,6 +5,7 @@ from math import prod
 
 import pandas as pd
 
+from gtheory import limits
 from gtheory.documents.scenario import ScenarioFacts, describe_sizes
 from gtheory.notes import Note
 from gtheory.wording import count, figure, join, plural
@@ -28,7 +29,8 @@ WHOLE_UNIVERSE = Note(
 )
 
 
-def of_projections(facts: ScenarioFacts, table: pd.DataFrame, are_votes: bool) -> Iterator[Note]:
+def of_projections(facts: ScenarioFacts, table: pd.DataFrame, votes: int) -> Iterator[Note]:
+    """`votes` is the number of labels to vote for, or 0 where the figures are not of votes."""
     if table[["generalizability", "dependability"]].isna().any(axis=None):
         message = (
             "A coefficient is undefined: its universe and error variances add up to "
@@ -39,10 +41,12 @@ def of_projections(facts: ScenarioFacts, table: pd.DataFrame, are_votes: bool) -
         objects = facts.lattice.label(facts.measured)
         message = f"The G-study found no variance between the objects ({objects}), so no design can tell them apart."
         yield Note("no_universe_variance", message, warning=True)
-    if are_votes:
+    if votes:
+        merge = f"once rare labels are joined with `merge` until at most {limits.VOTE_CATEGORIES} are left, "
         message = (
             "These figures describe the mean of several labels (their vote shares). A majority vote is less reliable "
-            "than that; `reproducibility` gives the chance that another panel would vote otherwise."
+            f"than that; {merge * (votes > limits.VOTE_CATEGORIES)}"
+            "`reproducibility` gives the chance that another panel would vote otherwise."
         )
         yield Note("majority_vote", message)
 

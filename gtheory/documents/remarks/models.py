@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from gtheory import limits
 from gtheory.notes import Note
 from gtheory.wording import count, figure, join
 
@@ -22,7 +23,13 @@ _DO_NOT_REPORT = (
 _WARNINGS = {"reml_recommended", "perfect_fit", "reml_not_unique", "constant_scores", "impossible_mean_square"}
 
 
-def _message(code: str, facts: Mapping[str, Any]) -> str:
+def use_reml(categories: int) -> str:
+    """How to ask for REML, for data with so many categories."""
+    merge = f", after joining rare labels with `merge` until at most {limits.REML_CATEGORIES} are left"
+    return '`method="reml"`' + merge * (categories > limits.REML_CATEGORIES)
+
+
+def _message(code: str, facts: Mapping[str, Any], reml: str | None) -> str:
     what, effects = "the scores" if facts.get("is_single") else "at least one category", join(facts.get("effects", ()))
     match code:
         case "reml_recommended":
@@ -31,7 +38,7 @@ def _message(code: str, facts: Mapping[str, Any]) -> str:
                 reason = f"the error variance came out negative ({figure(facts['error'])})"
             elif facts["is_sparse"]:
                 reason = f"only {figure(100 * facts['fill'], 2)}% of the design's cells hold a score"
-            return f'The ANOVA estimates are doubtful: {reason}. REML suits such data better; use `method="reml"`.'
+            return f"The ANOVA estimates are doubtful: {reason}. REML suits such data better; use {reml}."
         case "perfect_fit":
             return (
                 f"The fit is perfect: the design's effects reproduce {what} with no error left, and with so few scores "
@@ -57,7 +64,9 @@ def _message(code: str, facts: Mapping[str, Any]) -> str:
             if not facts["is_large"]:
                 return f"{text} Small ones are sampling error around a component near 0."
             cause = "the study is small or the design does not fit"
-            return f'{text} One is over a tenth of the total in size, so {cause}; compare `method="reml"`.'
+            return f"{text} One is over a tenth of the total in size, so {cause}" + (
+                f"; compare {reml}." if reml else "."
+            )
         case "no_error_observed":
             return "No error variance was observed. Intervals allow at most for a few misses of the smallest size."
         case "few_levels":
@@ -77,5 +86,9 @@ def _message(code: str, facts: Mapping[str, Any]) -> str:
     raise KeyError(code)
 
 
-def fit_notes(doubts: Iterable[tuple[str, Mapping[str, Any]]]) -> tuple[Note, ...]:
-    return tuple(Note(code, _message(code, facts), facts.get("is_large", code in _WARNINGS)) for code, facts in doubts)
+def fit_notes(doubts: Iterable[tuple[str, Mapping[str, Any]]], categories: int | None = 0) -> tuple[Note, ...]:
+    """`categories` is None where there are no rows to fit again."""
+    reml = None if categories is None else use_reml(categories)
+    return tuple(
+        Note(code, _message(code, facts, reml), facts.get("is_large", code in _WARNINGS)) for code, facts in doubts
+    )

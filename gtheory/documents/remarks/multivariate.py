@@ -16,12 +16,16 @@ NO_COMPOSITE_ROWS = Note(
 _NO_REML = "a G-study of each variable by REML"  # in place of an option that this analysis lacks
 
 
+def without_reml(text: str) -> str:
+    return text.replace('`method="reml"`', _NO_REML)
+
+
 def of_study(by_variable: Mapping[str, Sequence[Note]], improper: Sequence[str]) -> tuple[Note, ...]:
     """Each of the variables' notes once. One that only some variables have says which."""
     holders: dict[Note, list[str]] = {}
     for name, notes in by_variable.items():
         for note in notes:
-            note = replace(note, message=note.message.replace('`method="reml"`', _NO_REML))
+            note = replace(note, message=without_reml(note.message))
             holders.setdefault(note, []).append(name)
     found = [
         note if len(names) == len(by_variable) else replace(note, message=f"{join(names)}: {note.message}")

@@ -56,7 +56,9 @@ def _plan_points(plan: PlanFacts) -> Iterator[tuple[str, str]]:
         yield f"Each takes a time of {row['time']:,g}{limit}.", ""
     if np.isfinite(chance := row["probability"]):
         shown = "99% or more" if chance > 0.99 else f"{chance:.0%}"
-        advice = "" if plan.assurance or chance >= _SAFE else f"For a safer design, give `assurance`, such as {_SAFE}."
+        fewer = f", and fix all but {plan.most_to_assure} of the sizes in `n`" if plan.most_to_assure else ""
+        advice = f"For a safer design, give `assurance`, such as {_SAFE}{fewer}."
+        advice = "" if plan.assurance or chance >= _SAFE else advice
         yield f"The probability that it truly reaches the target is {shown}.", advice
     if plan.target and rules["cost"].min() < row["cost"] * (1 - 1e-9):  # by more than rounding
         rule, own = rules.loc[rules["cost"].idxmin()], rules.iloc[0]

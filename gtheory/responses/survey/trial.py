@@ -1,9 +1,11 @@
 """A reading is tried on the table before it is proposed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from gtheory import limits
 from gtheory.errors import GTheoryError
 from gtheory.io.table import Table, encode
 from gtheory.notes import Note
@@ -24,7 +26,10 @@ def try_out(table: Table, reading: Reading, facets: Sequence[str]) -> tuple[list
     notes: list[Note] = []
     try:
         for part in parts:
-            notes += read_observations(part, facets, reading.label, coding, "replicates", "").notes
+            rows = read_observations(part, facets, reading.label, coding, "replicates", "")
+            notes += rows.notes
+            if rows.response.is_categorical and len(rows.response.categories) > limits.REML_CATEGORIES:
+                reading = replace(reading, method=None)
     except GTheoryError as error:
         return [], [Note("reading_problem", str(error), warning=True)]
     return [reading], [note for note in notes if note.warning]
