@@ -1,33 +1,93 @@
-"""From a file to a table, and from a result to a file: time and memory.
+"""From a file to a table, and from a result to a file. Times are CPU seconds, summed over threads.
 
-python benchmarks/files.py
+python benchmarks/files.py [classes|reading|unused|records|writing]...
 """
 
+import json
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
 import pandas as pd
-from common import crowd, header, seconds, with_classes
-from speed import FOLDER, compare, fit, memory
+from common import crowd, gt, header, peak_gb, row, with_classes
+
+ROLES = "item='item', coder='coder', label='label'"
 
 
-def files():
+def cpu_seconds(work, repeats=5):
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def compare(work, peer, ours, theirs, aim="none", code=None):
+    peak = f", {peak_gb(code):.2f} GB" if code else ""
+    row(work, peer, f"{ours:.3g}", f"{theirs:.3g}", f"{ours / theirs:.2f} times as long{peak}", aim)
+
+
+def components(data, score="score", **options):
+    return gt.gstudy(data, "item x coder", score=score, **options).components
+
+
+def classes(folder):
     table = with_classes(crowd(200_000, 2000, 5, text=True), 1000)
-    peak = memory("gt.gstudy(with_classes(crowd(200_000, 2000, 5, text=True), 1000), 'item x coder', score='label')")
-    compare(
-        "1M labels in 1,000 categories",
-        "itself on scores",
-        seconds(fit(table, score="label")),
-        seconds(fit(table)),
-        "at most 5, 1 GB",
-        peak,
-    )
-    path = FOLDER / "million.csv"
+    ours, theirs = (cpu_seconds(partial(components, table, score, confidence=None)) for score in ("label", "score"))
+    code = "gt.gstudy(with_classes(crowd(200_000, 2000, 5, text=True), 1000), 'item x coder', score='label')"
+    compare("1M labels in 1,000 categories", "itself on scores", ours, theirs, "at most 5, 1 GB", code)
+
+
+def reading(folder):
+    table, path = crowd(200_000, 2000, 5, text=True), folder / "million.csv"
     for kind, digits in (("whole scores", 0), ("scores to 4 decimals", 4)):
-        table[["item", "coder", "score"]].to_csv(path, index=False, float_format=f"%.{digits}f")
-        theirs = seconds(lambda: pd.read_csv(path))
-        for intervals, confidence in (("no intervals", None), ("intervals", 0.95)):
-            ours = seconds(lambda confidence=confidence: fit(path, confidence=confidence)().components)
-            compare(f"1M-row CSV to table, {kind}, {intervals}", "pandas.read_csv", ours, theirs, "at most 3")
+        table.to_csv(path, index=False, float_format=f"%.{digits}f")
+        ours, theirs = cpu_seconds(partial(components, path)), cpu_seconds(partial(pd.read_csv, path, engine="c"))
+        compare(f"1M-row CSV to table with intervals, {kind}", "pandas' C reader", ours, theirs, "at most 2")
+
+
+def unused(folder):
+    table, path = crowd(200_000, 2000, 5, text=True), folder / "text.csv"
+    with path.open("w") as stream:
+        stream.write("item,coder,score,text\n")
+        words = "some words, " * 22
+        stream.writelines(f'{i},{c},{s:.4f},"{words}{k}"\n' for k, i, c, s in table.itertuples())
+    ours, theirs = cpu_seconds(partial(components, path), 2), cpu_seconds(partial(pd.read_csv, path, engine="c"), 2)
+    code = f"gt.gstudy({str(path)!r}, 'item x coder', score='score')"
+    work = f"The same with a column of text, {path.stat().st_size / 1e6:.0f} MB"
+    compare(work, "pandas' C reader", ours, theirs, "at most 2", code)
+
+
+def records(folder):
+    rows, path = crowd(2000, 50, 5).to_dict("records"), folder / "records.json"
+    path.write_text(json.dumps([record | {"more": {f"key{k}": "x"}} for k, record in enumerate(rows)]))
+    ours = cpu_seconds(partial(gt.read, path), 1)
+    theirs = cpu_seconds(lambda: pd.json_normalize(json.loads(path.read_text())), 1)
+    work = "10,000 JSON records with distinct inner keys, read"
+    compare(work, "pandas.json_normalize", ours, theirs, code=f"gt.read({str(path)!r})")
+
+
+def writing(folder):
+    labels = "with_classes(crowd(200_000, 2000, 5, text=True), 50)"
+    for name, call, table in (
+        ("Agreement", f"gt.agreement({labels}, {ROLES})", "items"),
+        ("Final labels", f"gt.final_labels({labels}, {ROLES})", "labels"),
+    ):
+        result = eval(call)
+        frame = getattr(result, table)
+        for suffix, peer in (("json", partial(frame.to_json, orient="records", indent=1)), ("csv", frame.to_csv)):
+            options = {"path": str(folder / f"{table}.{suffix}"), "table": table if suffix == "csv" else None}
+            ours, theirs = cpu_seconds(partial(result.save, **options), 2), cpu_seconds(peer, 1)
+            work = f"{name}, 200,000 items and 50 labels, saved as {suffix.upper()}"
+            compare(work, f"pandas, the table of {table}", ours, theirs, code=f"{call}.save(**{options})")
 
 
 if __name__ == "__main__":
     header("Work", "Peer", "Ours (s)", "Peer (s)", "Result", "Aim")
-    files()
+    for part in (classes, reading, unused, records, writing):
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            with tempfile.TemporaryDirectory() as name:
+                part(Path(name))

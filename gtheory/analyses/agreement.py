@@ -309,7 +309,7 @@ def agreement(
     coding = Coding.checked(scale, order, missing, merge, empty)
     if len(compare) > 2:
         raise GTheoryError("`compare` takes two contexts, as in A,B, or one to test against all the data.")
-    table = load_table(data, where, exclude)
+    table = load_table(data, where, exclude, columns=[*item, *by, coder, occasion, label])
     contexts = [name for name in by if table.column(name).name != table.column(label).name]
     if not item:
         raise GTheoryError("`item` must name the column, or columns, that say what was labelled.")

@@ -217,7 +217,8 @@ def final_labels(
         confidence: The level of the coders' intervals, or None for no intervals.
         seed: The same seed settles the last ties the same way.
     """
-    coding, table = Coding.checked(scale, order, missing, merge, None), load_table(data, where, exclude)
+    coding = Coding.checked(scale, order, missing, merge, None)
+    table = load_table(data, where, exclude, columns=[*item, coder, label])
     ballots = read_ballots(table, list(item), coder, label, coding, duplicates, categories)
     given = {"gold": gold, "decisions": decisions, "suggestions": suggestions}
     read = {k: read_answers(v, k, len(item), coding, k == "suggestions") for k, v in given.items() if v is not None}

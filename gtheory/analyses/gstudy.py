@@ -219,7 +219,7 @@ def gstudy(
         seed: The same seed gives the same intervals.
     """
     design, coding = Design(design), Coding.checked(scale, order, missing, merge, empty)
-    table = load_table(data, where=where, exclude=exclude, scores=score if coding.is_plain else None)
+    table = load_table(data, where, exclude, score if coding.is_plain else None, [*design._lattice.facets, score])
     observations = without_effects(observe(table, design, score, coding, duplicates), arguments.names(drop))
     with offering_drop(observations):
         replaced = sequential_notes(observations, method, negative)

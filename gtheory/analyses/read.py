@@ -14,7 +14,7 @@ from gtheory.design.design import Design
 from gtheory.errors import DataError
 from gtheory.io.files import ORIGIN, Data, PathLike, Source, load_table
 from gtheory.io.frames import ArrowTable
-from gtheory.io.table import Table, encode, holds_empty_list
+from gtheory.io.table import RARE_KEY, Table, encode, holds_empty_list, sparse
 from gtheory.options import (
     Column,
     Columns,
@@ -29,6 +29,10 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d*[1-9]|\.0)?")
 
 def _typed(table: Table, name: object, column: pd.Series) -> pd.Series:
     """Trimmed text with blanks missing, or numbers where they would be written back as they were read."""
+    if column.dtype == RARE_KEY:
+        held = _typed(table, name, pd.Series(column.array.sp_values, dtype=object)).to_numpy()
+        kind = pd.SparseDtype(object if held.dtype == object else float)
+        return sparse(held, column.array.sp_index.indices, len(column), kind)
     book = table.codebooks.get(name)
     if column.dtype != object and (book is None or not isinstance(column.dtype, pd.StringDtype)):
         return column

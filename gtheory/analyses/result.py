@@ -1,13 +1,14 @@
 """What every result can do: give its tables, render, save and plot."""
 
 import inspect
-import json
+import io
 import os
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import wraps
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, Union, cast, get_args, get_origin
 
@@ -39,6 +40,7 @@ _RENDERERS: dict[str, Callable[[Document], str]] = {
     "latex": render_latex,
     "html": render_html,
 }
+_OPENED_AGAIN = ("gstudy", "mgstudy")
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 
@@ -174,17 +176,24 @@ class Result:
             "schema_version": SCHEMA_VERSION,
             "kind": self._KIND,
             "gtheory_version": VERSION,
-            "inputs": export.plain(self._inputs),
-            "results": export.plain(results),
+            "inputs": self._inputs,
+            "results": results,
             "notes": [asdict(note) for note in self.notes],
         }
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON holds it: unrounded, with None for an undefined number."""
-        record = self._record(self._results())
-        if self._KIND in ("gstudy", "mgstudy"):  # the results that are opened again
+        record = export.plain(self._record(self._results()))
+        if self._KIND in _OPENED_AGAIN:
             record["inputs"]["checksum"] = export.checksum(record)
         return record
+
+    def _json(self, table: str | None) -> Iterator[str]:
+        if table is not None:
+            record = self._record({table: self._named(table)})
+        else:
+            record = self.to_dict() if self._KIND in _OPENED_AGAIN else self._record(self._results())
+        return chain(export.json_pieces(record), "\n")
 
     def render(
         self, format: str = "text", *, table: str | None = None, width: int | None = None, flags: Collection[str] = ()
@@ -198,8 +207,7 @@ class Result:
             flags: For text under a command: its flags, to be named in place of keywords. The notes are then left out.
         """
         if arguments.choice("format", format, arguments.FORMATS) == "json":
-            record = self.to_dict() if table is None else self._record({table: self._named(table)})
-            return json.dumps(record, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+            return "".join(self._json(table))
         if format == "csv":
             return export.to_csv(self._main_table() if table is None else self._named(table))
         document = self._document(table)
@@ -238,7 +246,10 @@ class Result:
         write_file(target, self._content(format, table), self._paths)
 
     def _content(self, format: str, table: str | None) -> bytes:
-        return self.render(format, table=table).encode(errors="backslashreplace")
+        content = io.BytesIO()
+        for piece in self._json(table) if format == "json" else [self.render(format, table=table)]:
+            content.write(piece.encode(errors="backslashreplace"))
+        return content.getvalue()
 
     def plot(self, ax: Any = None, *, chart: str | None = None) -> Any:
         """Draw the main chart, or the one named, and return the matplotlib Axes."""

@@ -76,7 +76,7 @@ def _check_no_work(path: Path, content: bytes, is_sheet: bool) -> None:
     """A sheet replaces only an empty sheet. Other output also replaces what is no sheet, or is headed as it is."""
     with path.open("rb") as stream:
         start = stream.read(20_000)
-        is_alike = start.partition(b"\n")[0] == content.partition(b"\n")[0]
+        is_alike = start.partition(b"\n")[0] == content[:20_001].partition(b"\n")[0]
         if not start or (not is_sheet and (is_alike or not _is_sheet(start, path.suffix))):
             return
         old = start + stream.read()

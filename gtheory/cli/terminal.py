@@ -95,9 +95,9 @@ def deliver(given: dict[str, Any], compute: Callable[[dict[str, Any]], Any]) -> 
             raise GTheoryError("`chart` is for .png, .svg and .pdf files. Name one with `output`.")
         with showing_progress():
             result = compute(given)
-        if path:
-            result.save(path, table=table, chart=chart, format=format)
-        else:
+            if path:
+                result.save(path, table=table, chart=chart, format=format)
+        if not path:
             _print(result, format or "text", table)
         for note in result.notes:
             tell("Warning" if note.warning else "Note", note.message)

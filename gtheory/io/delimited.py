@@ -4,22 +4,29 @@ import csv
 import io
 import re
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 
-from gtheory import limits
+from gtheory import limits, progress
+from gtheory.design.lattice import Array
 from gtheory.errors import DataError
-from gtheory.io.grid import SAMPLE_ROWS, from_grid, header_rows, headings, titles_note
-from gtheory.io.table import Table
+from gtheory.io import packed
+from gtheory.io.grid import SAMPLE_ROWS, TOTAL, from_grid, header_rows, headings, may_be_decoration, titles_note
+from gtheory.io.numbers import looks_numeric
+from gtheory.io.table import Partial, Table, Wanted, as_text
 from gtheory.notes import Note
 from gtheory.wording import count, quote
 
 _SEPARATORS = "\t;,"
-_LARGE = 2_000_000  # characters
+_ANNOUNCED_BYTES = 10_000_000
+_OPENING = "S24"  # of the first column, which is enough to know the heading of a totals row
 _SAMPLE_CHARACTERS = 130_000
 _FIRST_LINES = re.compile(r"(?:[^\r\n]*+[\r\n]*+){10}")  # are sampled however long they are
+_FIRST_LINES_OF_BYTES = re.compile(_FIRST_LINES.pattern.encode())
 _ODD_QUOTE = re.compile(r'"(?<![^\t\r\n ]")(?![^"\t\r\n]*+" *+(?:[\t\r\n]|\Z))')
 _QUOTED_CELL = re.compile(r'"(?:[^"]++|"")*+"(?= *+(?:[\t\r\n]|\Z))')
 _CELL, _LINE = re.compile(r"[^\t\r\n]*"), re.compile(r"[^\r\n]*")
@@ -81,70 +88,155 @@ def _fit(text: str, separator: str) -> tuple[float, bool]:
     return usual[0][1] / len(widths), widths[0] > 1
 
 
-def _body(text: str, separator: str, skipped: int, width: int, numeric: int | None) -> pd.DataFrame:
-    """The rows below the header, as text but for the `numeric` column."""
-    return pd.read_csv(
-        io.BytesIO(text.encode()),
-        sep=separator,
-        header=None,
-        skiprows=skipped,
-        names=range(width),
-        dtype={column: float if column == numeric else object for column in range(width)},
-        na_filter=numeric is not None,
-        keep_default_na=False,
-        na_values={numeric: [""]} if numeric else None,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
+class _Announced(io.BytesIO):
+    """Bytes that say how far they have been read."""
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
+        self.size, self.said = len(content), 0
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self.tell() - self.said >= _ANNOUNCED_BYTES:
+            self.said = self.tell()
+            progress.announce(f"Reading the file: {self.said / self.size:.0%} of {self.size / 1e6:,.0f} MB")
+        return super().read(size)
+
+    read1 = read  # which older versions of pandas call
 
 
-def _body_with_numbers(text: str, separator: str, skipped: int, width: int, numeric: int) -> pd.DataFrame | None:
-    """A shortcut for large files, taken only where the column holds what would be read as these numbers anyway."""
-    try:
-        body = _body(text, separator, skipped, width, numeric)
-    except ValueError:
-        return None
-    values = body[numeric].to_numpy()
-    if ((values == 0) | (values == 1)).any():  # pandas reads TRUE and FALSE as these, if a stretch holds nothing else
-        letters = text.encode().translate(bytes(range(256)).lower(), bytes(range(65)))
-        if b"true" in letters or b"false" in letters:
+@dataclass(frozen=True)
+class _Grid:
+    """A file whose layout is known, and whose rows are still to be parsed."""
+
+    content: bytes
+    separator: str
+    first_row: int  # the number of the first line of `content`
+    sample: list[list[str]]
+    head: slice
+    names: list[str]
+
+    @property
+    def width(self) -> int:
+        return max(map(len, self.sample))
+
+    def body(self, dtypes: Sequence[str]) -> pd.DataFrame:
+        """The rows below the header, by their numbers."""
+        try:
+            body = pd.read_csv(
+                _Announced(self.content),
+                sep=self.separator,
+                header=None,
+                skiprows=self.head.stop,
+                names=range(self.width),
+                dtype=dict(enumerate(dtypes)),
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            if long := re.search(r"in line (\d+), saw (\d+)", str(error)):
+                raise DataError(f"Row {long[1]} has {long[2]} cells, more than the header. {_ADVICE}") from error
+            opened = re.search(r"starting at row (\d+)", str(error))
+            row = int(opened[1]) + self.first_row if opened else None
+            problem = f"A quotation mark in row {row} is never closed" if opened else str(error)
+            raise DataError(f"{problem.strip()}. Correct it and save the table again.") from error
+        if not isinstance(body.index, pd.RangeIndex):  # pandas takes a first row's extra cells for an index
+            raise DataError(f"Row {self.first_row + self.head.stop} has more cells than the header. {_ADVICE}")
+        body.index += self.first_row + self.head.stop
+        return body
+
+    def whole(self) -> Table:
+        body, size = self.body(["object"] * self.width), len(self.names)
+        for column in range(size, self.width):
+            extra = body[(body[column].str.strip() != "") & ~body[0].str.startswith("# ")]
+            if len(extra):
+                found = f"Row {extra.index[0]} has more cells than the header's {size}"
+                raise DataError(f"{found}, from {quote(extra[column].iloc[0])}. {_ADVICE}")
+        return from_grid(self.names, body.iloc[:, :size])
+
+    def cells(self, places: Collection[int]) -> tuple[list[Array], pd.Index]:
+        """These columns in full and the openings of the others, and the numbers of the rows."""
+        rows = self.sample[self.head.stop :]
+        dtypes = [
+            packed.dtype_for([row[j] for row in rows if j < len(row)]) if j in places else "S1" if j else _OPENING
+            for j in range(self.width)
+        ]
+        while True:
+            body = self.body(dtypes)
+            cells = [np.ascontiguousarray(body[j], dtype=dtype) for j, dtype in enumerate(dtypes)]
+            if not (cut := [j for j in places if packed.is_cut(cells[j])]):
+                return cells, body.index
+            dtypes = ["object" if j in cut else dtype for j, dtype in enumerate(dtypes)]
+
+    def part(self, wanted: Wanted) -> Table | None:
+        """The columns in use, unless only the others could show which rows and columns are data."""
+        names = list(map(as_text, self.names))
+        places = wanted.places(names)
+        if not places or self.width > len(names) or len(self.sample) <= self.head.stop:
             return None
-    return body
+        cells, index = self.cells(places)
+        columns = {j: packed.as_unread(column) for j, column in enumerate(cells) if j not in places}
+        for j in places:
+            values = packed.as_numbers(cells[j]) if j and names[j] == wanted.scores else None
+            columns[j] = packed.as_categories(cells[j]) if values is None else values
+        body = pd.DataFrame(dict(sorted(columns.items())), index=index, copy=False)
+        if not _is_plain(names, cells, body, places):
+            return None
+        table = from_grid(self.names, body)
+        return replace(table, partial=Partial(wanted, self.whole))
 
 
-def read_delimited(text: str, scores: str | None = None, header: int | None = None) -> Table:
-    """`scores` names a column that may be parsed as numbers straight away. `header` is the number of header rows."""
-    first_row = 1
+def _is_plain(names: Sequence[str], cells: Sequence[Array], body: pd.DataFrame, places: Collection[int]) -> bool:
+    """Whether the cells at hand show that every row is data or empty, and which columns without a name hold any."""
+    filled = np.zeros(len(body), dtype=bool)
+    for name, column in zip(names, cells, strict=True):
+        filled |= (own := packed.is_filled(column))
+        if not name and own.any() and not np.char.isalnum(column.astype("S1")).any():
+            return False
+    if not filled.any():
+        return False
+    last = cells[0][len(filled) - 1 - filled[::-1].argmax()]
+    opening = last.decode(errors="ignore") if isinstance(last, bytes) else last
+    if not opening[:1].strip() or TOTAL.fullmatch(as_text(opening)):
+        return False
+    texts = [j for j in places if body[j].dtype != float]
+    for j in set(places).difference(texts):
+        filled &= np.isnan(body[j].to_numpy()) | looks_numeric(names[j])
+    doubtful = np.flatnonzero(filled)
+    for j in sorted(texts, key=lambda j: len(body[j].array.categories)):
+        codes, levels = body[j].array.codes[doubtful], body[j].array.categories.to_numpy()
+        odd = [code for code in pd.unique(codes) if may_be_decoration(levels[code], names[j])]
+        doubtful = doubtful[np.isin(codes, odd)]
+    return not len(doubtful)
+
+
+def opening_of(content: bytes) -> str:
+    """Enough of the text to judge its layout by: more than any sample takes, if there is more."""
+    first = _FIRST_LINES_OF_BYTES.match(content)
+    return content[: (first.end() if first else 0) + 12 * _SAMPLE_CHARACTERS].decode(errors="ignore")
+
+
+def read_delimited(content: bytes, wanted: Wanted | None = None, header: int | None = None) -> Table:
+    """`content` is valid UTF-8. `header` is the number of header rows."""
+    text, first_row, marks = opening_of(content), 1, 0
     if declared := re.match(r'"?sep=(.)"?[\r\n]+', text):
-        separator, text, first_row = declared[1], text[declared.end() :], 2
+        separator, content, first_row = declared[1], content[len(declared[0].encode()) :], 2
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(text, candidate))
-    text, marks = _quotes_kept(text) if separator == "\t" else (text, 0)
+    if separator == "\t" and b'"' in content:
+        text, marks = _quotes_kept(content.decode())
+        content = text.encode() if marks else content
+    text = opening_of(content)
     sample = _sample(text, separator)
     if not sample and text:
         raise DataError("Its first cell is too long to be a heading. Check the separators and quotation marks.")
     limits.check_columns(max(map(len, sample), default=0))
-    head, width, body = header_rows(sample, header), max(map(len, sample)), None
+    head = header_rows(sample, header)
     names = headings(sample[head], max(len(row) for row in sample[head.start :]))
-    if len(text) > _LARGE and scores in names[1:] and separator != ";":
-        body = _body_with_numbers(text, separator, head.stop, width, names.index(scores, 1))
-    try:
-        body = _body(text, separator, head.stop, width, None) if body is None else body
-    except pd.errors.ParserError as error:
-        if long := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            raise DataError(f"Row {long[1]} has {long[2]} cells, more than the header. {_ADVICE}") from error
-        opened = re.search(r"starting at row (\d+)", str(error))
-        problem = f"A quotation mark in row {int(opened[1]) + first_row} is never closed" if opened else str(error)
-        raise DataError(f"{problem.strip()}. Correct it and save the table again.") from error
-    if not isinstance(body.index, pd.RangeIndex):  # pandas takes a first row's extra cells for an index
-        raise DataError(f"Row {first_row + head.stop} has more cells than the header. {_ADVICE}")
-    body.index += first_row + head.stop
-    for column in range(len(names), width):
-        extra = body[(body[column].str.strip() != "") & ~body[0].str.startswith("# ")]
-        if len(extra):
-            found = f"Row {extra.index[0]} has more cells than the header's {len(names)}"
-            raise DataError(f"{found}, from {quote(extra[column].iloc[0])}. {_ADVICE}")
-    table = from_grid(names, body.iloc[:, : len(names)]).noted(*titles_note(sample[: head.start]))
+    grid = _Grid(content, separator, first_row, sample, head, names)
+    if wanted and separator == ";":  # there the whole column decides what a point means
+        wanted = replace(wanted, scores=None)
+    table = ((wanted and grid.part(wanted)) or grid.whole()).noted(*titles_note(sample[: head.start]))
     if marks:
         message = f"In {count(marks, 'cell')}, an opening quotation mark encloses no cell and was kept as text."
         table = table.noted(Note("quotes_as_text", message))

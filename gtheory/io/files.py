@@ -1,11 +1,13 @@
 """From a path, several paths, standard input or a DataFrame to one long table."""
 
+import codecs
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,12 +24,14 @@ from gtheory.io.layouts import check_shape, finished, shaped
 from gtheory.io.records import from_records, parse_records
 from gtheory.io.selection import Conditions, select
 from gtheory.io.spans import LAYER, one_layer
-from gtheory.io.table import Table
+from gtheory.io.table import Table, Wanted
 from gtheory.wording import quote, quoted, suggestion
 
 PathLike = str | os.PathLike[str]
 ORIGIN = "gtheory"  # the key of DataFrame.attrs under which read() keeps its notes and paths
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_NAME_ENCODING = 'Save it as UTF-8, or name its `encoding`, such as "cp1252" or "utf-16".'
+_STRETCH = 1_000_000  # bytes
 _EXTRAS = {".parquet": "parquet", ".pq": "parquet", ".sav": "spss", ".zsav": "spss", ".dta": "stata"}
 
 
@@ -48,29 +52,43 @@ def reading(path: Path) -> Iterator[None]:
         raise DataError(f"{name}: {error}") from error
 
 
-def decoded(path: Path, encoding: str = "utf-8", advice: str = "Save it as UTF-8.") -> str:
-    """The text exactly, with its line ends and any byte-order mark, since offsets may count them."""
-    content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+def _content(path: Path) -> bytes:
+    return sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+
+
+def _decode(content: bytes, encoding: str, advice: str, lines_before: Callable[[], int] = int) -> str:
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = lines_before() + content.count(b"\n", 0, error.start) + 1
         raise DataError(f"Line {line} is not {encoding} text. {advice}") from error
     if "\0" in text:
         raise DataError(f"It holds NUL characters, so it is not plain {encoding} text. {advice}")
     return text
 
 
+def decoded(path: Path, encoding: str = "utf-8", advice: str = "Save it as UTF-8.") -> str:
+    """The text exactly, with its line ends and any byte-order mark, since offsets may count them."""
+    return _decode(_content(path), encoding, advice)
+
+
 def read_text(path: Path, encoding: str = "utf-8", advice: str = "Save it as UTF-8.") -> str:
     return decoded(path, encoding, advice).removeprefix("\ufeff")
 
 
-def _data_text(path: Path, encoding: str) -> tuple[str, bool]:
-    """The text, and whether it is JSON."""
-    text = read_text(path, encoding, 'Save it as UTF-8, or name its `encoding`, such as "cp1252" or "utf-16".')
-    suffix = path.suffix.lower()
-    opens_json = suffix not in (".csv", ".tsv") and text[:1000].lstrip()[:1] in ("[", "{")
-    return text, opens_json or suffix in (".json", ".jsonl", ".ndjson")
+def _data(path: Path, encoding: str) -> tuple[bytes, bool]:
+    """The text as UTF-8, and whether it is JSON. UTF-8 is checked a stretch at a time, to hold the file only once."""
+    content, start = _content(path), 0
+    if codecs.lookup(encoding).name != "utf-8":
+        content = _decode(content, encoding, _NAME_ENCODING).encode()
+        start = len(content)
+    while start < len(content):
+        end = content.find(b"\n", start + _STRETCH) + 1 or len(content)
+        _decode(content[start:end], encoding, _NAME_ENCODING, partial(content.count, b"\n", 0, start))
+        start = end
+    content, suffix = content.removeprefix(codecs.BOM_UTF8), path.suffix.lower()
+    opens_json = suffix not in (".csv", ".tsv") and content[:1000].lstrip()[:1] in (b"[", b"{")
+    return content, opens_json or suffix in (".json", ".jsonl", ".ndjson")
 
 
 def _read_binary(path: Path, extra: str) -> Table:
@@ -91,7 +109,7 @@ def _check_no_header(header: int | None) -> None:
 
 
 def _read_one(
-    path: Path, sheet: str | int | None, encoding: str, scores: str | None, header: int | None = None
+    path: Path, sheet: str | int | None, encoding: str, wanted: Wanted | None, header: int | None = None
 ) -> Table:
     suffix = path.suffix.lower()
     if sheet is not None and suffix not in _WORKBOOKS:
@@ -105,9 +123,11 @@ def _read_one(
             _check_no_header(header)
             table = _read_binary(path, _EXTRAS[suffix])
         else:
-            text, is_json = _data_text(path, encoding)
+            content, is_json = _data(path, encoding)
             _check_no_header(header if is_json else None)
-            table = from_records(parse_records(text)) if is_json else read_delimited(text, scores, header)
+            table = (
+                from_records(parse_records(content.decode())) if is_json else read_delimited(content, wanted, header)
+            )
         if table.frame.empty:
             raise DataError("It holds no rows of data.")
     return without_totals(table)
@@ -118,8 +138,8 @@ def read_raw(path: Path, sheet: str | int | None, encoding: str) -> Table | str:
     if sheet is not None or path.suffix.lower() in _WORKBOOKS:
         return _read_one(path, sheet, encoding, None)
     with reading(path):
-        text, is_json = _data_text(path, encoding)
-        return text if is_json else read_delimited(text)
+        content, is_json = _data(path, encoding)
+        return content.decode() if is_json else read_delimited(content)
 
 
 def stems(paths: Sequence[Path]) -> list[str]:
@@ -193,7 +213,7 @@ class Source:
         long = table.frame.drop(columns="item", errors="ignore") if is_numbered and len(names) == 1 else table.frame
         return replace(table, frame=with_index(long, names))
 
-    def _load(self, scores: str | None) -> Table:
+    def _load(self, wanted: Wanted | None) -> Table:
         arguments.encoding("encoding", self.encoding)
         if self.header is not None and self.header not in range(limits.HEADER_ROWS + 1):
             raise GTheoryError(f"`header` is a number of rows from 0 to {limits.HEADER_ROWS}, not {self.header!r}.")
@@ -212,8 +232,8 @@ class Source:
             named = list(zip(stems(paths), paths, strict=True))
             table = from_tool(arguments.tool(tool), named, self.encoding, self.sheet, self.spans)
         else:
-            scores = None if self.wide or self.layout or self.count else scores
-            tables = [self._shaped(_read_one(path, self.sheet, self.encoding, scores, self.header)) for path in paths]
+            wanted = None if self.wide or self.layout or self.count or len(paths) > 1 else wanted
+            tables = [self._shaped(_read_one(path, self.sheet, self.encoding, wanted, self.header)) for path in paths]
             table = tables[0] if len(tables) == 1 else _stack(tables, stems(paths), self.wide is None)
         return replace(table, paths=table.paths or tuple(str(path.absolute()) for path in paths if str(path) != "-"))
 
@@ -221,17 +241,31 @@ class Source:
 Data: TypeAlias = pd.DataFrame | ArrowTable | PathLike | Sequence[PathLike] | Source | Table
 
 
-def loaded(source: Source, scores: str | None = None) -> Table:
+def loaded(source: Source, wanted: Wanted | None = None) -> Table:
     """All the rows, with every layer of spans."""
     if not source._read:
-        source._read.append(finished(source._load(scores), source.wide, source.layout, source.tool))
+        source._read.append(finished(source._load(wanted), source.wide, source.layout, source.tool))
+    elif (part := source._read[0].partial) and not part.wanted.covers(wanted):
+        source._read[0] = source._read[0].whole()
     return source._read[0]
 
 
-def load_table(data: Data, where: Conditions = None, exclude: Conditions = None, scores: str | None = None) -> Table:
-    """`scores` names a column that the caller will read as numbers, which lets a large file be read faster."""
+def load_table(
+    data: Data,
+    where: Conditions = None,
+    exclude: Conditions = None,
+    scores: str | None = None,
+    columns: Iterable[str | None] = (),
+) -> Table:
+    """With `columns`, any others may be left unread until `Table.column` or `Table.whole` asks for them.
+
+    `scores` names the one that the caller will read as numbers.
+    """
     if not isinstance(data, Table):
-        data = loaded(data if isinstance(data, Source) else Source(data), scores)
+        chosen = {str(name) for given in (where, exclude) if isinstance(given, Mapping) for name in given}
+        names = frozenset(str(name) for name in columns if name is not None)
+        wanted = Wanted(names | chosen, None if Wanted(frozenset(chosen)).holds(scores) else scores) if names else None
+        data = loaded(data if isinstance(data, Source) else Source(data), wanted)
     limits.check(len(data.frame), limits.ROWS, "rows", "Analyse a sample of the items.")
     if data.frame.empty:
         raise DataError("The table holds no rows of data.")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -97,6 +97,21 @@ def titles_note(sample: Sequence[Sequence[str]]) -> list[Note]:
     return [Note("title_rows", f"Skipped {count(len(titles), 'row')} above the header, from {quote(titles[0])}.")]
 
 
+def _rows(frame: pd.DataFrame, places: list[int]) -> Iterator[tuple[object, ...]]:
+    """The cells of these rows. Taking them as one array would have pandas hash every category."""
+    return frame.iloc[places].itertuples(index=False, name=None) if places else iter(())
+
+
+def _suspects(first: pd.Series, name: str) -> list[int]:
+    """The rows whose first cell is its heading, blank or punctuation, which sort before the digits."""
+    if isinstance(first.dtype, pd.CategoricalDtype):
+        odd = _suspects(pd.Series(first.dtype.categories, dtype=object), name)
+        return np.flatnonzero(np.isin(first.array.codes, odd)).tolist() if odd else []
+    cells = first.to_numpy()
+    places = np.flatnonzero((cells < "0") | (cells == name)).tolist()
+    return [place for place in places if cells[place] == name or _is_filler(cells[place])]
+
+
 def from_grid(header: Sequence[str], body: pd.DataFrame) -> Table:
     """Name the columns of `body`, whose cells are text, and drop the rows that are empty or only decoration."""
     names = [as_text(cell) for cell in header] + [""] * (body.shape[1] - len(header))
@@ -105,12 +120,9 @@ def from_grid(header: Sequence[str], body: pd.DataFrame) -> Table:
     distinct, notes = _numbered(names)
     frame = body.iloc[:, used].set_axis(distinct, axis=1)
 
-    first, scores = frame.iloc[:, 0].to_numpy(), frame.select_dtypes(float)
-    # A row that is not data has no score, and its first cell is blank or punctuation, which sort before the digits.
-    odd = scores.isna().all(axis=1) if scores.shape[1] else (first < "0") | (first == names[0])
-    suspects = [place for place in np.flatnonzero(odd) if first[place] == names[0] or _is_filler(first[place])]
+    suspects = _suspects(frame.iloc[:, 0], names[0])
     empty, decoration = [], []
-    for place, row in zip(suspects, frame.iloc[suspects].to_numpy(), strict=True):
+    for place, row in zip(suspects, _rows(frame, suspects), strict=True):
         cells = [as_text(cell) for cell in row]
         is_remark = cells[0].startswith("# ") and not any(cells[1:])
         if not any(cells):
@@ -130,10 +142,15 @@ def _is_filler(cell: str) -> bool:
     return not cell.strip() or cell.startswith("# ") or bool(_RULE.fullmatch(cell))
 
 
+def may_be_decoration(cell: str, name: str) -> bool:
+    """Whether `from_grid` could drop a row that has this cell in the column of this name."""
+    return _is_filler(text := as_text(cell)) or text == name
+
+
 def without_totals(table: Table) -> Table:
     """Drop closing rows that are headed Total, Mean or the like, and hold nothing else but numbers."""
     while len(table.frame) > 2 and table.frame.shape[1] > 1:
-        cells = [as_text(cell) for cell in table.frame.iloc[-1]]
+        cells = [as_text(cell) for cell in next(_rows(table.frame, [-1]))]
         words = [j for j, cell in enumerate(cells) if cell and not looks_numeric(cell)]
         if not words or not all(TOTAL.fullmatch(cells[j]) for j in words) or any(cells[: words[0]]):
             break

@@ -2,19 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gtheory import limits
 from gtheory.errors import DataError
 from gtheory.io.numbers import looks_numeric
-from gtheory.io.table import Table, as_text
+from gtheory.io.table import Table, as_text, dense, sparse
 from gtheory.notes import Note
 from gtheory.wording import quoted
 
 Record = dict[str, Any]
+_DENSE_CELLS, _RARE = 10_000_000, 10  # a larger table, under a tenth full, keeps no blanks; affects only memory
 _BETWEEN = re.compile(r"[\s,]*")
 
 
@@ -120,9 +124,25 @@ def _flatten(record: Record, prefix: str = "") -> Iterator[tuple[str, str | tupl
             yield prefix + as_text(key), () if value == [] else as_text(value)
 
 
+def _columns(rows: Sequence[Mapping[str, object]]) -> Iterator[tuple[str, pd.Series]]:
+    """A key that few records have takes room only for those."""
+    found: dict[str, dict[int, object]] = defaultdict(dict)
+    for place, row in enumerate(rows):
+        for name, cell in row.items():
+            found[name][place] = cell
+    for name, cells in found.items():
+        column = sparse(np.fromiter(cells.values(), dtype=object), np.array(list(cells)), len(rows))
+        yield name, column if _RARE * len(cells) < len(rows) else dense(column)
+
+
 def from_records(records: Sequence[Record]) -> Table:
     """A row a record. Inner objects give dotted names, and a list gives 'a|b'."""
     rows = [dict(_flatten(record)) for record in records]
-    limits.check_columns(len(set().union(*rows)))
-    frame = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
-    return Table(frame.where(frame.notna(), ""), (records.note,) if isinstance(records, _Keyed) else ())
+    limits.check_columns(len(names := dict.fromkeys(chain.from_iterable(rows))))
+    index = range(1, len(rows) + 1)
+    if len(rows) * len(names) > max(_DENSE_CELLS, _RARE * sum(map(len, rows))):
+        frame = pd.DataFrame(dict(_columns(rows)), copy=False).set_axis(index)
+    else:
+        frame = pd.DataFrame(rows, index=index, dtype=object)
+        frame = frame.where(frame.notna(), "")
+    return Table(frame, (records.note,) if isinstance(records, _Keyed) else ())

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from gtheory.wording import count, join, quote, quoted, suggestion
 
 _LAYOUT_NOTES = ("other_sheets", "title_rows", "repeated_headings")
 _EXPORT_COLUMNS = ({"id", "annotations"}, {"_input_hash"}, {"id", "Comments"}, {"_server_id"})
+RARE_KEY = pd.SparseDtype(object, "")  # the type of a column that few of many JSON records have
 _MANY_VALUES = 20_000  # beyond this only case is compared, for speed; a convention
 
 
@@ -39,6 +40,33 @@ class _Shared(dict[str, Document]):
 
 
 @dataclass(frozen=True)
+class Wanted:
+    """The columns that a caller will use, and the one among them that it will read as numbers."""
+
+    columns: frozenset[str]
+    scores: str | None = None
+
+    def holds(self, name: object) -> bool:
+        return _fold(name) in map(_fold, self.columns)
+
+    def places(self, names: Sequence[str]) -> list[int]:
+        """Where these columns are, or nothing if one is not there."""
+        wanted, found = set(map(_fold, self.columns)), list(map(_fold, names))
+        return [j for j, name in enumerate(found) if name in wanted] if wanted <= set(found) else []
+
+    def covers(self, other: "Wanted | None") -> bool:
+        return other is not None and other.columns <= self.columns and self.scores in (None, other.scores)
+
+
+@dataclass(frozen=True)
+class Partial:
+    """Which columns of a table were read. The others only show which of their cells are empty."""
+
+    wanted: Wanted
+    read_all: Callable[[], "Table"]
+
+
+@dataclass(frozen=True)
 class Table:
     """Cells as they were saved. The frame's index is what messages call a row."""
 
@@ -53,6 +81,13 @@ class Table:
     codebooks: Mapping[Any, Codebook] = field(default_factory=dict)  # by column
     headings: tuple[str, ...] = ()  # columns that hold the headings of a wide table
     documents: Mapping[str, Document] = field(default_factory=dict)  # by id: what the offsets of spans point into
+    partial: Partial | None = None
+
+    def whole(self) -> "Table":
+        """The same rows with every column read, as text."""
+        if self.partial is None:
+            return self
+        return replace(self, frame=self.partial.read_all().frame.loc[self.frame.index], partial=None)
 
     def as_inputs(self) -> dict[str, object]:
         return {"data": [Path(path).name for path in self.paths], "where": self.where, "exclude": self.exclude}
@@ -128,7 +163,7 @@ class Table:
     def lacks(self, name: object) -> str:
         known = [str(column) for column in self.frame.columns]
         hints = "".join(f" {note.message}" for note in self.notes if note.code in _LAYOUT_NOTES)
-        if _fold(name) in map(_fold, self.frame.iloc[0]):
+        if _fold(name) in map(_fold, self.whole().frame.iloc[0]):
             hints += f" Row {self.row(0)} holds that name: if the header takes two rows, give `header=2`."
         if any(columns <= set(known) for columns in _EXPORT_COLUMNS):
             hints += " This looks like a tool's export: `gtheory inspect` gives the command for its labels or spans."
@@ -138,7 +173,22 @@ class Table:
     def column(self, name: object) -> pd.Series:
         if (found := self.find(name)) is None:
             raise DataError(self.lacks(name))
-        return self.frame[found]
+        column = (self if self.partial is None or self.partial.wanted.holds(found) else self.whole()).frame[found]
+        return dense(column)
+
+
+def sparse(values: Array, places: Array, size: int, dtype: pd.SparseDtype = RARE_KEY) -> pd.Series:
+    """A column that holds `values` at these rising places, and takes no room for the other rows."""
+    make = pd.arrays.SparseArray
+    if hasattr(make, "from_indices"):  # from pandas 3.1
+        return pd.Series(make.from_indices(values, places, size, dtype.fill_value, dtype=dtype.subtype))
+    return pd.Series(make(values, sparse_index=make(np.bincount(places, minlength=size)).sp_index, dtype=dtype))
+
+
+def dense(column: pd.Series) -> pd.Series:
+    if not isinstance(column.dtype, pd.SparseDtype) or column.dtype.kind != "O":
+        return column
+    return pd.Series(column.array.to_dense(), index=column.index, name=column.name, dtype=object)
 
 
 def _fingerprint(frame: pd.DataFrame) -> str:
@@ -183,6 +233,15 @@ def _factorize(cells: Array) -> tuple[Array, Array]:
     return np.repeat(codes, np.diff(starts, append=len(cells))), values
 
 
+def _distinct(column: pd.Series) -> tuple[Array, Array]:
+    if (column := dense(column)).dtype == object:
+        return _factorize(column.to_numpy())
+    if isinstance(column.dtype, pd.CategoricalDtype) and len(column) and not column.hasnans:
+        codes, used = compact(column.array.codes.astype(np.intp), len(column.dtype.categories))
+        return codes, column.dtype.categories[used]
+    return pd.factorize(column)
+
+
 def encode(column: pd.Series) -> tuple[Array, Array]:
     """A code for each row (-1 where blank) and the levels, sorted so that row order leaves no trace."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
@@ -192,7 +251,7 @@ def encode(column: pd.Series) -> tuple[Array, Array]:
             codes, values = compact(numbers - low, high - low + 1)
             return codes, values + low
     try:
-        codes, values = _factorize(column.to_numpy()) if column.dtype == object else pd.factorize(column)
+        codes, values = _distinct(column)
     except (TypeError, ValueError, NotImplementedError):  # cells that hold lists
         codes, values = pd.factorize(np.array([as_text(value) for value in column], dtype=object))
     raw = values.tolist()
@@ -209,6 +268,8 @@ def encode(column: pd.Series) -> tuple[Array, Array]:
 
 def likeness(text: str) -> str:
     """The text without case or punctuation. Signs and separators within numbers carry meaning, and stay."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
     return re.sub(
         r"(?<!\d)[^\w\u0300-\u036f+−-]|(?:[^\w\u0300-\u036f]|_)(?!\d)|(?<=[^\W\d])[-_]",
         "",

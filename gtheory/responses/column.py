@@ -30,6 +30,10 @@ def _plain_numbers(table: Table, column: pd.Series) -> Array | None:
     """The column's values where no cell needs a closer look."""
     if column.dtype.kind in "iuf":
         return column.to_numpy(dtype=float, na_value=np.nan, copy=True)
+    if table.partial and isinstance(column.dtype, pd.CategoricalDtype):
+        used = column.array.remove_unused_categories()
+        values = _plain_numbers(table, pd.Series(used.categories, dtype=object))
+        return None if values is None else values[used.codes]
     if column.dtype != object or table.decimal_comma:
         return None
     cells = column.to_numpy()

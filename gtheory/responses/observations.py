@@ -78,8 +78,9 @@ class Observations:
 def _id_notes(name: str, levels: Array) -> list[Note]:
     if levels.dtype != object:
         return []
-    notes = similar_values(name, levels.tolist())
-    if totals := [level for level in levels.tolist() if "total" in level.lower() and TOTAL.fullmatch(level)]:
+    notes = similar_values(name, texts := levels.tolist())
+    suspects = texts if "total" in "".join(texts).lower() else []
+    if totals := [level for level in suspects if "total" in level.lower() and TOTAL.fullmatch(level)]:
         message = f"{quote(name)} has a level {quoted(totals)}, which was analysed as data. Remove rows of totals."
         notes.append(Note("totals_row", message, warning=True))
     return notes
@@ -92,7 +93,7 @@ def _repeat_error(table: Table, rows: Observations, cells: Partition, used: Sequ
     others = int((cells.counts > 1).sum()) - 1
     found = f"Rows {table.row(pair[0])} and {table.row(pair[1])} both hold {cell}"
     found += f", and {count(others, 'more cell')} {'repeats' if others == 1 else 'repeat'}." if others else "."
-    telling = []
+    table, telling = table.whole(), []
     for place, column in enumerate(table.frame.columns[:_MOST_COLUMNS]):
         if column not in used:
             codes, levels = encode(table.frame.iloc[:, place])

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import gtheory as gt
-from gtheory.io import delimited
 from tests.helpers import codes, crowd, near
 
 TABLE = crowd(0, items=12, coders=3).round(2)[["item", "coder", "score"]]
@@ -52,10 +51,8 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("large", [False, True])
 @pytest.mark.parametrize("form", FORMS)
-def test_as_people_save_them(write, form, large, monkeypatch):
-    monkeypatch.setattr(delimited, "_LARGE", 0 if large else 10**9)
+def test_as_people_save_them(write, form):
     assert variances(write(FORMS[form])) == near(variances(TABLE))
     assert variances(gt.read(write(FORMS[form]))) == near(variances(TABLE))
 

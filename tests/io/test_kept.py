@@ -126,12 +126,11 @@ def test_a_far_cell_is_not_read_with_all_the_empty_ones_before_it():
     assert gt.read(fault("far_Z1048576.xlsx")).shape == (12, 3)
 
 
-def test_true_and_false_are_read_alike_at_every_size(tmp_path, monkeypatch):
+def test_true_and_false_are_read_alike_from_a_file_and_its_table(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("item,coder,score\n" + "".join(f"{k // 2},{k % 2},{str(k % 7 < 4).upper()}\n" for k in range(40)))
-    small = gt.gstudy(path, "item x coder", score="score").components
-    monkeypatch.setattr(delimited, "_LARGE", 0)
-    pd.testing.assert_frame_equal(gt.gstudy(path, "item x coder", score="score").components, small)
+    whole = gt.gstudy(gt.read(path), "item x coder", score="score").components
+    pd.testing.assert_frame_equal(gt.gstudy(path, "item x coder", score="score").components, whole)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +142,7 @@ def test_true_and_false_are_read_alike_at_every_size(tmp_path, monkeypatch):
     ],
 )
 def test_quotes_in_tab_separated_text(rows, first):
-    assert list(delimited.read_delimited("text\tann\tben\n" + rows).frame["text"]) == first
+    assert list(delimited.read_delimited(f"text\tann\tben\n{rows}".encode()).frame["text"]) == first
 
 
 def test_headers_that_are_missing_or_repeat():
