@@ -122,7 +122,10 @@ class GStudy(Fitted):
 
     @property
     def reml_criterion(self) -> float | None:
-        """-2 times the restricted log-likelihood, as lme4 defines it; summed over categories for labels."""
+        """-2 times the restricted log-likelihood, as lme4 defines it; summed over categories for labels.
+
+        With the note `reml_approximate`, it is an estimate.
+        """
         return self._fit.criterion
 
     def _table(self, name: str) -> pd.DataFrame:
@@ -140,6 +143,7 @@ class GStudy(Fitted):
         return prose.Study(
             **{name: getattr(self, name) for name in ("design", "components", "anova", "categories", "scale")},
             **{name: getattr(fit, name) for name in ("method", "negative", "mean", "criterion", "confidence")},
+            is_approximate=any(note.code == "reml_approximate" for note in self.notes),
             shares=lambda: shares(fit),
             caveats=of_components(fit, *fit.intervals()[1:]),
             rows=self.n_observations,

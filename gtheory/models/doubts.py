@@ -34,6 +34,9 @@ def of_reml(lattice: Lattice, reml: Reml) -> Iterator[Doubt]:
         yield "perfect_fit", what
     elif reml.contested.any():
         yield "reml_not_unique", what | {"effects": list(compress(lattice.labels, reml.contested))}
+    if reml.approximation:
+        noise, error = reml.approximation
+        yield "reml_approximate", {"noise": noise, "error": error if reml.criterion is not None else None}
     if reml.unresolved:
         yield "error_below_precision", what | {"share": reml.unresolved}
 

@@ -13,7 +13,6 @@ from scipy.linalg import lapack
 from gtheory import limits
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
-from gtheory.errors import Refusal
 from gtheory.models.blocks import BatchedBlocks, SingleBlocks
 from gtheory.models.effects import indicators
 from gtheory.models.optimise import Point
@@ -59,23 +58,19 @@ def _split(layout: Layout, facet: str) -> _Split:
     return _Split(facet, inner, outer, width, kind, entries, work + float(width) ** 3 + 4 * (heights**3).sum())
 
 
-def _best_split(layout: Layout) -> _Split:
+def best_split(layout: Layout) -> _Split | None:
+    """None where every choice is too large to factor."""
     lattice = layout.lattice
     splits = [_split(layout, f) for f in lattice.named if lattice.closure([f]) not in (lattice.top, *lattice.dropped)]
-    if (narrowest := min(split.width for split in splits) - 1) > limits.REML_DENSE_LEVELS:
-        raise Refusal("reml_too_large", found=narrowest, limit=limits.REML_DENSE_LEVELS, is_dense=True)
-    splits = [split for split in splits if split.width - 1 <= limits.REML_DENSE_LEVELS]
-    best = min(splits, key=lambda split: (split.entries > limits.REML_BLOCK_ENTRIES, split.work))
-    if best.entries > limits.REML_BLOCK_ENTRIES:
-        raise Refusal("reml_too_large", found=best.entries, limit=limits.REML_BLOCK_ENTRIES, is_dense=False)
-    return best
+    small = (s for s in splits if s.width - 1 <= limits.REML_DENSE_LEVELS and s.entries <= limits.REML_BLOCK_ENTRIES)
+    return min(small, key=lambda split: split.work, default=None)
 
 
 class MixedModel:
     """All that depends on the layout alone, so that many responses can share it."""
 
-    def __init__(self, layout: Layout) -> None:
-        split, effects = _best_split(layout), layout.lattice.effects
+    def __init__(self, layout: Layout, split: _Split) -> None:
+        effects = layout.lattice.effects
         self.layout, self.work = layout, split.work
         self.inner = [effects.index(effect) for effect in split.inner]
         self.outer = [effects.index(effect) for effect in split.outer]

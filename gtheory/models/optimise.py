@@ -39,7 +39,7 @@ class Point:
 Evaluate = Callable[[Array], Point | None]
 
 
-def _bounded_step(gradient: Array, hessian: Array, lowest: Array) -> Array:
+def bounded_step(gradient: Array, hessian: Array, lowest: Array) -> Array:
     """Minimise the quadratic model subject to step >= lowest, by the primal active-set method.
 
     SciPy's `nnls` would do, but importing scipy.optimize takes many times as long as a small fit.
@@ -99,7 +99,7 @@ def minimise(
             break
         hessian = _bent(point, previous) if previous is not None and number >= _PLAIN_STEPS else point.information
         lowest = np.append(np.zeros(len(here) - 1), max(floor, here[-1] / _FASTEST_FALL))
-        step = _bounded_step(point.gradient, hessian, lowest - here)
+        step = bounded_step(point.gradient, hessian, lowest - here)
         gain = -float(point.gradient @ step + step @ hessian @ step / 2)
         if is_optimal and abs(gain) < tolerance:
             return replace(point, variances=np.maximum(here + step, lowest), criterion=point.criterion - gain)

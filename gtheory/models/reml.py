@@ -1,4 +1,6 @@
-"""Restricted maximum likelihood: from the mean squares where the data are balanced, by block elimination otherwise."""
+"""Restricted maximum likelihood: from the mean squares where the data are balanced, and otherwise by block elimination
+or, for the largest data, from probes.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -30,6 +32,8 @@ class Reml:
     contested: Array  # for each effect, whether an equally good fit gives it another value
     is_arbitrary: bool  # the fit is perfect, and the data do not settle its split
     unresolved: float  # the share of the variance below which rounding hid the error variance; 0 if it did not
+    # For data too large to factor: the probes' noise in standard errors, and the criterion's standard error.
+    approximation: tuple[float, float] | None = None
 
 
 def _balanced_point(anova: Anova, mean_squares: Array, free: Array, variances: Array) -> Point:
@@ -71,19 +75,46 @@ def _unbalanced_peaks(
     return found
 
 
+def _fit_large(layout: Layout, response: Response, anova: Anova, free: Array) -> Reml:
+    """So much data have one peak."""
+    from gtheory.models.iterative import Structure
+    from gtheory.models.stochastic import fit_stochastic
+
+    structure, estimates, steps, fits = Structure(layout), np.zeros_like(anova.estimates), count(1), []
+
+    def tell(column: int) -> None:
+        progress.reml_step(next(steps), column + 1, estimates.shape[1])
+
+    criterion = 0.0
+    for column, values in response.columns():
+        if anova.squares[:, column].sum() > 0:
+            total = float((y := centred(values)) @ y) / (layout.rows - 1)
+            start = starts.from_anova(anova.estimates[:, column] / total)
+            fits.append(fit := fit_stochastic(structure, y / np.sqrt(total), start, free, partial(tell, column)))
+            estimates[:, column] = fit.peak.variances * total
+            criterion += np.inf if fit.peak.spare else fit.peak.criterion + (layout.rows - 1) * float(np.log(total))
+    errors = max((fit.noise for fit in fits), default=0.0), sum(fit.criterion_error for fit in fits)
+    is_arbitrary = any(peaks.is_loose(fit.peak, layout) for fit in fits)
+    unresolved = max((fit.peak.floor for fit in fits if fit.peak.is_cut_short and not fit.peak.spare), default=0.0)
+    known = criterion if fits and np.isfinite(criterion) else None
+    return Reml(estimates, known, np.zeros(len(estimates), dtype=bool), is_arbitrary, unresolved, errors)
+
+
 def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = frozenset()) -> Reml:
     """The effects of `fixed` facets are given so large a variance that they are fitted freely, and come out as 0."""
     free = _FREE * np.array([effect <= fixed for effect in layout.lattice.effects])
     if (width := anova.squares.shape[1]) > limits.REML_CATEGORIES:
         raise Refusal("reml_categories", found=width, limit=limits.REML_CATEGORIES)
-    if not layout.balanced:
-        from gtheory.models.mixed import MixedModel  # loads scipy.linalg and scipy.sparse
+    if not (given := layout).balanced:
+        from gtheory.models.mixed import MixedModel, best_split  # loads scipy.linalg and scipy.sparse
 
         # Sorted rows round alike, so every digit is the same in any row order. Large tables skip the cost.
         if layout.rows < _CHEAP_ROWS:
             keys = row_keys(layout.facets[facet] for facet in layout.lattice.named)
             layout = layout.take(np.argsort(keys))
-        model = MixedModel(layout)
+        if (split := best_split(layout)) is None:
+            return _fit_large(given, response, anova, free)
+        model = MixedModel(layout, split)
     estimates, criteria = np.zeros_like(anova.estimates), []
     contested, is_arbitrary, unresolved = np.zeros(len(estimates), dtype=bool), False, 0.0
     steps = count(1)

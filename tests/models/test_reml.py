@@ -4,7 +4,7 @@ import pytest
 from scipy.optimize import minimize
 
 import gtheory as gt
-from gtheory import limits, progress
+from gtheory import progress
 from gtheory.models import mixed, optimise
 from tests import plain
 from tests.helpers import case, codes, crowd, near
@@ -75,13 +75,6 @@ def test_failure_to_converge_is_an_error(monkeypatch):
     monkeypatch.setattr(optimise, "MOST_STEPS", 1)
     with pytest.raises(gt.EstimationError, match="did not converge"):
         reml(crowd(0))
-
-
-def test_too_large_a_dense_part_is_refused():
-    size = limits.REML_DENSE_LEVELS + 1
-    ring = pd.DataFrame({"item": np.tile(range(size), 3), "score": np.arange(3 * size) % 7})
-    with pytest.raises(gt.EstimationError, match="limit.*anova"):
-        reml(ring.assign(coder=(ring["item"] + np.repeat([0, 1, 3], size)) % size))
 
 
 def test_progress_goes_to_a_listener_only(capsys):

@@ -54,12 +54,6 @@ def reml_categories(found: int, limit: int) -> GTheoryError:
     return limits.error(found, limit, "categories for REML, which fits each in turn", advice, EstimationError)
 
 
-def reml_too_large(found: float, limit: float, is_dense: bool) -> GTheoryError:
-    what = "levels in the dense part" if is_dense else "entries in the blocks"
-    advice = 'Use `method="anova"`, which takes time in proportion to the rows.'
-    return limits.error(found, limit, f"{what} of this REML fit", advice, EstimationError)
-
-
 def no_common_rows(names: Sequence[str], facets: Sequence[str], rows: int) -> GTheoryError:
     return DataError(
         f"The variables {quoted(names)} have {'too few rows' if rows else 'no rows'} in common ({rows:,} with the same "

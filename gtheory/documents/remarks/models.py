@@ -49,6 +49,15 @@ def _message(code: str, facts: Mapping[str, Any], reml: str | None) -> str:
                 f"The REML estimates are not unique: other values for {effects} fit {what} equally well, so the split "
                 f"between them is arbitrary. {_DO_NOT_REPORT}"
             )
+        case "reml_approximate":
+            text = (
+                "These data are too large for exact REML, so it was fitted from seeded random probes. That adds an "
+                f"error of about {max(facts['noise'], 0.01):.2f} standard errors to a component."
+            )
+            if facts["error"] is None:
+                return text
+            reach = figure(3 * facts["error"] + 1, 2)
+            return f"{text} The criterion is approximate (give or take {reach}), so test nothing by it."
         case "error_below_precision":
             return (
                 f"The error variance of {what} is under one part in {round(1 / facts['share']):,} of the total, too "

@@ -36,6 +36,7 @@ class Study:
     negative: str
     mean: float | None
     criterion: float | None
+    is_approximate: bool
     confidence: float | None
     draws: int
     is_exact: bool  # balanced normal theory gave the intervals
@@ -136,7 +137,8 @@ def section(study: Study) -> Section:
             columns.append(numbers(header, anova[name], decimals(anova[name], 7)))
         details.append(Exhibit("Analysis of variance", columns))
     if study.criterion is not None:
-        details.append(Paragraph(f"REML criterion: {study.criterion:.4f}."))
+        value = f"about {study.criterion:.0f} (approximate)" if study.is_approximate else f"{study.criterion:.4f}"
+        details.append(Paragraph(f"REML criterion: {value}."))
     return Section("G-study", answer, details, [Paragraph(_context(study))])
 
 
