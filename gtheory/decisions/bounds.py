@@ -14,7 +14,25 @@ from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array
 
 _SLACK = 1e-9  # in logarithms, so that rounding never drops a box
-_CHUNK = 128  # designs whose draws are held at once; it changes no result
+# These change no result: designs times rows, designs, and a share of the rows.
+_AT_ONCE, _FEW, _WORTH_A_COPY = 60_000, 200, 0.8
+
+
+def _counted(terms: Array, weights: Array, allowed: Array) -> Array:
+    """For each design, the rows whose weighted terms stay under what is `allowed`.
+
+    Neighbouring designs are alike, so their extreme weights settle most rows for them all.
+    """
+    sure = 0
+    if len(terms) * len(weights) > _AT_ONCE:
+        is_sure = terms @ weights.max(axis=0) < allowed.min()
+        is_open = ~is_sure & (terms @ weights.min(axis=0) < allowed.max())
+        if is_open.mean() < _WORTH_A_COPY:
+            sure, terms = int(is_sure.sum()), terms[is_open]
+    if len(terms) * len(weights) <= _AT_ONCE or len(weights) <= _FEW:
+        return sure + (terms @ weights.T < allowed).sum(axis=0, dtype=np.int32)
+    parts = zip(np.array_split(weights, 4), np.array_split(allowed, 4), strict=True)
+    return sure + np.concatenate([_counted(terms, *part) for part in parts])
 
 
 class ErrorRatios:
@@ -45,19 +63,9 @@ class ErrorRatios:
         weights = self._scenario.weights_at({**n, **dict.fromkeys(self._smooth, 1.0)})
         return weights.error(self._coefficient)[:, self._first]
 
-    def _counted(self, weights: Array, allowed: Array) -> Array:
-        """Neighbouring designs are alike, so their extreme weights settle most rows for them all."""
-        least, most = np.array([weights.min(axis=0), weights.max(axis=0)]) @ self._terms.T
-        is_sure = most < allowed.min()
-        doubtful = self._terms[~is_sure & (least < allowed.max())]
-        return np.count_nonzero(is_sure) + (weights @ doubtful.T < allowed[:, None]).sum(axis=1, dtype=np.int32)
-
     def reaching(self, n: Sizes, needed: Array) -> Array:
         """For each design, how many rows have over the `needed` reliability, which is positive."""
-        weights, allowed = self._weights(n, self._logs(n)), (1 - needed) / needed
-        step = _CHUNK if len(self._terms) > 1 else len(needed)
-        starts = range(0, len(needed), step)
-        return np.concatenate([self._counted(weights[k : k + step], allowed[k : k + step]) for k in starts])
+        return _counted(self._terms, self._weights(n, self._logs(n)), (1 - needed) / needed)
 
     def too_dear(self, most: Sizes, least: Sizes, cost: Measure, budget: Array, needed: Array) -> Array:
         """Boxes in which the first row's reliability is `needed` only in designs over the `budget`."""

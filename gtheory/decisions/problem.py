@@ -149,12 +149,13 @@ class Problem:
         """About how much longer a box takes to examine than in the plainest search, as timed."""
         effects = len(self.scenario.moved)
         if self.assurance is None:
-            return 1 + effects / 64 if self._ratios else 1 + effects / (16 if self.aim.rises else 2)
-        return 3 + effects / 12 if self._ratios else 30 + 4 * effects if self.aim.rises else 150 * effects
+            return 1 + effects / 24 if self._ratios else 1 + effects / (12 if self.aim.rises else 4)
+        return 3 + effects / 12 if self._ratios else 50 + 6 * effects if self.aim.rises else 150 * effects
 
     def solve(self, budgets: Sequence[float], cost: Measure | None = None) -> list[dict[str, int] | None]:
         screen = partial(self._could_reach, cost or self.cost)
-        search = Search(self.allowed, cost or self._cost_in_time, self._value, screen, self.target, budgets)
+        by_corner = self.aim.rises and (self.assurance is not None or self._ratios is None)
+        search = Search(self.allowed, cost or self._cost_in_time, self._value, screen, self.target, budgets, by_corner)
         return search.run(self.scenario.fixed, int(limits.PLAN_REGIONS * self.patience / self._effort))
 
     def best(self) -> dict[str, int] | None:

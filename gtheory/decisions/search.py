@@ -37,6 +37,7 @@ class Boxes(NamedTuple):
     low: Array
     high: Array
     goal: Array
+    is_new: Array  # False where the highest corner was that of the parent box
 
     def take(self, rows: Array | slice) -> "Boxes":
         return Boxes(*(part[rows] for part in self))
@@ -55,6 +56,7 @@ class Search:
     could_reach: Screen
     target: float | None
     budgets: Sequence[float]
+    by_corner: bool  # whether `could_reach` goes by the highest corner alone
 
     def __post_init__(self) -> None:
         goals = len(self.budgets)
@@ -83,15 +85,18 @@ class Search:
     def _hopeful(self, boxes: Boxes) -> Boxes:
         costs = self.cost(self._sizes(boxes.low))
         most, needed = self._to_win(costs, boxes.goal)
-        boxes = boxes.take(rows := np.flatnonzero(costs <= most))
-        if not len(rows):
-            return boxes
-        return boxes.take(self.could_reach(self._sizes(boxes.high), self._sizes(boxes.low), most[rows], needed[rows]))
+        is_kept, is_known = costs <= most, np.zeros(len(costs), dtype=bool)
+        if self.by_corner and self.target is not None:
+            is_known = ~boxes.is_new & (needed < self.target)
+        if len(rows := np.flatnonzero(is_kept & ~is_known)):
+            corners = self._sizes(boxes.high[rows]), self._sizes(boxes.low[rows])
+            is_kept[rows] = self.could_reach(*corners, most[rows], needed[rows])
+        return boxes.take(is_kept)
 
     def _offer(self, places: Array, goal: Array) -> None:
         """Each goal keeps the best of these designs, if that beats the one it has."""
         if len(goal):
-            places, _, goal = self._hopeful(Boxes(places, places, goal))
+            places, _, goal, _ = self._hopeful(Boxes(places, places, goal, goal >= 0))
         if not len(goal):
             return
         costs, values = self.cost(sizes := self._sizes(places)), np.nan_to_num(self.value(sizes))
@@ -104,14 +109,14 @@ class Search:
     def _step(self, boxes: Boxes) -> Boxes:
         """The halves of the boxes that may hold a better design."""
         boxes = self._hopeful(boxes)
-        self._offer(boxes.high, boxes.goal)
+        self._offer(boxes.high[boxes.is_new], boxes.goal[boxes.is_new])
         least, most = self._sizes(boxes.low), self._sizes(boxes.high)
         widths = np.column_stack([most[facet] / least[facet] for facet in most])
-        low, high, goal = boxes.take(is_wide := widths.max(axis=1) > 1)
+        low, high, goal, _ = boxes.take(is_wide := widths.max(axis=1) > 1)
         rows, axis = np.arange(len(goal)), widths[is_wide].argmax(axis=1)
         first, last = low[rows, axis], high[rows, axis]
         middle = np.clip(np.sqrt((first + 1.0) * (last + 1.0)).astype(int) - 1, first, last - 1)
-        halves = Boxes(*(part.repeat(2, axis=0) for part in (low, high, goal)))
+        halves = Boxes(low.repeat(2, axis=0), high.repeat(2, axis=0), goal.repeat(2), np.tile([True, False], len(goal)))
         halves.high[2 * rows, axis], halves.low[2 * rows + 1, axis] = middle, middle + 1
         return halves
 
@@ -130,29 +135,36 @@ class Search:
         total, weight = 0.0, 1.0
         while count := len(boxes.goal):
             total += weight * count
-            weight *= max(count / sample, 1)
-            boxes = self._step(boxes.take(self._rng.permutation(count)[:sample]))
+            if count > sample:  # one from each run of neighbours
+                weight *= count / sample
+                boxes = boxes.take(((np.arange(sample) + self._rng.random(sample)) * count / sample).astype(int))
+            boxes = self._step(boxes)
         return total
+
+    def _expected(self, boxes: Boxes, sample: int, most: int) -> float:
+        """A forecast near the limit is made again, from better designs and a larger sample."""
+        for size, low, high in ((sample, most / 10, np.inf), (2 * sample, most / 2, 300 * most), (8 * sample, 0, 0)):
+            self._look_around(most // 1_000)
+            if not low < (expected := self._forecast(boxes, size)) < high:
+                break
+        return expected
 
     def _whole(self, unordered: Container[str]) -> Boxes:
         is_split = [facet in unordered for facet in self.options]
         starts = list(product(*(range(last * split + 1) for last, split in zip(self._last, is_split, strict=True))))
         low = np.tile(starts, (len(self.budgets), 1))
-        return Boxes(low, np.where(is_split, low, self._last), np.arange(len(self.budgets)).repeat(len(starts)))
+        goal = np.arange(len(self.budgets)).repeat(len(starts))
+        return Boxes(low, np.where(is_split, low, self._last), goal, goal >= 0)
 
     def run(self, unordered: Container[str], most: int) -> list[dict[str, int] | None]:
         """Each size of an `unordered` facet gets boxes of its own. Past the `most` boxes, the search is refused."""
-        boxes, done, sample = self._whole(unordered), 0, int(np.clip(most // 1_000, 30, _NARROW))
+        boxes, done, sample = self._whole(unordered), 0, int(np.clip(most // 3_000, 30, _NARROW))
         while 0 < len(boxes.goal) <= sample + 10 * len(self.budgets) and done <= most:
             if self.target is None:
                 self._offer(boxes.low, boxes.goal)
             done, boxes = done + len(boxes.goal), self._step(boxes)
-        expected = float(done)
-        for _ in range(2 if len(boxes.goal) and done <= most else 0):  # a forecast's finds lower the next
-            self._look_around(most // 300)
-            if (expected := done + self._forecast(boxes, sample)) <= most / 20:
-                break
-        waiting, batch = [boxes], int(np.clip(most // 50, 1, _BATCH))
+        expected = done + (self._expected(boxes, sample, most) if len(boxes.goal) and done <= most else 0.0)
+        waiting, batch = [boxes], int(np.clip(most // 150, 1, _BATCH))
         while waiting and expected <= most and done <= _OVERRUN * most:
             if len((boxes := waiting.pop()).goal) > batch:
                 middle = len(boxes.goal) // 2

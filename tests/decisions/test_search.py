@@ -69,7 +69,7 @@ def test_equals_brute_force_with_assurance(monkeypatch, aim, scope):
 
 def test_a_refusal_names_sizes_with_which_the_plan_succeeds(monkeypatch):
     g, request = study(1, "abcd"), {"object": "p", "cost": {"label": 1}, "target": 0.97, "assurance": 0.9}
-    monkeypatch.setattr("gtheory.limits.PLAN_REGIONS", 20_000)
+    monkeypatch.setattr("gtheory.limits.PLAN_REGIONS", 60_000)
     with pytest.raises(gt.GTheoryError, match="Too many regions") as refusal:
         g.plan(**request)
     n = {facet: int(size) for facet, size in re.findall(r"(\w)=(\d+)", str(refusal.value))}
