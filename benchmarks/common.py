@@ -40,6 +40,16 @@ def crowd(items, coders, each, text=False, seed=0):
     return pd.DataFrame({"item": item, "coder": coder, "score": score})
 
 
+def with_gold(items, coders, gold):
+    """A crowd with five coders an item, and `gold` further items that every coder labels."""
+    rng = np.random.default_rng(0)
+    item, coder = panels(rng, items, coders, 5)
+    item = np.append(item, np.repeat(items + np.arange(gold), coders))
+    coder = np.append(coder, np.tile(np.arange(coders), gold))
+    score = rng.normal(0, 1, items + gold)[item] + rng.normal(0, 0.4, coders)[coder] + rng.normal(0, 0.8, len(item))
+    return pd.DataFrame({"item": item, "coder": coder, "score": score})
+
+
 def with_classes(table, classes):
     """The table with a `label` column, cut from the scores."""
     names = np.array([f"class{k}" for k in range(classes)], dtype=object)

@@ -1,8 +1,9 @@
 """Speed and memory, as ratios to a peer in the same run. Needs R's lme4, and generalizit, mixedlm and krippendorff.
 
-GTHEORY_REFERENCE_DATA=... python benchmarks/speed.py [anova|reml|intervals|agreement|decisions|start]...
+GTHEORY_REFERENCE_DATA=... python benchmarks/speed.py [anova|reml|gold|busy|intervals|agreement|decisions|start]...
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from common import crowd, gt, header, peak_gb, row, seconds, shared, three_facets, with_classes
+from common import crowd, gt, header, peak_gb, row, seconds, shared, three_facets, with_classes, with_gold
 
 FOLDER = Path(tempfile.mkdtemp())
 LME4 = """
@@ -71,9 +72,9 @@ def anova():
 def reml_work():
     insteval = shared("reference", "insteval").rename(columns={"rating": "score"})
     return [
-        ("insteval", insteval, "student x lecturer", "at least 8"),
+        ("insteval", insteval, "student x lecturer", "at least 25"),
         ("1M labels, 2,000 coders", crowd(200_000, 2000, 5), "item x coder", "at least 15, 1.5 GB"),
-        ("2,000 x 5 x 4, 20% missing", three_facets(), "item x coder x occasion", "at least 100"),
+        ("2,000 x 5 x 4, 20% missing", three_facets(), "item x coder x occasion", "at least 300"),
         ("hanna_llm", shared("real", "hanna_llm"), "system x prompt x judge x template", "at least 1,000"),
     ]
 
@@ -96,6 +97,38 @@ def reml():
     table = crowd(20_000, 500, 5)
     theirs = seconds(lambda: mixedlm.lmer("score ~ 1 + (1|item) + (1|coder)", table), 1)
     compare("REML, 100,000 labels, 500 coders", "mixedlm", seconds(fit(table, method="reml")), theirs, "at least 2")
+
+
+def gold():
+    usual = seconds(fit(crowd(200_000, 2000, 5), method="reml"), 2)
+    for count in (72, 100):
+        study = fit(with_gold(20_000, 2000, count), method="reml", confidence=0.95)
+        compare(
+            f"REML with intervals, 20,000 items, 2,000 coders, {count} gold questions",
+            "itself on 1M labels",
+            seconds(lambda study=study: study().components, 2),
+            usual,
+            "at most 5, 1 GB",
+            memory(f"gt.gstudy(with_gold(20_000, 2000, {count}), 'item x coder', score='score', method='reml')"),
+        )
+
+
+def busy():
+    """Means, since the best of several runs would hide the waits. Run it with no limit set on BLAS threads."""
+    import mixedlm
+
+    table = crowd(20_000, 500, 5)
+    works = {fit(table, method="reml"): 10, lambda: mixedlm.lmer("score ~ 1 + (1|item) + (1|coder)", table): 2}
+    for work in works:
+        work()
+    loads = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(os.cpu_count())]
+    try:
+        ours, theirs = (sum(seconds(work, 1) for _ in range(runs)) / runs for work, runs in works.items())
+    finally:
+        for load in loads:
+            load.kill()
+            load.wait()
+    compare("REML, 100,000 labels, 500 coders, every core busy", "mixedlm", ours, theirs, "at least 4")
 
 
 def intervals():
@@ -183,6 +216,6 @@ def start():
 
 if __name__ == "__main__":
     header("Work", "Peer", "Ours (s)", "Peer (s)", "Result", "Aim")
-    for part in (anova, reml, intervals, agreement, decisions, start):
+    for part in (anova, reml, gold, busy, intervals, agreement, decisions, start):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

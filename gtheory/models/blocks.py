@@ -4,6 +4,9 @@ Z is the indicator matrix of those effects, W that of the other effects and the 
 standard deviation relative to the error's. With A = I + ΛZ'ZΛ, H = ΛA⁻¹Λ and C = Z'W, eliminating Z leaves the dense
 matrix W'W - C'HC. Both classes here compute C'HC, apply H, and sum the diagonal of the whole system's inverse over
 each effect. Dense matrices are read and written in their upper triangle.
+
+A block usually meets few columns of W, and its part of C'HC is added pair by pair. A wide one, such as an item that
+every coder labels, has too many pairs to list. Such blocks' rows of C are kept whole, and make one product of low rank.
 """
 
 from collections.abc import Callable
@@ -11,9 +14,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import blas
 
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
+
+_CACHED = 100_000  # entries worked on at once, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -24,38 +30,67 @@ class Eliminated:
     explained: Callable[[Array], Array]  # from the dense inverse to each effect's levels less its trace
 
 
+def single_work(widths: Array, width: int) -> tuple[Array, float]:
+    """The work of a block of one level that meets `widths` of the `width` columns: by pairs, and as a whole row."""
+    return 50.0 * widths**2, width * (100 + width / 2)
+
+
+def batched_work(heights: Array, widths: Array, width: int) -> tuple[Array, Array]:
+    """The same for blocks of `heights` levels."""
+    return 200.0 * widths**2 + heights * widths * (100.0 + 4 * widths), heights * width * (100.0 + 2 * width)
+
+
+def _pairs(cross: sparse.csr_array, rows: Array) -> sparse.csc_array:
+    """A column for each of the rows, which come shortest first: the upper triangle of its outer product, flattened."""
+    width, lengths = cross.shape[1], np.diff(cross.indptr)[rows].astype(np.intp)
+    ends = np.concatenate([[0], np.cumsum(lengths * (lengths + 1) // 2)])
+    places, products = np.empty(ends[-1], dtype=np.int32), np.ones(ends[-1])
+    sizes, firsts, numbers = np.unique(lengths, return_index=True, return_counts=True)
+    lower = np.tril_indices(lengths.max(initial=0))  # a shorter row's pairs are the first of a longer one's
+    for size, first, number in zip(sizes, firsts, numbers, strict=True):
+        right, left = (index[: size * (size + 1) // 2] for index in lower)
+        step = max(1, _CACHED // len(left))
+        for start in range(first, first + number, step):
+            stop = min(start + step, first + number)
+            entries = cross.indptr[rows[start:stop], None] + np.arange(size)
+            columns, values = cross.indices[entries].astype(np.int32), cross.data[entries]
+            span, shape = slice(ends[start], ends[stop]), (stop - start, -1)
+            np.add((columns * width).take(left, 1), columns.take(right, 1), out=places[span].reshape(shape))
+            if values[:, :-1].max(initial=0) > 1:
+                np.multiply(values.take(left, 1), values.take(right, 1), out=products[span].reshape(shape))
+            else:  # only the last column holds a count other than 1
+                products[span].reshape(shape)[:, -size:] = values * values[:, -1:]
+    return sparse.csc_array((products, places, ends.astype(np.int32)), shape=(width**2, len(rows)))
+
+
 class SingleBlocks:
-    """One effect, so each block is a number. C'HC is a fixed sparse matrix times the diagonal of H."""
+    """One effect, so each block is a number. The narrow blocks' C'HC is a fixed sparse matrix times H's diagonal."""
 
     def __init__(self, counts: Array, cross: sparse.csr_array) -> None:
         self.counts, self.width = counts, cross.shape[1]
         cross.sort_indices()
-        lengths = np.diff(cross.indptr)
-        self.order = np.argsort(lengths, kind="stable")
-        ends = np.concatenate([[0], np.cumsum(lengths[self.order] * (lengths[self.order] + 1) // 2)])
-        places, products = np.empty(ends[-1], dtype=np.int32), np.empty(ends[-1])
-        sizes, firsts, numbers = np.unique(lengths[self.order], return_index=True, return_counts=True)
-        for size, first, number in zip(sizes, firsts, numbers, strict=True):
-            entries = cross.indptr[self.order[first : first + number], None] + np.arange(size)
-            columns, values = cross.indices[entries].astype(np.int32), cross.data[entries]
-            left, right = np.triu_indices(size)
-            span = slice(ends[first], ends[first + number])
-            np.add((columns * self.width).take(left, 1), columns.take(right, 1), out=places[span].reshape(number, -1))
-            np.multiply(values.take(left, 1), values.take(right, 1), out=products[span].reshape(number, -1))
-        self.pairs = sparse.csc_array((products, places, ends.astype(np.int32)), shape=(self.width**2, len(counts)))
+        lengths = np.diff(cross.indptr).astype(np.intp)
+        order, is_wide = np.argsort(lengths, kind="stable"), np.greater(*single_work(lengths, self.width))
+        self.narrow, self.wide = order[~is_wide[order]], np.flatnonzero(is_wide)
+        self.pairs, self.rows = _pairs(cross, self.narrow), cross[self.wide].toarray()
 
     def eliminate(self, ratios: Array) -> Eliminated:
         inverse = 1 / (1 + ratios[0] * self.counts)
         weights = ratios[0] * inverse
 
         def explained(dense: Array) -> Array:
-            diagonal = dense.diagonal().copy()
+            diagonal, forms = dense.diagonal().copy(), np.empty(len(weights))
+            if len(self.wide):
+                forms[self.wide] = np.einsum("qb,bq->b", blas.dsymm(1.0, dense.T, self.rows.T, lower=1), self.rows)
             np.fill_diagonal(dense, diagonal / 2)
-            forms = 2 * (self.pairs.T @ dense.ravel())
+            forms[self.narrow] = 2 * (self.pairs.T @ dense.ravel())
             np.fill_diagonal(dense, diagonal)
-            return np.array([(weights * self.counts).sum() - ((weights * inverse)[self.order] * forms).sum()])
+            return np.array([(weights * self.counts).sum() - (weights * inverse * forms).sum()])
 
-        removed = (self.pairs @ weights[self.order]).reshape(self.width, self.width)
+        removed = (self.pairs @ weights[self.narrow]).reshape(self.width, self.width)
+        if len(self.wide):
+            half = self.rows * np.sqrt(weights[self.wide, None])
+            removed = blas.dsyrk(1.0, half.T, beta=1.0, c=removed.T, lower=1, overwrite_c=1).T
         return Eliminated(-float(np.log(inverse).sum()), removed, lambda values: weights[:, None] * values, explained)
 
 
@@ -75,6 +110,18 @@ def _padded(sizes: Array) -> Array:
     return -(-sizes // step) * step
 
 
+def _inverted(factors: Array) -> Array:
+    """Of lower triangles. Many small ones are quicker by forward substitution, a row of them all at a time."""
+    count, height, _ = factors.shape
+    if count < height**2:
+        return np.linalg.inv(factors)
+    lower, inverse = factors.transpose(1, 2, 0).copy(), np.zeros((height, height, count))
+    for row in range(height):
+        inverse[row, row] = 1 / lower[row, row]
+        inverse[row, :row] = np.einsum("jb,jib->ib", lower[row, :row], inverse[:row, :row]) * -inverse[row, row]
+    return inverse.transpose(2, 0, 1).copy()
+
+
 class BatchedBlocks:
     """Several effects. Blocks of about one size are inverted together."""
 
@@ -82,29 +129,34 @@ class BatchedBlocks:
         self, blocks: Partition, effects: Array, gram: sparse.coo_array, cross: sparse.coo_array, all_columns: bool
     ) -> None:
         self.width, self.count = cross.shape[1], int(effects.max()) + 1
-        local = blocks.places()
-        touched = Partition.of(blocks.codes[cross.row] * self.width + cross.col, blocks.size * self.width)
-        owners = Partition(blocks.codes[cross.row[touched.member]], blocks.size)
+        local, of_gram, of_cross = blocks.places(), blocks.codes[gram.row], blocks.codes[cross.row]
+        in_gram, in_cross = (local[gram.row], local[gram.col]), local[cross.row]
+        touched = Partition.of(of_cross * self.width + cross.col, blocks.size * self.width)
+        owners = Partition(of_cross[touched.member], blocks.size)
         own_place = owners.places()
         heights = _padded(blocks.counts.astype(int))
-        widths = np.full(blocks.size, self.width) if all_columns else _padded(owners.counts.astype(int))
-        column = cross.col if all_columns else own_place[touched.codes]
+        is_wide = all_columns | np.greater(*batched_work(blocks.counts, owners.counts, self.width))
+        widths = np.where(is_wide, 0, _padded(owners.counts.astype(int)))
+        column = np.where(is_wide[of_cross], cross.col, own_place[touched.codes])
         kinds = Partition.of(heights * (widths.max() + 1) + widths, (heights.max() + 1) * (widths.max() + 1))
         slot = kinds.places()
 
         def gather(
             kind: int, shape: tuple[int, ...], block: Array, where: tuple[Array, ...], values: Array, pad: float
         ) -> Array:
-            chosen = kinds.codes[block] == kind
+            chosen = np.flatnonzero((kinds.codes == kind)[block])
             result = np.full((int(kinds.counts[kind]), *shape), pad, dtype=values.dtype)
-            result[(slot[block[chosen]], *(index[chosen] for index in where))] = values[chosen]
+            place = slot[block[chosen]]
+            for index, size in zip(where, shape, strict=True):
+                place = place * size + index[chosen]
+            result.ravel()[place] = values[chosen]
             return result
 
         self.batches = []
         for kind, example in enumerate(kinds.member):
-            height, width = heights[example], widths[example]
+            height, width = heights[example], widths[example] or self.width
             places = None
-            if not all_columns:
+            if not is_wide[example]:
                 columns = gather(
                     kind, (width,), owners.codes, (own_place,), cross.col[touched.member].astype(np.intp), 0
                 )
@@ -113,10 +165,8 @@ class BatchedBlocks:
             batch = _Batch(
                 gather(kind, (height,), blocks.codes, (local,), np.arange(len(local)), len(local)),
                 gather(kind, (height,), blocks.codes, (local,), effects, self.count),
-                gather(
-                    kind, (height, height), blocks.codes[gram.row], (local[gram.row], local[gram.col]), gram.data, 0
-                ),
-                gather(kind, (height, width), blocks.codes[cross.row], (local[cross.row], column), cross.data, 0),
+                gather(kind, (height, height), of_gram, in_gram, gram.data, 0),
+                gather(kind, (height, width), of_cross, (in_cross, column), cross.data, 0),
                 places,
             )
             self.batches.append(batch)
@@ -126,12 +176,13 @@ class BatchedBlocks:
         log_determinant, removed, kept = 0.0, np.zeros((self.width, self.width)), []
         for batch in self.batches:
             scale = roots[batch.effects][:, :, None]
-            both = scale * scale.transpose(0, 2, 1)
-            system = batch.gram * both + np.eye(both.shape[1])
+            system = scale * scale.transpose(0, 2, 1)
+            system *= batch.gram
+            system += np.eye(system.shape[1])
             factor = np.linalg.cholesky(system)
             log_determinant += 2 * float(np.log(factor.diagonal(axis1=1, axis2=2)).sum())
             # H is kept as R'R. Multiplied out, its rounding error would swamp the dense matrix near a perfect fit.
-            inverse = np.linalg.inv(factor)
+            inverse = _inverted(factor)
             root = inverse * scale.transpose(0, 2, 1)
             half = root @ batch.cross
             if batch.places is None:
@@ -144,13 +195,16 @@ class BatchedBlocks:
         def apply(values: Array) -> Array:
             padded = np.vstack([values, np.zeros(values.shape[1])])
             for batch, root, _, _ in kept:
-                padded[batch.levels] = root.transpose(0, 2, 1) @ (root @ padded[batch.levels])
+                padded[batch.levels] = root.transpose(0, 2, 1) @ (root @ padded.take(batch.levels, 0))
             return padded[:-1]
 
         def explained(dense: Array) -> Array:
             full, totals = np.triu(dense) + np.triu(dense, 1).T, np.zeros(self.count + 1)
             for batch, _, own, solved in kept:
-                spread = solved @ (full if batch.places is None else full.ravel()[batch.places])
+                if batch.places is None:
+                    spread = (solved.reshape(-1, self.width) @ full).reshape(solved.shape)
+                else:
+                    spread = solved @ full.take(batch.places)
                 parts = own - np.einsum("brq,brq->br", spread, solved)
                 totals += np.bincount(batch.effects.ravel(), parts.ravel(), self.count + 1)
             return totals[:-1]

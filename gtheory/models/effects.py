@@ -25,12 +25,13 @@ from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
 from gtheory.errors import Refusal
 from gtheory.models.anova import centred
+from gtheory.models.threads import threads_for
 
 MEAN: Effect = frozenset()
 DIRECT_CELLS = 2_500  # their matrix takes 50 MB, and about a second to invert
 MOST_STEPS = 10_000  # levels linked only in a chain need about one step each
 _ROUNDING = 1e-12  # of a sum's terms: thousands of times machine precision, since long sums gather error
-_DENSE = 0.05  # a convention for the share of filled entries above which a dense product is the quicker
+_DENSE = 0.05  # a convention for the share of a row's entries filled above which a dense product is the quicker
 _BATCH = 4_000_000  # entries held at once
 
 
@@ -49,6 +50,7 @@ def indicators(parts: Sequence[Partition]) -> tuple[sparse.csr_array, Array]:
     return matrix, np.repeat(np.arange(len(parts)), sizes)
 
 
+@threads_for()
 def solve_iteratively(times: Callable[[Array], Array], diagonal: Array, right: Array, terms: Array, of: str) -> Array:
     """Solve times(x) = right, to within the rounding of the `terms` that `right` was summed from. `of` names x."""
     from scipy.sparse.linalg import LinearOperator, cg
@@ -81,13 +83,14 @@ class Predictor:
         self.is_direct = len(self._owner) <= most_direct
 
     @cached_property
+    @threads_for()
     def _factor(self) -> tuple[Array, Array]:
         """The pivoted Cholesky factor of the equations left, and the cells in it. The others are redundant, and 0."""
         cross, least = sparse.diags(np.sqrt(self._weights)) @ self._cross, _ROUNDING * self._layout.rows
-        if cross.nnz > _DENSE * np.prod(cross.shape, dtype=float):
-            removed = (dense := cross.toarray()).T @ dense
-        else:
-            removed = (cross.T.tocsr() @ cross).toarray()
+        is_wide = np.diff(cross.indptr) > _DENSE * cross.shape[1]  # such as an item that every coder labels
+        narrow, wide = cross[np.flatnonzero(~is_wide)], cross[np.flatnonzero(is_wide)].toarray()
+        removed = (narrow.T.tocsr() @ narrow).toarray()
+        removed += wide.T @ wide
         factor, order, rank, _ = lapack.dpstrf((self._gram.toarray() - removed).T, tol=least, lower=1, overwrite_a=1)
         rank = int((factor.diagonal()[:rank] ** 2 > least).sum())  # LAPACK does not test the first pivot
         return np.asfortranarray(factor[:rank, :rank]), order[:rank] - 1
@@ -133,6 +136,7 @@ class Predictor:
             others[self._owner == self._rest.index(effect)] = weights
         return self._solve(totals, others, weights)[effect]
 
+    @threads_for()
     def error_variances(self, effect: Effect) -> Array:
         """The variance of each prediction's error, as a multiple of the residual variance.
 

@@ -13,9 +13,10 @@ from scipy.linalg import lapack
 from gtheory import limits
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
-from gtheory.models.blocks import BatchedBlocks, SingleBlocks
+from gtheory.models.blocks import BatchedBlocks, SingleBlocks, batched_work, single_work
 from gtheory.models.effects import indicators
 from gtheory.models.optimise import Point
+from gtheory.models.threads import threads_for
 
 _LIFT = 1e-8  # the root of machine precision, which balances a one-sided derivative's bias and rounding error
 _LEGIBLE = 1e-11  # degrees of freedom a level; they come from a difference of numbers near 1, so fewer are noise
@@ -47,13 +48,17 @@ def _split(layout: Layout, facet: str) -> _Split:
 
     heights = np.sum([per_block(effect) for effect in inner], axis=0)
     widths = np.sum([np.ones(blocks.size), *map(per_block, outer)], axis=0)
-    square, pairs, tall = (heights**2).sum(), (widths**2).sum(), heights.sum() * width
+    square, (by_pairs, whole) = (heights**2).sum(), batched_work(heights, widths, width)
+    own = np.where(by_pairs > whole, heights * width, widths**2 + heights * widths)
     options = [
-        (tall * (100 + 2 * width), "all columns", square + tall),
-        (200 * pairs + (heights * widths * (100 + 4 * widths)).sum(), "own columns", square + pairs + heights @ widths),
+        (whole.sum(), "all columns", square + heights.sum() * width),
+        (np.minimum(by_pairs, whole).sum(), "own columns", square + own.sum()),
     ]
     if len(inner) == 1:
-        options.append((50 * pairs, "single", pairs / 2))
+        by_pairs, row = single_work(widths, width)
+        options.append(
+            (np.minimum(by_pairs, row).sum(), "single", np.where(by_pairs > row, width, widths**2 / 2).sum())
+        )
     work, kind, entries = min(options, key=lambda option: (option[2] > limits.REML_BLOCK_ENTRIES, option[0]))
     return _Split(facet, inner, outer, width, kind, entries, work + float(width) ** 3 + 4 * (heights**3).sum())
 
@@ -97,7 +102,8 @@ class MixedModel:
         sizes = self.layout.sizes
         least = _LIFT * sizes * (self.layout.lattice.contains @ (variances / sizes))
         while True:
-            point, explained = self._evaluate(y, variances, np.maximum(variances, least))
+            with threads_for(len(self.w_effect)):
+                point, explained = self._evaluate(y, variances, np.maximum(variances, least))
             # In sparse data an effect can also be hidden by effects that do not contain it.
             hidden = (explained < _LEGIBLE * sizes) & (least < _LIFT * variances.sum())
             if point is None or not hidden[:-1].any():
@@ -126,7 +132,10 @@ class MixedModel:
             by_z = self.z.T @ values
             outer, _ = lapack.dpotrs(factor, self.w.T @ values - self.cross.T @ blocks.apply(by_z), lower=1)
             inner = blocks.apply(by_z - self.cross @ outer)
-            return inner, outer, values - self.z @ inner - self.w @ outer
+            left = self.z @ inner
+            np.subtract(values, left, out=left)
+            left -= self.w @ outer
+            return inner, outer, left
 
         inner, outer, left = (part[:, 0] for part in fit(y[:, None]))
         working, squares = np.empty((rows, len(variances))), np.empty(len(variances))
@@ -136,7 +145,7 @@ class MixedModel:
                 working[:, place] = sums[self.layout[self.layout.lattice.effects[place]].codes]
                 squares[place] = (sums**2).sum()
         working[:, -1], squares[-1] = left, (left**2).sum()
-        average = np.einsum("ra,rb->ab", working, fit(working)[2]) / error**3
+        average = working.T @ fit(working)[2] / error**3
 
         inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0].T
         explained[self.outer] = np.bincount(self.w_effect, 1 - inverse.diagonal() * prior)[:-1]

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import gtheory as gt
 from gtheory import progress
@@ -175,3 +176,57 @@ def test_a_perfect_fit_of_three_facets_is_the_limit_of_the_optimum(seed):
     p, pt = np.exp(best.x)
     assert p == near(0.76, 0.005)
     assert variances(rearranged(table, seed), "p x r x t").tolist() == near([p, 0, 0, 0, pt, 0, 0], 1e-4)
+
+
+def with_gold(teams):
+    """Most items have two of 40 coders, and three have them all. With `teams`, an item's block has several levels."""
+    rng = np.random.default_rng(0)
+    item = np.concatenate([np.repeat(np.arange(60), 2), np.repeat([60, 61, 62], 40)])
+    coder = np.concatenate([*(rng.choice(40, 2, replace=False) for _ in range(60)), np.tile(np.arange(40), 3)])
+    score = rng.normal(size=63)[item] + rng.normal(size=40)[coder] + rng.normal(size=len(item))
+    return pd.DataFrame({"item": item, "coder": coder} | ({"team": coder % 4} if teams else {}) | {"score": score})
+
+
+@pytest.mark.parametrize(("design", "kind"), [("item x coder", "single"), ("item x (coder:team)", "own columns")])
+def test_gold_questions_are_kept_as_whole_rows_and_give_the_full_matrix_criterion(design, kind, monkeypatch):
+    table, made = with_gold("team" in design), []
+    monkeypatch.setattr(
+        mixed, "_best_split", lambda layout: mixed._Split(**vars(mixed._split(layout, "item")) | {"kind": kind})
+    )
+    monkeypatch.setattr(
+        mixed, "MixedModel", lambda layout, make=mixed.MixedModel: made.append(make(layout)) or made[-1]
+    )
+    g = reml(table, design, confidence=None)
+    blocks, ours = made[0].blocks, g.components["variance"].to_numpy()
+    if kind == "single":
+        assert len(blocks.wide) == 3 and len(blocks.narrow) == 60
+    else:
+        assert {batch.places is None for batch in blocks.batches} == {True, False}
+
+    def criterion(variances):
+        return plain.reml_criterion(table, g.components.index, variances, table["score"].to_numpy())
+
+    assert g.reml_criterion == near(criterion(ours), 1e-6)
+    assert all(
+        criterion(np.maximum(ours + step, 0)) > g.reml_criterion - 1e-6
+        for step in np.kron([[1e-3], [-1e-3]], np.eye(len(ours)))
+    )
+
+
+def test_the_fit_takes_one_thread_and_gives_the_others_back(monkeypatch):
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    def failing(*_):
+        seen.append(threads())
+        raise KeyboardInterrupt
+
+    seen = []
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        reml(crowd(0))
+        assert threads() == before
+        monkeypatch.setattr(mixed.MixedModel, "_evaluate", failing)
+        with pytest.raises(KeyboardInterrupt):
+            reml(crowd(0))
+        assert seen[0] <= {1} and threads() == before

@@ -1,0 +1,38 @@
+"""One BLAS thread for products too small to share out.
+
+The threads of a product wait for each other many times over. Where other work holds a core, each wait lasts until the
+system gives the missing thread its turn: milliseconds, for microseconds of arithmetic. NumPy and SciPy also bring a
+pool each, whose idle threads spin.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import scipy.linalg  # noqa: F401  # its BLAS must be loaded to be found
+from threadpoolctl import ThreadpoolController
+
+WORTH_SHARING = 3_000  # a convention: a matrix this wide takes a second to invert, which outweighs the waits
+
+
+@cache
+def _libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@contextmanager
+def threads_for(width: int = 0) -> Iterator[None]:
+    """One thread, unless a dense matrix of this width is worth more.
+
+    A library found at one thread is left alone, so calls that overlap in several threads cannot leave it there.
+    """
+    found = [(library, library.get_num_threads() or 1) for library in _libraries() if width < WORTH_SHARING]
+    lowered = [(library, threads) for library, threads in found if threads > 1]
+    try:
+        for library, _ in lowered:
+            library.set_num_threads(1)
+        yield
+    finally:
+        for library, threads in lowered:
+            library.set_num_threads(threads)
