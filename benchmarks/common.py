@@ -64,13 +64,13 @@ def three_facets():
     return table.sample(frac=0.8, random_state=0).sort_index()
 
 
-def seconds(work, repeats=5):
+def seconds(work, repeats=5, clock=time.perf_counter):
     """The best of several runs, after one to warm up."""
     times = []
     for _ in range(repeats + (repeats > 1)):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 

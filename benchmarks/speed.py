@@ -1,12 +1,16 @@
 """Speed and memory, as ratios to a peer in the same run. Needs R's lme4, and generalizit, mixedlm and krippendorff.
 
 GTHEORY_REFERENCE_DATA=... python benchmarks/speed.py [anova|reml|gold|busy|intervals|agreement|decisions|start]...
+
+With `cpu` beside them, `reml` and `gold` count processor time. On a shared machine, use it with
+OPENBLAS_NUM_THREADS=1.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -15,11 +19,13 @@ import pandas as pd
 from common import crowd, gt, header, peak_gb, row, seconds, shared, three_facets, with_classes, with_gold
 
 FOLDER = Path(tempfile.mkdtemp())
+IS_CPU = "cpu" in sys.argv
+timed = partial(seconds, clock=time.process_time if IS_CPU else time.perf_counter)
 LME4 = """
 suppressMessages(library(lme4)); given <- commandArgs(TRUE); d <- read.csv(given[1])
 for (name in setdiff(names(d), "score")) d[[name]] <- factor(d[[name]])
-took <- system.time(fit <- lmer(as.formula(given[2]), d, control = lmerControl(calc.derivs = FALSE)))[["elapsed"]]
-cat(took, format(REMLcrit(fit), digits = 14))
+took <- system.time(fit <- lmer(as.formula(given[2]), d, control = lmerControl(calc.derivs = FALSE)))
+cat(took[["elapsed"]], took[["user.self"]] + took[["sys.self"]], format(REMLcrit(fit), digits = 14))
 """
 
 
@@ -85,7 +91,7 @@ def reml():
     for name, table, design, aim in reml_work():
         table.to_csv(FOLDER / "lme4.csv", index=False)
         command = ["Rscript", "-e", LME4.strip(), str(FOLDER / "lme4.csv"), gt.Design(design).lme4_formula("score")]
-        theirs, criterion = map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())
+        elapsed, cpu, criterion = map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())
         ours = fit(table, design, method="reml")
         assert ours().reml_criterion <= criterion + 1e-4
         peak = (
@@ -93,20 +99,20 @@ def reml():
             if "GB" in aim
             else ""
         )
-        compare(f"REML, {name}", "lme4", seconds(ours), theirs, aim, peak)
+        compare(f"REML, {name}", "lme4", timed(ours), cpu if IS_CPU else elapsed, aim, peak)
     table = crowd(20_000, 500, 5)
-    theirs = seconds(lambda: mixedlm.lmer("score ~ 1 + (1|item) + (1|coder)", table), 1)
-    compare("REML, 100,000 labels, 500 coders", "mixedlm", seconds(fit(table, method="reml")), theirs, "at least 2")
+    theirs = timed(lambda: mixedlm.lmer("score ~ 1 + (1|item) + (1|coder)", table), 1)
+    compare("REML, 100,000 labels, 500 coders", "mixedlm", timed(fit(table, method="reml")), theirs, "at least 2")
 
 
 def gold():
-    usual = seconds(fit(crowd(200_000, 2000, 5), method="reml"), 2)
+    usual = timed(fit(crowd(200_000, 2000, 5), method="reml"), 2)
     for count in (72, 100):
         study = fit(with_gold(20_000, 2000, count), method="reml", confidence=0.95)
         compare(
             f"REML with intervals, 20,000 items, 2,000 coders, {count} gold questions",
             "itself on 1M labels",
-            seconds(lambda study=study: study().components, 2),
+            timed(lambda study=study: study().components, 2),
             usual,
             "at most 5, 1 GB",
             memory(f"gt.gstudy(with_gold(20_000, 2000, {count}), 'item x coder', score='score', method='reml')"),

@@ -38,7 +38,7 @@ def test_any_way_of_eliminating_gives_the_same_fit(kind, facet, monkeypatch):
     table = plain.sample("a x (b:c)", 2, 0.8)
     usual = reml(table, "a x (b:c)")
     monkeypatch.setattr(
-        mixed, "_best_split", lambda layout: mixed._Split(**vars(mixed._split(layout, facet)) | {"kind": kind})
+        mixed, "best_split", lambda layout: mixed._Split(**vars(mixed._split(layout, facet)) | {"kind": kind})
     )
     assert np.allclose(reml(table, "a x (b:c)").components, usual.components, atol=1e-5)
 
@@ -191,10 +191,10 @@ def with_gold(teams):
 def test_gold_questions_are_kept_as_whole_rows_and_give_the_full_matrix_criterion(design, kind, monkeypatch):
     table, made = with_gold("team" in design), []
     monkeypatch.setattr(
-        mixed, "_best_split", lambda layout: mixed._Split(**vars(mixed._split(layout, "item")) | {"kind": kind})
+        mixed, "best_split", lambda layout: mixed._Split(**vars(mixed._split(layout, "item")) | {"kind": kind})
     )
     monkeypatch.setattr(
-        mixed, "MixedModel", lambda layout, make=mixed.MixedModel: made.append(make(layout)) or made[-1]
+        mixed, "MixedModel", lambda *given, make=mixed.MixedModel: made.append(make(*given)) or made[-1]
     )
     g = reml(table, design, confidence=None)
     blocks, ours = made[0].blocks, g.components["variance"].to_numpy()
