@@ -29,7 +29,7 @@ def stage(name: str) -> Iterator[None]:
 def counted(name: str, parts: Collection[T]) -> Iterator[T]:
     """The parts, with about a hundred announcements at most of how far they have got."""
     for place, part in enumerate(parts):
-        if place % (len(parts) // 100 + 1) == 0:
+        if len(parts) > 1 and place % (len(parts) // 100 + 1) == 0:
             announce(f"{name} {place + 1:,} of {len(parts):,}")
         yield part
 

@@ -13,6 +13,7 @@ from gtheory.decisions.bounds import ErrorRatios
 from gtheory.decisions.search import Measure, Search, Sizes
 from gtheory.decisions.weights import Designs, Scenario
 from gtheory.design.lattice import Array, Effect, Lattice
+from gtheory.errors import Refusal
 
 _CHUNK = 100  # designs whose draws are held in memory at once; it changes no result
 _ROUNDING = 1e-12
@@ -61,13 +62,16 @@ class Problem:
         return round(prod(sizes[other] for other in self.scenario.lattice.closure([facet])))
 
     def cost(self, n: Designs) -> Array:
-        pool, measured, sizes = self.scenario.pool, self.scenario.measured, {**self.objects, **n}
+        pool, measured = self.scenario.pool, self.scenario.measured
+        sizes = {facet: 1.0 * size for facet, size in {**self.objects, **n}.items()}  # whole numbers would overflow
         total = np.zeros(max(np.size(size) for size in n.values()))
         for priced, price in self.prices:
             effect = self.scenario.lattice.closure(priced)
-            cells = prod(pool.get(facet, sizes[facet]) for facet in effect)
+            cells = prod(pool.get(facet, sizes[facet]) for facet in self.scenario.lattice.ordered(effect))
             if effect & measured and effect & pool.keys():  # an object meets only its own draw
-                cells = np.minimum(cells, prod(sizes[facet] for facet in effect | measured))
+                cells = np.minimum(
+                    cells, prod(sizes[facet] for facet in self.scenario.lattice.ordered(effect | measured))
+                )
             total += price * cells
         return total
 
@@ -156,7 +160,12 @@ class Problem:
         screen = partial(self._could_reach, cost or self.cost)
         by_corner = self.aim.rises and (self.assurance is not None or self._ratios is None)
         search = Search(self.allowed, cost or self._cost_in_time, self._value, screen, self.target, budgets, by_corner)
-        return search.run(self.scenario.fixed, int(limits.PLAN_REGIONS * self.patience / self._effort))
+        most = int(limits.PLAN_REGIONS * self.patience / self._effort)
+        if self.assurance is not None and not self.aim.rises:  # here even a forecast is slow, so go by timed searches
+            counts = [len(sizes) for sizes in self.allowed.values() if len(sizes) > 1]
+            if (usual := min(prod(counts), 10 * 5 ** len(counts))) > most:
+                raise Refusal("too_many_regions", found=usual, limit=most, free=[], good=None)
+        return search.run(self.scenario.fixed, most)
 
     def best(self) -> dict[str, int] | None:
         if any(len(sizes) == 0 for sizes in self.allowed.values()):

@@ -83,3 +83,16 @@ def test_rules_that_take_too_long_are_named_and_the_plan_stands(monkeypatch):
         plan = study(1).plan(object="p", cost={"label": 1}, target=0.8)
     assert len(plan.alternatives) == 1 and plan.best["dependability"] >= 0.8 and "rules_not_searched" in codes(plan)
     assert {"Best design", "Frontier"} <= set(said) and any(": rule 2 of" in message for message in said)
+
+
+def test_a_design_with_more_labels_than_an_integer_holds_has_a_cost():
+    n = {"p": 10**6} | dict.fromkeys("abc", 10**6)
+    plan = study(1).plan(object="p", cost={"label": 1}, target=0.8, n=n)
+    assert plan.best["cost"] == pytest.approx(1e24) and "pool of" in plan.render()
+
+
+def test_assured_power_over_many_facets_is_refused_before_any_search():
+    said = []
+    with progress.listening(said.append), pytest.raises(gt.GTheoryError, match="all facets but one or two"):
+        study(1, "abcde").plan(object="p", cost={"label": 1}, difference=1, assurance=0.9)
+    assert said[-1] == "Best design"

@@ -13,7 +13,7 @@ def thin_overlap(facet: str, levels: int, steps: int) -> EstimationError:
 
 
 def too_many_regions(found: float, limit: int, free: list[str], good: dict[str, int] | None) -> GTheoryError:
-    advice = "Give one size in `n` for all facets but one or two."
+    advice = "Give one size in `n` for all facets but one or two: the sizes that you could manage, for example."
     if good and free:
         held = sorted(free, key=good.__getitem__, reverse=True)[: max(len(free) - 2, 1)]
         sizes = ", ".join(f"{facet}={good[facet]}" for facet in free if facet in held)
