@@ -2,6 +2,7 @@
 
 import time
 from importlib.util import find_spec
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -117,14 +118,20 @@ def copies(name):
     return pd.DataFrame(ids).assign(label=np.tile(table["label"], len(shift)))
 
 
+def with_text(table):
+    """Ids and labels as a file of real annotations has them."""
+    return pd.DataFrame({name: name[0] + values.astype(str) for name, values in table.items()})
+
+
 def speed():
-    header("A million labels", "Ours (s)", "crowd-kit (s)", "Its steps", "Times as fast", "GB")
+    header("A million labels", "Ids", "Ours (s)", "crowd-kit (s)", "Its steps", "Times as fast", "GB")
     tables = {
         "Synthetic": "million()",
         "Copies of crowd_dog": "copies('dog')",
         "Copies of crowd_product": "copies('product')",
     }
-    for name, code in tables.items():
+    for name, ids in product(tables, ("numbers", "text")):
+        code = tables[name] if ids == "numbers" else f"with_text({tables[name]})"
         table, peer, steps = eval(code), np.nan, "-"
         ours = seconds(lambda table=table: gt.final_labels(table, **COLUMNS, method="model").labels, 2)
         if find_spec("crowdkit"):
@@ -134,7 +141,7 @@ def speed():
             model.fit_predict(table.rename(columns={"item": "task", "coder": "worker"}))
             peer, steps = time.perf_counter() - start, len(model.loss_history_)
         memory = peak_gb(f"from labels import *\ngt.final_labels({code}, **COLUMNS, method='model').labels")
-        row(name, f"{ours:.2f}", f"{peer:.1f}", steps, f"{peer / ours:.0f}", f"{memory:.2f}")
+        row(name, ids, f"{ours:.2f}", f"{peer:.1f}", steps, f"{peer / ours:.0f}", f"{memory:.2f}")
 
 
 if __name__ == "__main__":
