@@ -18,6 +18,7 @@ METHODS = ("anova", "reml")
 NEGATIVE = ("zero", "sequential", "keep")
 COEFFICIENTS = ("dependability", "generalizability")
 TOOLS = ("label-studio", "argilla", "prodigy", "doccano", "mturk", "qualtrics", "conll", "brat")
+DETAILS = ("brief", "full")
 FORMATS = ("text", "markdown", "latex", "csv", "json", "html")
 
 

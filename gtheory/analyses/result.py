@@ -17,6 +17,7 @@ import pandas as pd
 from gtheory import arguments
 from gtheory.analyses.writing import write_file
 from gtheory.documents import export
+from gtheory.documents.brief import brief
 from gtheory.documents.columns import whole_table
 from gtheory.documents.document import Chart, Document, Exhibit, Section
 from gtheory.documents.html import render_fragment, render_html
@@ -195,22 +196,34 @@ class Result:
             record = self.to_dict() if self._KIND in _OPENED_AGAIN else self._record(self._results())
         return chain(export.json_pieces(record), "\n")
 
+    def _shown(self, table: str | None, detail: str, width: int | None = None) -> Document:
+        document = self._document(table)
+        return brief(document, width) if detail == "brief" and table is None else document
+
     def render(
-        self, format: str = "text", *, table: str | None = None, width: int | None = None, flags: Collection[str] = ()
+        self,
+        format: str = "text",
+        *,
+        table: str | None = None,
+        detail: str = "full",
+        width: int | None = None,
+        flags: Collection[str] = (),
     ) -> str:
         """The result as one string.
 
         Args:
             format: text, markdown, latex, csv, json or html.
             table: Give only this table, in full.
+            detail: brief for the first page alone, or full. CSV, JSON and a single table are always whole.
             width: Wrap text to this many columns, and draw its bars with block characters.
             flags: For text under a command: its flags, to be named in place of keywords. The notes are then left out.
         """
+        arguments.choice("detail", detail, arguments.DETAILS)
         if arguments.choice("format", format, arguments.FORMATS) == "json":
             return "".join(self._json(table))
         if format == "csv":
             return export.to_csv(self._main_table() if table is None else self._named(table))
-        document = self._document(table)
+        document = self._shown(table, detail, width)
         if format != "text":
             return _RENDERERS[format](document)
         # What stands in a table's cells or in the inputs is the user's own text, though it look like an option.
@@ -226,6 +239,7 @@ class Result:
         table: str | None = None,
         chart: str | None = None,
         format: str | None = None,
+        detail: str = "full",
     ) -> None:
         """Write the result to a file, which is never one of its inputs.
 
@@ -234,7 +248,9 @@ class Result:
             table: Write only this table, in full.
             chart: The chart to write, if not the main one.
             format: A format of `render`, in place of the extension's.
+            detail: brief for the first page alone, or full.
         """
+        arguments.choice("detail", detail, arguments.DETAILS)
         target = arguments.path(path)
         format = format or format_of(target)
         if (table if format in IMAGES else chart) is not None:
@@ -243,11 +259,11 @@ class Result:
             from gtheory.documents.canvas import image
 
             return write_file(target, image(self._chart(chart), format), self._paths)
-        write_file(target, self._content(format, table), self._paths)
+        write_file(target, self._content(format, table, detail), self._paths)
 
-    def _content(self, format: str, table: str | None) -> bytes:
+    def _content(self, format: str, table: str | None, detail: str) -> bytes:
         content = io.BytesIO()
-        for piece in self._json(table) if format == "json" else [self.render(format, table=table)]:
+        for piece in self._json(table) if format == "json" else [self.render(format, table=table, detail=detail)]:
             content.write(piece.encode(errors="backslashreplace"))
         return content.getvalue()
 

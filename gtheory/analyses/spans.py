@@ -151,10 +151,10 @@ class Spans(Result):
         warn(remarks.of_conll(len(final) - len(flat)))
         return write_conll({doc: self._source.documents[doc] for doc in self._units.marks.docs}, flat)
 
-    def _content(self, format: str, table: str | None) -> bytes:
-        return (
-            self._as_conll().encode(errors="backslashreplace") if format == "conll" else super()._content(format, table)
-        )
+    def _content(self, format: str, table: str | None, detail: str) -> bytes:
+        if format == "conll":
+            return self._as_conll().encode(errors="backslashreplace")
+        return super()._content(format, table, detail)
 
     def _results(self) -> dict[str, pd.DataFrame]:
         return {name: self._table(name) for name in self._TABLES[:5]}

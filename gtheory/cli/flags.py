@@ -23,6 +23,11 @@ def output_flags() -> list[click.Option]:
             ["--format"], type=formats, help="The format; by default text, or that of the output's extension."
         ),
         click.Option(["--output", "-o"], type=path, help="Write to this file; .png, .svg and .pdf give a chart."),
+        click.Option(
+            ["--detail"],
+            type=click.Choice(arguments.DETAILS, case_sensitive=False),
+            help="brief for the first page alone, as in a terminal, or full, as in a file.",
+        ),
         click.Option(["--table"], metavar="NAME", help="Give only this table, in full."),
         click.Option(["--chart"], metavar="NAME", help="The chart to write to an image file."),
     ]

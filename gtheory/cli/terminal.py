@@ -75,16 +75,19 @@ def showing_progress() -> Iterator[None]:
         yield
 
 
-def _print(result: Any, format: str, table: str | None) -> None:
+def _print(result: Any, format: str, table: str | None, detail: str) -> None:
     width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else None
-    text = result.render(format, table=table, width=width, flags=_flags())
+    text = result.render(format, table=table, detail=detail, width=width, flags=_flags())
     if format == "text" and not sys.stdout.encoding.lower().startswith("utf"):
         text = re.sub("[▏▎▍▌▋▊▉]", "", text).replace("█", "#")
     click.echo(text if format == "text" else text.encode(errors="backslashreplace"), nl=False)
 
 
-def deliver(given: dict[str, Any], compute: Callable[[dict[str, Any]], Any]) -> None:
-    """Compute a result and send it where the flags say. The destination is checked before any work is done."""
+def deliver(given: dict[str, Any], compute: Callable[[dict[str, Any]], Any], is_brief: bool = False) -> None:
+    """Compute a result and send it where the flags say. The destination is checked before any work is done.
+
+    Text is brief by default on a terminal or, where `is_brief`, in a pipe too.
+    """
     format, path, table, chart = map(given.get, ("format", "output", "table", "chart"))
     with running():
         if path := None if str(path) == "-" else path:
@@ -96,9 +99,10 @@ def deliver(given: dict[str, Any], compute: Callable[[dict[str, Any]], Any]) -> 
         with showing_progress():
             result = compute(given)
             if path:
-                result.save(path, table=table, chart=chart, format=format)
+                result.save(path, table=table, chart=chart, format=format, detail=given.get("detail", "full"))
         if not path:
-            _print(result, format or "text", table)
+            is_brief = (is_brief or sys.stdout.isatty()) and format in (None, "text")
+            _print(result, format or "text", table, given.get("detail", "brief" if is_brief else "full"))
         for note in result.notes:
             tell("Warning" if note.warning else "Note", note.message)
         if path:

@@ -77,8 +77,9 @@ class Document:
     blocks: Sequence[Block]
     notes: Sequence[Note] = ()
     closing: Sequence[Block] = ()
+    front: Sequence[Block] = ()  # a first page that is the whole answer, with the warnings that bear on it
 
     def all_blocks(self) -> list[Block]:
         points = [(f"{'Warning: ' if note.warning else ''}{note.message}", "") for note in self.notes]
         notes: list[Block] = [Heading("Notes"), Bullets(points)] if points else []
-        return [*self.blocks, *notes, *self.closing]
+        return [*self.front, *self.blocks, *notes, *self.closing]
