@@ -1,8 +1,10 @@
 """A document that knows nothing of any format. All its strings are plain text, which each renderer escapes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import pandas as pd
 
 from gtheory.notes import Note
 
@@ -44,6 +46,7 @@ class Exhibit:
     shares: Sequence[float] | None = None  # percentages, drawn as bars
     footnote: str = ""
     name: str = ""  # of the table that it shows, where a report may choose by it
+    whole: Callable[[], pd.DataFrame] | None = field(default=None, compare=False)  # all rows, if some are left out
 
     @property
     def rows(self) -> list[tuple[str, ...]]:
