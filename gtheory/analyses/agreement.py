@@ -233,7 +233,7 @@ class Agreement(Result):
         return agreement_section(facts, found, self._majority, self._confidence, beyond_chance, self._maps())
 
     def _method(self) -> Method:
-        return agreement_method(self._facts)
+        return agreement_method(self._facts, self._majority, self._confidence, self._compare)
 
 
 def _describe(

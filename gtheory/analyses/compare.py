@@ -54,7 +54,7 @@ class Comparison(Result):
         return prose.section(self._facts)
 
     def _method(self) -> Method:
-        return prose.method(self._facts)
+        return prose.method(self._facts, arguments.listed(self._inputs.get("wins")))
 
 
 @dataclass(frozen=True)

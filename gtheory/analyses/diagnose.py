@@ -9,7 +9,6 @@ import pandas as pd
 
 from gtheory import arguments, options, progress
 from gtheory.analyses.caveats import of_projections, of_sources
-from gtheory.analyses.dstudy import coefficient_method
 from gtheory.analyses.fitted import Fitted
 from gtheory.analyses.request import cases, make_scenario
 from gtheory.analyses.result import Result, analysis
@@ -83,10 +82,7 @@ class Diagnosis(Result):
         return diagnosis.section(self._review, self.findings, self._interaction)
 
     def _method(self) -> Method:
-        if self._review.scenario:
-            return coefficient_method(self._review.scenario)
-        small = f"components under {self._review.threshold:g}% of the total were considered small"
-        return Method(f"The scores are agreement rates, and {small}.")
+        return diagnosis.method(self._review)
 
     def _replaces(self, coder: str) -> set[str]:
         """The names of the agreement's tables that this ranks too."""

@@ -127,10 +127,10 @@ class FinalLabels(Result):
         return {name: self._table(name) for name in self._TABLES[:4]}
 
     def _section(self) -> Section:
-        return prose.section(self._facts, self._items, self._coders, self._thresholds, self.queue(min(self._batch, 10)))
+        return prose.section(self._facts, self._items, self._coders, self._thresholds, self.queue(self._batch))
 
     def _method(self) -> Method:
-        return prose.method(self._facts)
+        return prose.method(self._facts, self._items, self._inputs["seed"])
 
 
 def _index(ballots: Ballots, further: pd.Index) -> pd.Index:

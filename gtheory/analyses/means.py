@@ -10,6 +10,7 @@ from gtheory.analyses.result import Result, analysis
 from gtheory.decisions.diagnosis.means import MOST_LABELS, level_means
 from gtheory.documents.document import Section
 from gtheory.documents.export import free_name
+from gtheory.documents.methods import Method
 from gtheory.documents.sections import means as prose
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.notes import Note
@@ -34,6 +35,9 @@ class Means(Result):
 
     def _section(self) -> Section:
         return prose.section(self._means, self._score, self._is_one_class)
+
+    def _method(self) -> Method:
+        return prose.method(self._means, self._score)
 
 
 def _notes(observations: Observations) -> list[Note]:

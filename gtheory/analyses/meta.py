@@ -87,7 +87,9 @@ class MetaAnalysis(Result):
 
     def _method(self) -> Method:
         moderators = list(self._pooling.studies.moderators)
-        return meta.meta_method(self.pooled, self._pooling.method, self._errors, moderators, self._separately)
+        return meta.meta_method(
+            self.pooled, self._pooling.method, self._errors, moderators, self._separately, self._pooling.confidence
+        )
 
 
 @analysis

@@ -31,7 +31,7 @@ from gtheory.documents import caveats
 from gtheory.documents.document import Section
 from gtheory.documents.export import free_name, to_csv
 from gtheory.documents.methods import Method
-from gtheory.documents.plan import PlanFacts, figure_name, rule_name, why_none
+from gtheory.documents.plan import PlanFacts, figure_name, method, rule_name, why_none
 from gtheory.documents.refusals import worded
 from gtheory.documents.remarks import decisions as remarks
 from gtheory.documents.remarks import sheets
@@ -136,15 +136,7 @@ class Plan(Result):
         return with_votes(plan_section(self._facts), votes)
 
     def _method(self) -> Method:
-        text = "The recommended design was found by an exact search over whole-number sizes."
-        if self._facts.difference:
-            text += " Power is that of a two-sided t test with Satterthwaite's degrees of freedom, by the noncentral t."
-        if self._facts.resampled:
-            text += (
-                " The share of majority labels that a second panel would repeat, with ties broken at random, was found"
-                " by resampling disjoint panels and, for larger panels, from a mixture of multinomial distributions."
-            )
-        return Method(text)
+        return method(self._facts, self._inputs)
 
 
 def _check_ids(facet: str, given: int, needed: int, named_parents: Collection[str]) -> list[Note]:

@@ -14,7 +14,13 @@ from gtheory.analyses.result import Result, analysis
 from gtheory.documents.document import Section
 from gtheory.documents.methods import Method
 from gtheory.documents.remarks.agreement import item_notes
-from gtheory.documents.sections.agreement import VOTE_ASSUMPTIONS, simulated_votes_section, votes_method, votes_section
+from gtheory.documents.sections.agreement import (
+    VOTE_ASSUMPTIONS,
+    simulated_votes_method,
+    simulated_votes_section,
+    votes_method,
+    votes_section,
+)
 from gtheory.errors import GTheoryError
 from gtheory.indices import votes
 from gtheory.options import Panels, Seed
@@ -34,7 +40,7 @@ class SimulatedVotes(Result):
         return simulated_votes_section(self.table)
 
     def _method(self) -> Method:
-        return Method("The reproducibility of majority votes was simulated for equally common labels.")
+        return simulated_votes_method(self.table, self._inputs["seed"])
 
 
 def _panels(coders: Any) -> list[int]:
@@ -86,7 +92,7 @@ class Reproducibility(Result):
         return votes_section(self._votes, self._confidence, self._labels_an_item)
 
     def _method(self) -> Method:
-        return votes_method(self._votes)
+        return votes_method(self._votes, self._confidence, self._inputs["seed"])
 
 
 @analysis

@@ -168,7 +168,7 @@ class Spans(Result):
         return prose.section(self._facts())
 
     def _method(self) -> Method:
-        return prose.method(self._facts())
+        return prose.method(self._facts(), self._inputs)
 
 
 def _loaded(data: Data, *conditions: Conditions | None) -> tuple[Table, dict[str, Any], dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Columns of numbers, rounded for reading. This is the only place where numbers are rounded for a table."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sized
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,11 @@ def interval(
 
 def cut_short(shown: int, total: int, table: str) -> str:
     return f'{shown:,} of {total:,} rows; the table "{table}" has them all.' if shown < total else ""
+
+
+def behind(shown: Sized, table: pd.DataFrame) -> Callable[[], pd.DataFrame] | None:
+    """An exhibit's `whole`, if it leaves out some of the table's rows."""
+    return (lambda: table) if len(shown) < len(table) else None
 
 
 def whole_table(name: str, frame: pd.DataFrame) -> Exhibit:

@@ -47,6 +47,7 @@ class Exhibit:
     footnote: str = ""
     name: str = ""  # of the table that it shows, where a report may choose by it
     whole: Callable[[], pd.DataFrame] | None = field(default=None, compare=False)  # all rows, if some are left out
+    shows_ends: bool = False  # its first and last rows matter most, and not the first alone
 
     @property
     def rows(self) -> list[tuple[str, ...]]:

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
+from gtheory.arguments import listed
 from gtheory.documents.columns import words
 from gtheory.documents.document import Block, Bullets, Exhibit, Heading, Paragraph
+from gtheory.documents.scenario import ScenarioFacts
 from gtheory.version import VERSION
-from gtheory.wording import join
+from gtheory.wording import count, join, plural, quote, quoted
 
 FACTS = {
     "annotators": "Number of annotators",
@@ -29,15 +32,32 @@ REFERENCES = {
         "What determines inter-coder agreement in manual annotations? A meta-analytic "
         "investigation. Computational Linguistics 37(4)."
     ),
+    "Brennan, 1998": (
+        "Raw-score conditional standard errors of measurement in generalizability theory. Applied Psychological "
+        "Measurement 22(4)."
+    ),
     "Brennan, 2001": "Generalizability Theory. Springer.",
     "Calderon, Reichart & Dror, 2025": "The Alternative Annotator Test for LLM-as-a-Judge. Proceedings of ACL.",
+    "Dawid & Skene, 1979": (
+        "Maximum likelihood estimation of observer error-rates using the EM algorithm. Journal of the Royal "
+        "Statistical Society, Series C 28(1)."
+    ),
     "DerSimonian & Laird, 1986": "Meta-analysis in clinical trials. Controlled Clinical Trials 7(3).",
+    "Dickinson & Meurers, 2003": "Detecting errors in part-of-speech annotation. Proceedings of EACL.",
     "Gwet, 2014": "Handbook of Inter-Rater Reliability, 4th edition. Advanced Analytics.",
     "Henderson, 1953": "Estimation of variance and covariance components. Biometrics 9(2).",
     "Knapp & Hartung, 2003": (
         "Improved tests for a random effects meta-regression with a single covariate. Statistics in Medicine 22(17)."
     ),
+    "Krippendorff, 2004": "Measuring the reliability of qualitative text analysis data. Quality & Quantity 38(6).",
     "Krippendorff, 2011": "Computing Krippendorff's alpha-reliability. University of Pennsylvania.",
+    "Krippendorff, Mathet, Bouvry & Widlöcher, 2016": (
+        "On the reliability of unitizing textual continua: Further developments. Quality & Quantity 50(6)."
+    ),
+    "Livingston & Lewis, 1995": (
+        "Estimating the consistency and accuracy of classifications based on test scores. Journal of Educational "
+        "Measurement 32(2)."
+    ),
     "Patterson & Thompson, 1971": "Recovery of inter-block information when block sizes are unequal. Biometrika 58(3).",
     "Shrout & Fleiss, 1979": (
         "Intraclass correlations: Uses in assessing rater reliability. Psychological Bulletin 86(2)."
@@ -51,6 +71,14 @@ REFERENCES = {
         "meta-regression. Journal of Educational and Behavioral Statistics 40(6)."
     ),
 }
+MOST_NAMED = 40  # values in one list; the rest are counted
+_DUPLICATES = {
+    "replicates": "they were kept as replicates",
+    "mean": "their mean was taken",
+    "first": "the first was kept",
+    "last": "the last was kept",
+}
+_BLANKS = {"none": "that no label applies", "missing": "that no answer was given"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +87,43 @@ class Method:
 
     text: str
     facts: Mapping[str, str] = field(default_factory=dict)
+
+
+def _conditions(given: Mapping[str, Any], last: str) -> str:
+    parts = (f"{column} is {quoted(listed(values), 'or', MOST_NAMED)}" for column, values in given.items())
+    return f", {last} where ".join(parts)
+
+
+def preparation(options: Mapping[str, Any]) -> Method:
+    """What was done to the rows, from where, exclude, missing, merge, order, empty and duplicates among `options`."""
+    said = []
+    if where := options.get("where"):
+        said.append(f"We used only the rows where {_conditions(where, 'and')}.")
+    if exclude := options.get("exclude"):
+        said.append(f"We left out the rows where {_conditions(exclude, 'or')}.")
+    if missing := listed(options.get("missing")):
+        said.append(f"We took {quoted(missing, most=MOST_NAMED)} to mean no answer.")
+    if merge := options.get("merge"):
+        changes = (f"{quote(old)} as {quote(new)}" for old, new in merge.items())
+        said.append(f"We recoded {join(changes, most=MOST_NAMED)}.")
+    if order := listed(options.get("order")):
+        said.append(f"From low to high, the labels were {quoted(order, most=MOST_NAMED)}.")
+    if meaning := _BLANKS.get(options.get("empty") or ""):
+        said.append(f"A blank was taken to mean {meaning}.")
+    if rule := _DUPLICATES.get(options.get("duplicates") or ""):
+        said.append(f"Where several rows shared a cell of the design, {rule}.")
+    return Method(" ".join(said))
+
+
+def sampling(facts: ScenarioFacts) -> str:
+    """'item as the object of measurement, tasks fixed and a universe of 20 coders'."""
+    lattice = facts.lattice
+    parts = [f"{lattice.label(facts.measured)} as the object of measurement"]
+    parts += [f"comparisons within each {join(lattice.ordered(facts.within))}"] if facts.within else []
+    parts += [f"{join(map(plural, lattice.ordered(facts.fixed)))} fixed" if facts.fixed else "all facets random"]
+    parts += [f"a finite universe of {count(size, facet)}" for facet, size in facts.universe.items()]
+    parts += [f"a pool of {count(size, facet)}" for facet, size in facts.pool.items()]
+    return join(parts, most=MOST_NAMED)
 
 
 def fact_table(given: Mapping[str, object], methods: Sequence[Method]) -> pd.DataFrame:
@@ -80,14 +145,17 @@ def fact_table(given: Mapping[str, object], methods: Sequence[Method]) -> pd.Dat
     return pd.DataFrame(rows).set_index("fact")
 
 
-def paragraph(facts: pd.DataFrame, methods: Sequence[Method]) -> str:
+def paragraph(facts: pd.DataFrame, methods: Sequence[Method], checklist: bool = True) -> str:
+    """Without the `checklist` on annotators, only those of its facts are given that the user wrote."""
     known = facts[(facts["source"] != "missing") & ((facts.index != "index") | (facts["source"] != "data"))]
+    known = known if checklist else known[known["source"] == "study file"]
     context = [f"{row.name}: {row.value.rstrip('.')}." for row in known.itertuples()]
     texts = list(dict.fromkeys(method.text for method in methods if method.text))
     return " ".join([*texts, *context, f"Analyses were run with gtheory {VERSION}."])
 
 
-def closing(facts: pd.DataFrame, text: str) -> list[Block]:
+def closing(facts: pd.DataFrame, text: str, checklist: bool = True) -> list[Block]:
+    """The paragraph, the works that it cites and, if wanted, the `checklist` on annotators."""
     missing = list(facts.index[facts["source"] == "missing"])
     footnote = f"Still missing: {join(missing)}. Add them under [report] in the study file." if missing else ""
     columns = [words("Fact", facts["name"]), words("From", facts["source"])]
@@ -100,5 +168,5 @@ def closing(facts: pd.DataFrame, text: str) -> list[Block]:
         Heading("Methods"),
         Paragraph(text),
         *([Bullets(cited)] if cited else []),
-        Exhibit("What a paper should report (Bayerl & Paul 2011)", columns, None, footnote),
+        *([Exhibit("What a paper should report (Bayerl & Paul 2011)", columns, None, footnote)] if checklist else []),
     ]

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from gtheory import limits
+from gtheory.arguments import listed
 from gtheory.documents.caveats import Caveat
+from gtheory.documents.methods import MOST_NAMED, Method, sampling
 from gtheory.documents.scenario import ScenarioFacts
 from gtheory.wording import count, join, level, money, plural
 
@@ -105,3 +108,56 @@ def why_none(plan: PlanFacts) -> str:
         return f"No design within the search is {plan.assurance:.0%} sure to reach the target."
     bound = f"{limits.PLAN_SEARCH:,} levels of a facet"
     return f"The target needs more than the search's bound of {bound}. Give a wider range in `n`."
+
+
+def _rates(given: Mapping[str, float]) -> str:
+    return join((f"{rate:,.12g} for each {effect}" for effect, rate in given.items()), most=MOST_NAMED)
+
+
+def _allowed(facet: str, sizes: Any) -> str:
+    """A size, a list of sizes, or a range as 1..10."""
+    values = [f"{size:,g}" if isinstance(size, float) else str(size).replace("..", " to ") for size in listed(sizes)]
+    return f"{join(values, 'or', MOST_NAMED)} {facet if values == ['1'] else plural(facet)}"
+
+
+def _sought(plan: PlanFacts) -> str:
+    bounds = [] if plan.budget is None else [f"a budget of {plan.budget:,.12g}"]
+    bounds += [] if plan.time_limit is None else [f"a time limit of {plan.time_limit:g}"]
+    within = f", within {join(bounds)}" if bounds else ""
+    if plan.target is not None:
+        meets = f"is {level(plan.assurance)} sure to {aim(plan)}" if plan.assurance else aim(plan, "s")
+        return f"the cheapest design that {meets}{within}"
+    of = f" for a difference of {plan.difference:g}" if plan.difference else ""
+    of += "" if plan.cut is None else f" at the cut of {plan.cut:g}"
+    sure = f" that it is {level(plan.assurance)} sure to reach" if plan.assurance else ""
+    return f"the design with the highest {figure_name(plan)}{of}{sure}{within}"
+
+
+def method(plan: PlanFacts, given: Mapping[str, Any]) -> Method:
+    """`given` holds the plan's options, as its JSON records them."""
+    said = [f"With {sampling(plan.scenario)}, we made an exact search over whole-number sizes for {_sought(plan)}."]
+    said.append(f"The cost was {_rates(given['cost'])}, for {join(count(n, f) for f, n in plan.objects.items())}.")
+    if time := given.get("time"):
+        said.append(f"One object's time was {_rates(time)}.")
+    if design := given.get("dstudy_design"):
+        said.append(f"The design planned was {design}.")
+    if allowed := [_allowed(f, sizes) for f, sizes in (given.get("dstudy_n") or {}).items() if f not in plan.objects]:
+        said.append(f"The search was limited to {join(allowed, most=MOST_NAMED)}.")
+    if len(plan.cuts) > 1:
+        said.append(
+            f"Of the cuts {join(map('{:g}'.format, plan.cuts), most=MOST_NAMED)}, the least dependable governed."
+        )
+    if plan.difference or "detectable_difference" in plan.best:
+        said.append(
+            f"Power is that of a two-sided t test at {level(plan.test_confidence)} confidence with Satterthwaite's "
+            "degrees of freedom, by the noncentral t."
+        )
+    if "detectable_difference" in plan.best:
+        said.append(f"A difference counted as detectable at {level(plan.power)} power.")
+    if plan.resampled:
+        said.append(
+            "The share of majority labels that a second panel would repeat, with ties broken at random, was found by "
+            f"resampling disjoint panels of up to {plan.resampled:,} and, for larger panels, from a mixture of "
+            "multinomial distributions."
+        )
+    return Method(" ".join(said))

@@ -1,18 +1,19 @@
 """The sections of agreement indices and of majority votes."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from gtheory.arguments import listed
 from gtheory.documents import charts
-from gtheory.documents.columns import cut_short, interval, marks, numbers, sizes, words
+from gtheory.documents.columns import behind, cut_short, interval, marks, numbers, sizes, words
 from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
-from gtheory.documents.methods import Method
+from gtheory.documents.methods import MOST_NAMED, Method
 from gtheory.documents.sections.contexts import FEW_SHARED, context_tests, pairs_by_context
-from gtheory.wording import count, join, with_interval
+from gtheory.wording import count, join, level, with_interval
 
 _FEW_LABELS = 3  # on an item; so few say next to nothing of how items vary in difficulty
 _RATES = {"n_items": "Items", "pairwise": "Pairwise", "majority": "Majority", "consensus": "Consensus"}
@@ -73,7 +74,11 @@ def _listing(caption: str, name: str, table: pd.DataFrame, keys: Mapping[str, st
     shown = table.head(most).reset_index(drop=table.index.name is None)
     kinds = {"i": sizes, "b": marks, "f": lambda header, values: numbers(header, values, ".3f")}
     columns = [kinds.get(shown[key].dtype.kind, words)(keys[key], shown[key]) for key in keys if key in shown]
-    return [Exhibit(caption, columns, None, cut_short(len(shown), len(table), name), name)] if len(shown) else []
+    return (
+        [Exhibit(caption, columns, None, cut_short(len(shown), len(table), name), name, behind(shown, table))]
+        if len(shown)
+        else []
+    )
 
 
 def _indices(tables: Mapping[str, pd.DataFrame], names: Mapping[str, str], confidence: float | None) -> Iterator[Block]:
@@ -161,13 +166,31 @@ def agreement_section(
     return Section("Agreement", [Paragraph(lead, is_lead=True)], details, [Paragraph(context)])
 
 
-def agreement_method(facts: AgreementFacts) -> Method:
+def _settings(facts: AgreementFacts, majority: float, confidence: float | None, compared: Sequence[object]) -> str:
+    text = f" A majority was {'over half' if majority == 0.5 else f'at least {level(majority)}'} of an item's labels."
+    if confidence:
+        text += f" The {level(confidence)} intervals of the rates, kappas and alpha take the items as sampled"
+        text += " and the coders as given." if facts.has_coders else "."
+    if facts.by:
+        text += f" Agreement was also computed within each {join(facts.by)}."
+    if names := [" / ".join(map(str, listed(context))) for context in compared]:
+        other = names[1] if names[1:] else "all the data"
+        text += f" Alpha in {names[0]} was compared with alpha in {other} by t tests over pairs of coders."
+    if facts.occasion:
+        text += f" A coder's repeats were told apart by {facts.occasion}, and compared for agreement with oneself."
+    return text
+
+
+def agreement_method(
+    facts: AgreementFacts, majority: float, confidence: float | None, compared: Sequence[object]
+) -> Method:
     weights = "without weights" if facts.weights == "identity" else f"under {facts.weights} weights"
     ordered = f" {weights}, and as intraclass correlations (Shrout & Fleiss, 1979)" * facts.is_ordered
+    metric = "size of the difference between label sets" if facts.is_sets else f"{facts.scale} metric"
     unused = f" The scale had {facts.n_categories} categories, of which {len(facts.unused)} went unused."
     text = (
         "Agreement was measured as the mean pairwise rate of identical labels (Bayerl & Paul, 2011), as alpha with the "
-        f"{facts.scale} metric (Krippendorff, 2011), and with the kappa-type coefficients for raw ratings (Gwet, 2014)"
+        f"{metric} (Krippendorff, 2011), and with the kappa-type coefficients for raw ratings (Gwet, 2014)"
     )
     reported = {"annotators": str(facts.n_coders), "material": count(facts.n_items, "item")}
     if not facts.has_coders:
@@ -175,7 +198,9 @@ def agreement_method(facts: AgreementFacts) -> Method:
     reported["index"] = f"pairwise agreement and Krippendorff's alpha ({facts.scale})"
     if facts.has_categories:
         reported["categories"] = str(facts.n_categories)
-    return Method(f"{text}{ordered}.{unused if facts.unused else ''}", reported)
+    return Method(
+        f"{text}{ordered}.{unused if facts.unused else ''}{_settings(facts, majority, confidence, compared)}", reported
+    )
 
 
 def _if_alike(modelled: pd.DataFrame, labels: int) -> str:
@@ -216,13 +241,31 @@ def votes_section(table: pd.DataFrame, confidence: float | None, labels: int) ->
     return Section("Majority votes", [Paragraph(lead + ".", is_lead=True)], [exhibit, charts.votes(table)])
 
 
-def votes_method(table: pd.DataFrame) -> Method:
+def _listed(values: Iterable[float]) -> str:
+    return join((f"{value:g}" for value in dict.fromkeys(values)), most=MOST_NAMED)
+
+
+def simulated_votes_method(table: pd.DataFrame, seed: int) -> Method:
+    return Method(
+        f"The reproducibility of majority votes was simulated (seed {seed}) for panels of {_listed(table['coders'])} "
+        f"independent coders, with {_listed(table['categories'])} equally common labels and a kappa of "
+        f"{_listed(table['kappa'])}. Items were taken as equally hard, and as varying by a symmetric Dirichlet "
+        "distribution. Ties were broken at random."
+    )
+
+
+def votes_method(table: pd.DataFrame, confidence: float | None, seed: int) -> Method:
     ways = {
         "resampled": "by drawing disjoint panels from each item's labels",
         "model": "from a mixture model of items' label distributions",
     }
-    used = " and ".join(ways[way] for way in table["method"].unique())
-    return Method(f"The reproducibility of majority votes was estimated {used}.")
+    used = ", and ".join(
+        f"{ways[way]} for panels of {_listed(own.index)}" for way, own in table.groupby("method", sort=False)
+    )
+    limits = f", with {level(confidence)} intervals" if confidence else ""
+    return Method(
+        f"The reproducibility of majority votes was estimated {used}{limits}. Ties were broken at random (seed {seed})."
+    )
 
 
 def simulated_votes_section(table: pd.DataFrame) -> Section:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gtheory.documents.charts import BLUE, safe
-from gtheory.documents.columns import cut_short, decimals, interval, marks, numbers, p_values, sizes, words
+from gtheory.documents.columns import behind, cut_short, decimals, interval, marks, numbers, p_values, sizes, words
 from gtheory.documents.document import Block, Bullets, Chart, Exhibit, Paragraph, Section
-from gtheory.documents.methods import Method
-from gtheory.wording import count, figure, join, level, plural, quote
+from gtheory.documents.methods import MOST_NAMED, Method
+from gtheory.wording import count, figure, join, level, plural, quote, quoted
 
 _MOST_ROWS, _MOST_BARS, _FEW = 30, 25, 20
 
@@ -130,7 +130,9 @@ def _pairs_exhibit(facts: Facts, shown: pd.DataFrame) -> Exhibit:
     columns += [p_values("p", shown["p_value"]), *([p_values("Adjusted p", shown["p_adjusted"])] * is_many)]
     footnote = "Each interval is for its pair alone; the adjusted p and the verdict allow for all the pairs." * is_many
     footnote = f"{footnote} {cut_short(len(shown), len(facts.pairs), 'pairs')}".strip()
-    return Exhibit("Differences", [*columns, marks("Shown", shown["shown"])], None, footnote, "pairs")
+    return Exhibit(
+        "Differences", [*columns, marks("Shown", shown["shown"])], None, footnote, "pairs", behind(shown, facts.pairs)
+    )
 
 
 def _objects_exhibit(facts: Facts) -> Exhibit:
@@ -144,7 +146,8 @@ def _objects_exhibit(facts: Facts) -> Exhibit:
     columns += [] if facts.has_baseline else [words("Could rank", ranks)]
     footnote = "A tie counts as half a win, and opponents may differ. " * (facts.subject == "win")
     footnote += cut_short(len(shown), len(facts.objects), "objects")
-    return Exhibit(f"The {plural(facts.noun)}, highest first", columns, None, footnote.strip(), "objects")
+    whole = behind(shown, facts.objects.rename_axis(facts.noun))
+    return Exhibit(f"The {plural(facts.noun)}, highest first", columns, None, footnote.strip(), "objects", whole)
 
 
 def _chart(facts: Facts, pairs: pd.DataFrame) -> Chart:
@@ -194,10 +197,23 @@ def of_comparisons(by: str, each: Mapping[str, Facts]) -> list[Block]:
     return [Paragraph(lead, is_lead=True), Bullets(points), *tables]
 
 
-def method(facts: Facts) -> Method:
+def _compared(facts: Facts, wins: Sequence[object]) -> str:
+    pairs, names = facts.pairs, facts.objects.index.unique()
+    who = f"{count(len(names), facts.noun)} ({join(names, most=MOST_NAMED)})"
+    if facts.has_baseline:
+        who = f"{facts.noun} {pairs['a'].iloc[0]} with each of {count(len(names) - 1, 'other')}"
+    if facts.subject == "share":
+        return f"{who} in the share of {quoted(pairs['label'].unique(), most=MOST_NAMED)}"
+    if facts.subject == "win":
+        named = f" ({quote(wins[0])} for the first side, {quote(wins[1])} for the second)" if wins else ""
+        return f"{who} in wins{named} less losses"
+    return f"{who} in {'mean score' if facts.subject == 'score' else 'how often each was chosen'}"
+
+
+def method(facts: Facts, wins: Sequence[object] = ()) -> Method:
     fixed = f" and {join(map(plural, facts.fixed))} as fixed" if facts.fixed else ""
     text = (
-        f"We compared {plural(facts.noun)} by t tests of their differences, taking {join(map(plural, facts.levels))} "
+        f"We compared {_compared(facts, wins)} by two-sided t tests, taking {join(map(plural, facts.levels))} "
         f"as random{fixed}, with Satterthwaite's degrees of freedom and {level(facts.confidence)} intervals."
     )
     many = f" P-values were adjusted for {len(facts.pairs):,} comparisons by Holm's method." * (len(facts.pairs) > 1)

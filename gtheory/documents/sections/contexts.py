@@ -33,7 +33,10 @@ def pairs_by_context(contexts: Sequence[str], tables: Mapping[str, pd.DataFrame]
     columns += [_alphas(" / ".join(key), shown[_PAIR].merge(part, "left", _PAIR)) for key, part in parts]
     is_rough = any(cell.startswith("*") for column in columns[2:] for cell in column.cells)
     key = f"* From under {FEW_SHARED} items. " * is_rough + cut_short(len(shown), len(tables["pairs"]), "group_pairs")
-    yield Exhibit(f"Alpha of each pair of coders, by {join(contexts)}", columns, None, key.strip(), "group_pairs")
+    whole = (lambda: table) if len(shown) < len(tables["pairs"]) else None
+    yield Exhibit(
+        f"Alpha of each pair of coders, by {join(contexts)}", columns, None, key.strip(), "group_pairs", whole
+    )
 
 
 def _outcome(row: pd.Series, prefix: str = "") -> str:

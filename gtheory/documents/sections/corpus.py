@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from gtheory.documents.charts import BLUE, safe
-from gtheory.documents.columns import cut_short, marks, sizes, words
+from gtheory.documents.columns import behind, cut_short, marks, sizes, words
 from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
-from gtheory.documents.methods import Method
-from gtheory.wording import count
+from gtheory.documents.methods import MOST_NAMED, Method
+from gtheory.wording import count, join
 
 _MOST_SUSPECTS, _MOST_ROWS = 20, 10
 _TRUST = (
@@ -40,7 +40,7 @@ def _suspects(table: pd.DataFrame) -> Exhibit:
     columns += [words(name.capitalize(), shown[name]) for name in ("context", "label", "suggestion", "reason")]
     key = " ".join(f"{name}: {meaning}." for name, meaning in _REASONS.items() if name in set(shown["reason"]))
     footnote = f"{key} {cut_short(len(shown), len(table), 'suspects')}"
-    return Exhibit("Suspects, likeliest errors first", columns, None, footnote.strip())
+    return Exhibit("Suspects, likeliest errors first", columns, None, footnote.strip(), whole=behind(shown, table))
 
 
 def _ngrams(table: pd.DataFrame) -> Exhibit:
@@ -51,7 +51,7 @@ def _ngrams(table: pd.DataFrame) -> Exhibit:
         "The nucleus is the word whose label varies. In a long sequence that is probably an error. At the fringe, as "
         f"the first or last word, it is probably not. {cut_short(len(shown), len(table), 'ngrams')}"
     )
-    return Exhibit("The same words, labelled differently", columns, None, footnote.strip())
+    return Exhibit("The same words, labelled differently", columns, None, footnote.strip(), whole=behind(shown, table))
 
 
 def _chart(table: pd.DataFrame) -> Chart:
@@ -81,7 +81,8 @@ def section(facts: Facts) -> Section:
 
 
 def method(facts: Facts) -> Method:
-    rules = f", and against {count(len(facts.rules), 'rule')}" if len(facts.rules) else ""
+    named = join(facts.rules["rule"], most=MOST_NAMED)
+    rules = f", and against {count(len(facts.rules), 'rule')} ({named})" if len(facts.rules) else ""
     return Method(
         f"We checked {count(facts.n_tokens, 'token')} for variation n-grams (Dickinson & Meurers, 2003){rules}. Tokens "
         "were ranked by the log odds against their label, summed over contexts of up to two words on each side."

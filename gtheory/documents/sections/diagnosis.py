@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from gtheory.documents import caveats, charts
-from gtheory.documents.columns import cut_short, decimals, interval, marks, numbers, sizes, words
+from gtheory.documents.columns import behind, cut_short, decimals, interval, marks, numbers, sizes, words
 from gtheory.documents.document import Block, Bullets, Exhibit, Heading, Paragraph, Section
 from gtheory.documents.findings import NO_GAIN, Finding, named
+from gtheory.documents.methods import Method, sampling
 from gtheory.documents.review import ReviewFacts
+from gtheory.documents.scenario import describe, purpose
 from gtheory.documents.sections.components import shares_chart
 from gtheory.documents.sections.means import means_chart
 from gtheory.wording import join, plural
@@ -49,7 +51,7 @@ def _levels(review: ReviewFacts, facet: str, table: pd.DataFrame) -> list[Block]
     )
     above = review.lattice.parents[facet]
     caption = f"The {plural(facet)}" + (f", compared within each {review.lattice.label(above)}" if above else "")
-    blocks: list[Block] = [Exhibit(caption, columns, None, footnote.strip())]
+    blocks: list[Block] = [Exhibit(caption, columns, None, footnote.strip(), whole=behind(shown, table))]
     drawable = table.dropna(subset=["bias", "noise"])
     if len(drawable) > 2 and (facet in review.repeats[:1] or table["flagged"].any()):
         blocks.append(charts.bias_and_noise(drawable, facet, is_label))
@@ -69,7 +71,7 @@ def _cells(review: ReviewFacts) -> Iterator[Block]:
             marks("Flag", shown["flagged"]),
         ]
         footnote = cut_short(len(shown), len(cells), "cells")
-        yield Exhibit("Cells that depart most from their margins", columns, None, footnote)
+        yield Exhibit("Cells that depart most from their margins", columns, None, footnote, whole=behind(shown, cells))
 
 
 def _categories(review: ReviewFacts, of: str) -> Iterator[Block]:
@@ -81,7 +83,9 @@ def _categories(review: ReviewFacts, of: str) -> Iterator[Block]:
             words("Most confused with", shown["confused_with"]),
         ]
         footnote = cut_short(len(shown), len(review.categories), "categories")
-        yield Exhibit("Categories", columns, list(shown["error_percent"]), footnote)
+        yield Exhibit(
+            "Categories", columns, list(shown["error_percent"]), footnote, whole=behind(shown, review.categories)
+        )
 
 
 def _items(review: ReviewFacts) -> Iterator[Block]:
@@ -90,7 +94,8 @@ def _items(review: ReviewFacts) -> Iterator[Block]:
         what = "share of pairs of labels that differ" if review.is_one_class else "variance of an item's scores"
         strays = review.levels["pattern"].isin(("constant", "guessing", "reversed")).any()
         aside = " Constant, guessing and reversed answers are left out where two others remain." if strays else ""
-        yield Exhibit("The hardest items", columns, None, f"Disagreement is the {what}.{aside}")
+        footnote = f"Disagreement is the {what}.{aside} {cut_short(len(top), len(review.items), 'items')}"
+        yield Exhibit("The hardest items", columns, None, footnote.strip(), whole=behind(top, review.items))
 
 
 def _lowest(review: ReviewFacts, findings: Sequence[Finding]) -> Iterator[Block]:
@@ -100,7 +105,8 @@ def _lowest(review: ReviewFacts, findings: Sequence[Finding]) -> Iterator[Block]
     if len(top := review.items.head(_MOST_ROWS)) and not cleared.issuperset(unit):
         label = review.lattice.label(frozenset(unit))
         columns = [words(label, top["item"]), sizes("Scores", top["n"]), numbers("Mean agreement", top["mean"])]
-        yield Exhibit("The hardest items", columns, None, "Those with the lowest mean agreement come first.")
+        footnote = f"Those with the lowest mean agreement come first. {cut_short(len(top), len(review.items), 'items')}"
+        yield Exhibit("The hardest items", columns, None, footnote.strip(), whole=behind(top, review.items))
 
 
 def _headline(review: ReviewFacts, findings: Sequence[Finding]) -> str:
@@ -144,3 +150,17 @@ def section(review: ReviewFacts, findings: Sequence[Finding], interaction: pd.Da
             details += _levels(review, str(facet), table)
     items = _items(review) if case else _lowest(review, findings)
     return Section("Diagnosis", answer, [*details, *_cells(review), *_categories(review, of), *items])
+
+
+def method(review: ReviewFacts) -> Method:
+    whole = "the total" if review.scenario is None else "it"
+    small = f"components under {review.threshold:g}% of {whole} were considered small"
+    facets = join(map(plural, review.facets))
+    flags = f" The {facets} were screened for bias and noise by Bonferroni tests, at 1% and 2%." if facets else ""
+    if (case := review.scenario) is None:
+        return Method(f"The scores are agreement rates, and {small}.{flags}")
+    text = (
+        f"With {sampling(case)}, we computed {review.coefficient} (for {purpose(case, review.coefficient)}) of "
+        f"{describe(case)}, and ranked the sources of error by their shares of its error variance; {small}.{flags}"
+    )
+    return Method(text, {"index": "generalizability and dependability coefficients"})

@@ -7,9 +7,20 @@ import numpy as np
 import pandas as pd
 
 from gtheory.documents.charts import BLUE, safe
-from gtheory.documents.columns import cut_short, decimals, interval, marks, numbers, p_values, show, sizes, words
+from gtheory.documents.columns import (
+    behind,
+    cut_short,
+    decimals,
+    interval,
+    marks,
+    numbers,
+    p_values,
+    show,
+    sizes,
+    words,
+)
 from gtheory.documents.document import Block, Bullets, Chart, Column, Exhibit, Paragraph, Section
-from gtheory.documents.methods import Method
+from gtheory.documents.methods import MOST_NAMED, Method
 from gtheory.wording import count, figure, join, level, quote
 
 _MOST_ROWS, _MOST_NAMES, _MOST_DEPARTURES, _WIDEST_AXIS = 30, 20, 3, 5.0
@@ -132,7 +143,7 @@ def _categories(facts: Facts) -> Exhibit:
     columns += [numbers("Agrees", shown["agreement"], ".2f"), marks("Flag", shown["flagged"])]
     footnote = "Agrees is how often it gives the label where a reference does. "
     footnote += cut_short(len(shown), len(table), "categories")
-    return Exhibit("Use of each label", columns, None, footnote.strip(), "categories")
+    return Exhibit("Use of each label", columns, None, footnote.strip(), "categories", behind(shown, table))
 
 
 def _tests(facts: Facts) -> Exhibit:
@@ -141,7 +152,9 @@ def _tests(facts: Facts) -> Exhibit:
     columns += [numbers(name.capitalize(), shown[name], ".3f") for name in ("won", "tied", "lost")]
     columns += [p_values("p", shown["p_value"]), marks("Keeps up", shown["matched"])]
     footnote = f"The last column allows for the number of tests. {cut_short(len(shown), len(facts.tests), 'tests')}"
-    return Exhibit("The candidate against each reference", columns, None, footnote.strip(), "tests")
+    return Exhibit(
+        "The candidate against each reference", columns, None, footnote.strip(), "tests", behind(shown, facts.tests)
+    )
 
 
 def _chart(facts: Facts, ranked: pd.DataFrame) -> Chart:
@@ -182,10 +195,12 @@ def section(facts: Facts) -> Section:
 
 def method(facts: Facts) -> Method:
     score = "the number of labels not shared" if facts.is_sets else "the share of matching labels"
+    limits = f" Its {level(facts.confidence)} interval is by the delta method over items." if facts.confidence else ""
     return Method(
-        f"We tested {join(facts.table.index)} against {count(len(facts.references), 'reference coder')} with the "
-        f"Alternative Annotator Test (Calderon, Reichart & Dror, 2025), scoring by "
+        f"We tested {join(facts.table.index, most=MOST_NAMED)} against "
+        f"{count(len(facts.references), 'reference coder')} with the Alternative"
+        f" Annotator Test (Calderon, Reichart & Dror, 2025), scoring by "
         f"{'root mean squared error' if facts.is_ordered else score}, with an epsilon of {facts.epsilon:g} and the "
         "Benjamini-Yekutieli correction at 0.05. Worth is H / (2C - H), where H is the mean squared distance between "
-        "two references and C that between the candidate and a reference."
+        "two references and C that between the candidate and a reference." + limits
     )

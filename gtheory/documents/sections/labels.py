@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from gtheory.documents.charts import BLUE
-from gtheory.documents.columns import cut_short, interval, marks, numbers, sizes, words
+from gtheory.documents.columns import behind, cut_short, interval, marks, numbers, sizes, words
 from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
 from gtheory.documents.methods import Method
-from gtheory.wording import count, figure, join, plural
+from gtheory.wording import count, figure, join, level, plural
 
-_MOST_CODERS, _MOST_LABELS = 12, 10
+_MOST_CODERS, _MOST_LABELS, _MOST_QUEUED = 12, 10, 10
 _DOUBTFUL, _ENOUGH = 0.25, 5  # a doubt worth a look, and the labels past which more seldom settle an item; conventions
 _METHODS = {
     "majority": "the majority vote",
@@ -148,7 +148,9 @@ def _coders_exhibit(facts: Facts, coders: pd.DataFrame) -> Exhibit:
     footnote = "Agreement is with the label that the item's other labels point to. " * (not facts.gold)
     footnote += "Adjudicated items are the hard ones, so every share overruled is high. " * ("overruled" in shown)
     footnote += cut_short(len(shown), len(coders), "coders")
-    return Exhibit(f"The {plural(facts.coder)}, weakest first", columns, None, footnote.strip(), "coders")
+    return Exhibit(
+        f"The {plural(facts.coder)}, weakest first", columns, None, footnote.strip(), "coders", behind(shown, coders)
+    )
 
 
 def _labels_exhibit(items: pd.DataFrame) -> Exhibit:
@@ -159,7 +161,10 @@ def _labels_exhibit(items: pd.DataFrame) -> Exhibit:
         sizes("Items", shown["size"]),
         numbers("Mean probability", shown["mean"], ".2f"),
     ]
-    return Exhibit("The final labels", columns, None, 'The table "labels" has each item, and "shares" graded labels.')
+    footnote = f"The {len(shown)} commonest of {len(found):,} labels. " * (len(shown) < len(found))
+    footnote += 'The table "labels" has each item, and "shares" graded labels.'
+    whole = behind(shown, found.set_axis(["n_items", "mean_probability"], axis=1))
+    return Exhibit("The final labels", columns, None, footnote, whole=whole)
 
 
 def _thresholds_exhibit(table: pd.DataFrame) -> Exhibit:
@@ -192,16 +197,29 @@ def section(
     details += [_thresholds_exhibit(thresholds)] if len(thresholds) else []
     details += [_coders_exhibit(facts, coders)] if coders["accuracy"].notna().any() else []
     if len(queue):
-        columns = [words(str(name).capitalize(), values) for name, values in queue.items()]
-        details.append(Exhibit("What to label next", columns, None, 'The table "queue" has more.', "queue"))
+        shown = queue.head(_MOST_QUEUED)
+        columns = [words(str(name).capitalize(), values) for name, values in shown.items()]
+        footnote = cut_short(len(shown), len(queue), "queue")
+        details.append(Exhibit("What to label next", columns, None, footnote, "queue", behind(shown, queue)))
     return Section("Final labels", answer, [*details, _chart(facts, _voted(facts, items))])
 
 
-def method(facts: Facts) -> Method:
-    how = {"model": "Dawid and Skene's (1979) model, with each coder's confusions shrunk to the pooled ones"}
-    text = f"Final labels came from {(_METHODS | how)[facts.method]}."
+def method(facts: Facts, items: pd.DataFrame, seed: int) -> Method:
+    how = {"model": f"a model of each {facts.coder}'s confusions (Dawid & Skene, 1979), shrunk to the pooled ones"}
+    text, sources = f"Final labels came from {(_METHODS | how)[facts.method]}.", items["source"].value_counts()
+    if "tie" in sources:
+        text += f" Of {count(sources['tie'], 'tie')}, any that the votes left open was settled at random (seed {seed})."
+    for source, whose in (("gold", "the gold"), ("decision", "an adjudicator")):
+        if source in sources:
+            text += f" For {count(sources[source], 'item')}, the label was taken from {whose}."
     if facts.is_calibrated and facts.gold:
-        text += f" Their probabilities were calibrated on {count(facts.gold[1], 'gold item')} by logistic regression."
+        text += f" Probabilities were calibrated on {count(facts.gold[1], 'gold item')} by logistic regression."
     if facts.error_rate is not None:
-        text += f" A model's suggestions were accepted where their error was shown to be under {facts.error_rate:g}."
+        text += (
+            f" A model's suggestions were accepted where their error was shown to be under {facts.error_rate:g}, which "
+            f"labelled {count(sources.get('suggestion', 0), 'item')}."
+        )
+    if facts.confidence:
+        measure = "accuracy on the gold" if facts.gold else "agreement with the others"
+        text += f" Each {facts.coder}'s {measure} has a {level(facts.confidence)} interval."
     return Method(text)

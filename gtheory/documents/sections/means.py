@@ -5,6 +5,7 @@ import pandas as pd
 from gtheory.documents import charts
 from gtheory.documents.columns import cut_short, decimals, numbers, sizes, words
 from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
+from gtheory.documents.methods import Method
 from gtheory.wording import count, figure, join
 
 _MOST_ROWS, _MOST_COLUMNS = 60, 6
@@ -35,10 +36,13 @@ def means_chart(table: pd.DataFrame, score: str) -> Chart:
 
 
 def _long(table: pd.DataFrame, values: dict[str, str], caption: str, footnote: str = "") -> Exhibit:
+    """A `footnote` says which columns are left out."""
     shown = table.head(_MOST_ROWS)
     columns = [words(str(facet), shown.index.get_level_values(k)) for k, facet in enumerate(shown.index.names)]
     columns += [sizes("Scores", shown["n"]), *(numbers(header, shown[name]) for name, header in values.items())]
-    return Exhibit(caption, columns, None, f"{footnote} {cut_short(len(shown), len(table), 'means')}".strip())
+    whole = (lambda: table) if footnote or len(shown) < len(table) else None
+    footnote = f"{footnote} {cut_short(len(shown), len(table), 'means')}".strip()
+    return Exhibit(caption, columns, None, footnote, whole=whole)
 
 
 def _shares(table: pd.DataFrame, is_one_class: bool) -> Section:
@@ -68,3 +72,8 @@ def section(table: pd.DataFrame, score: str, is_one_class: bool) -> Section:
         exhibit = Exhibit(caption, columns, None, f"Each mean is of {basis}.")
     answer = Paragraph(f"By {by}, the mean {score} runs from {low} to {high}.", is_lead=True)
     return Section("Means", [answer], [exhibit, means_chart(table, score)])
+
+
+def method(table: pd.DataFrame, score: str) -> Method:
+    what = "each label's share" if table["mean"].isna().all() else f"the mean {score}"
+    return Method(f"We tabulated {what} by {join(table.index.names)}, giving each observation the same weight.")

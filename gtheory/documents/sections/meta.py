@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gtheory.documents import charts
-from gtheory.documents.columns import cut_short, interval, numbers, p_values, sizes, words
+from gtheory.documents.columns import behind, cut_short, interval, numbers, p_values, sizes, words
 from gtheory.documents.document import Block, Column, Exhibit, Paragraph, Section
-from gtheory.documents.methods import Method
+from gtheory.documents.methods import MOST_NAMED, Method
 from gtheory.wording import count, join, level
 
 _METHODS = {"dl": "random effects (DerSimonian-Laird)", "reml": "random effects (REML)", "fixed": "a fixed effect"}
@@ -101,12 +101,14 @@ def section(tables: Mapping[str, pd.DataFrame], method: str, confidence: float |
     ]
     footnote = f"Leaving out any one study moves the pooled rate between {without.min():.1%} and {without.max():.1%}."
     footnote = f"{footnote} {cut_short(len(shown), len(tables['studies']), 'studies')}".strip()
-    details.append(Exhibit("Studies", columns, None, footnote))
+    details.append(Exhibit("Studies", columns, None, footnote, whole=behind(shown, tables["studies"])))
     context = Paragraph(f"Rates were pooled as logits, with {_METHODS[method]}. {_ERRORS[errors]}")
     return Section("Meta-analysis", [Paragraph(lead, is_lead=True)], details, [context])
 
 
-def meta_method(pooled: pd.Series, method: str, errors: str, moderators: Sequence[str], separately: bool) -> Method:
+def meta_method(
+    pooled: pd.Series, method: str, errors: str, moderators: Sequence[str], separately: bool, confidence: float | None
+) -> Method:
     model = "random effects (DerSimonian & Laird, 1986)" if method == "dl" else _METHODS[method]
     rates = f"The {count(pooled['k'], 'agreement rate')}" if errors == "clustered" else "Agreement rates"
     text = (
@@ -115,6 +117,6 @@ def meta_method(pooled: pd.Series, method: str, errors: str, moderators: Sequenc
     )
     if moderators:
         how = "one at a time, each on the rates that report it," if separately else "together"
-        text += f" Moderators ({join(moderators)}) were tested {how} by weighted meta-regression."
-    text += f" {_ERRORS[errors]}"
+        text += f" Moderators ({join(moderators, most=MOST_NAMED)}) were tested {how} by weighted meta-regression."
+    text += f" {_ERRORS[errors]}" + (f" The intervals are {level(confidence)} ones." if confidence else "")
     return Method(text, {"index": "pooled agreement rate"})

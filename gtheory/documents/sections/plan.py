@@ -8,7 +8,7 @@ import pandas as pd
 
 from gtheory.documents import caveats, charts
 from gtheory.documents.caveats import Caveat
-from gtheory.documents.columns import cut_short, decimals, numbers, sizes, words
+from gtheory.documents.columns import behind, cut_short, decimals, numbers, sizes, words
 from gtheory.documents.document import Block, Bullets, Column, Exhibit, Paragraph, Section
 from gtheory.documents.plan import PlanFacts, aim, at_most, figure_name, too_few, why_none
 from gtheory.documents.scenario import describe_panel, describe_sizes, purpose
@@ -145,6 +145,7 @@ def plan_section(plan: PlanFacts) -> Section:
             _plan_columns(plan, shown, marks),
             None,
             left_out,
+            whole=behind(shown, frontier),
         ),
     ]
     return Section("Plan", _plan_answer(plan), details)

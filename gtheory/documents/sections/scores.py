@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from gtheory.documents import charts
-from gtheory.documents.columns import cut_short, decimals, interval, numbers, sizes, words
+from gtheory.documents.columns import behind, cut_short, decimals, interval, numbers, sizes, words
 from gtheory.documents.document import Block, Chart, Exhibit, Paragraph, Section
-from gtheory.documents.methods import Method
+from gtheory.documents.methods import MOST_NAMED, Method, sampling
 from gtheory.documents.scenario import ScenarioFacts
 from gtheory.notes import Note
 from gtheory.wording import count, figure, join, level, plural
@@ -121,7 +121,8 @@ def _scores(facts: ScoreFacts, ranked: pd.DataFrame) -> Exhibit:
     caption = (
         f"Each {noun}, highest first" if len(shown) == len(ranked) else f"The highest and the lowest {plural(noun)}"
     )
-    return _rows(facts, shown, caption, footnote + cut_short(len(shown), len(ranked), "table"))
+    exhibit = _rows(facts, shown, caption, footnote + cut_short(len(shown), len(ranked), "table"))
+    return replace(exhibit, whole=behind(shown, ranked), shows_ends=True)
 
 
 def _closest(facts: ScoreFacts, cut: float) -> Iterator[Exhibit]:
@@ -129,7 +130,8 @@ def _closest(facts: ScoreFacts, cut: float) -> Iterator[Exhibit]:
     if len(close) and len(facts.table) > _MOST_ROWS:
         shown = close.iloc[np.argsort((close["estimate"] - cut).abs().to_numpy(), kind="stable")[:_MOST_CLOSE]]
         caption = f"Too close to call at {_cut(cut)}, closest first"
-        yield _rows(facts, shown, caption, cut_short(len(shown), len(close), "table"))
+        exhibit = _rows(facts, shown, caption, cut_short(len(shown), len(close), "table"))
+        yield replace(exhibit, whole=behind(shown, close))
 
 
 def _decisions(table: pd.DataFrame) -> Exhibit:
@@ -219,8 +221,13 @@ def notes(facts: ScoreFacts, groups: Mapping[str, int]) -> Iterator[Note]:
 
 def method(facts: ScoreFacts) -> Method:
     text = (
-        f"Each {facts.noun}'s universe score was estimated by best linear unbiased prediction, and its conditional "
-        "standard error from its own scores (Brennan 1998)."
+        f"With {sampling(facts.scenario)}, we estimated each {facts.noun}'s true {facts.score} (its universe score) by "
+        "best linear unbiased prediction, and its conditional standard error from its own scores (Brennan, 1998)."
     )
-    decided = " Decision consistency and accuracy follow the model of Livingston and Lewis (1995)."
-    return Method(text + decided * bool(len(facts.decisions)))
+    if confidence := facts.scenario.confidence:
+        text += f" The {level(confidence)} bands allow for the uncertainty of the components."
+    if cuts := [f"{cut:.12g}" for cut in facts.decisions.index]:
+        text += f" An estimate passed at or above a cut of {join(cuts, 'or', MOST_NAMED)}"
+        text += ", and was too close to call if its band held the cut." if confidence else "."
+        text += " Decision consistency and accuracy follow a beta model of universe scores (Livingston & Lewis, 1995)."
+    return Method(text)

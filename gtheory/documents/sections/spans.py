@@ -1,6 +1,7 @@
 """The section on spans: how far coders agree, why they differ, and where."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gtheory.documents.charts import BLUE, GREEN, ORANGE, PURPLE, safe
-from gtheory.documents.columns import cut_short, interval, numbers, sizes, words
+from gtheory.documents.columns import behind, cut_short, interval, numbers, sizes, words
 from gtheory.documents.document import Block, Bullets, Chart, Column, Exhibit, Paragraph, Section
 from gtheory.documents.methods import Method
 from gtheory.wording import count, join, level, quote
@@ -125,6 +126,7 @@ def _exhibits(facts: Facts) -> list[Block]:
             None,
             f"{percents} {cut_short(len(labels), len(facts.categories), 'categories')}".strip(),
             "categories",
+            behind(labels, facts.categories),
         ),
         Exhibit(
             "Coders, flagged and weakest first",
@@ -132,6 +134,7 @@ def _exhibits(facts: Facts) -> list[Block]:
             None,
             f"{ratio} {percents} {cut_short(len(coders), len(facts.coders), 'coders')}".strip(),
             "coders",
+            behind(coders, facts.coders),
         ),
     ]
 
@@ -149,7 +152,11 @@ def _places(facts: Facts) -> list[Block]:
                 words(header, (t if len(t) <= most else t[: most - 3] + "..." for t in shown[name].fillna("")))
             )
     footnote = cut_short(len(shown), len(facts.places), "places")
-    return [Exhibit("Where the coders differ most", columns, None, footnote, "places")] if len(shown) else []
+    return (
+        [Exhibit("Where the coders differ most", columns, None, footnote, "places", behind(shown, facts.places))]
+        if len(shown)
+        else []
+    )
 
 
 def _chart(facts: Facts) -> Chart:
@@ -183,10 +190,14 @@ def section(facts: Facts) -> Section:
     return Section("Spans", answer, [_chart(facts), *_exhibits(facts), *_places(facts)], [Paragraph(context)])
 
 
-def method(facts: Facts) -> Method:
+def method(facts: Facts, given: Mapping[str, Any]) -> Method:
+    """`given` holds the options, as the JSON records them."""
     text = (
         "Agreement on spans was measured by F1, pooled over all pairs of coders who read a document, and by the "
-        "unitizing alphas of Krippendorff (2004) and of Krippendorff, Mathet, Bouvry and Widlöcher (2016)."
+        "two unitizing alphas (Krippendorff, 2004; Krippendorff, Mathet, Bouvry & Widlöcher, 2016)."
     )
+    tables = {"lengths": "the documents' lengths", "seen": "who read which document", "decisions": "adjudicated spans"}
+    if used := [meaning for key, meaning in tables.items() if given.get(key)]:
+        text += f" Separate tables gave {join(used)}."
     text += f" The {level(facts.confidence)} intervals are from a jackknife over documents." if facts.confidence else ""
     return Method(text, {"annotators": count(facts.n_coders, "coder"), "index": "pairwise F1 and unitizing alpha"})

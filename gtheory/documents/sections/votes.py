@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from gtheory import limits
-from gtheory.documents.columns import interval, numbers, sizes
+from gtheory.documents.columns import behind, interval, numbers, sizes
 from gtheory.documents.document import Block, Exhibit, Paragraph, Section
 from gtheory.wording import count, level, plural
 
@@ -66,7 +66,11 @@ def _exhibit(facts: VoteFacts) -> Exhibit:
     columns.append(numbers("Kappa", shown["vote_kappa"], ".3f"))
     rest = f" The {len(shown)} smallest panels are shown." if len(shown) < len(facts.table) else ""
     return Exhibit(
-        "Majority labels that another panel would repeat", columns, None, f"Ties are broken at random.{rest}"
+        "Majority labels that another panel would repeat",
+        columns,
+        None,
+        f"Ties are broken at random.{rest}",
+        whole=behind(shown, facts.table),
     )
 
 
