@@ -76,7 +76,8 @@ def showing_progress() -> Iterator[None]:
 
 
 def _print(result: Any, format: str, table: str | None, detail: str) -> None:
-    width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else None
+    is_wrapped = format == "text" and (sys.stdout.isatty() or (detail == "brief" and table is None))
+    width = min(shutil.get_terminal_size().columns, 120) if is_wrapped else None
     text = result.render(format, table=table, detail=detail, width=width, flags=_flags())
     if format == "text" and not sys.stdout.encoding.lower().startswith("utf"):
         text = re.sub("[▏▎▍▌▋▊▉]", "", text).replace("█", "#")
@@ -86,7 +87,8 @@ def _print(result: Any, format: str, table: str | None, detail: str) -> None:
 def deliver(given: dict[str, Any], compute: Callable[[dict[str, Any]], Any], is_brief: bool = False) -> None:
     """Compute a result and send it where the flags say. The destination is checked before any work is done.
 
-    Text is brief by default on a terminal or, where `is_brief`, in a pipe too.
+    Text is brief by default on a terminal or, where `is_brief`, in a pipe too. It gives or counts every note, so a
+    screen that shows it is not sent the notes again.
     """
     format, path, table, chart = map(given.get, ("format", "output", "table", "chart"))
     with running():
@@ -100,10 +102,14 @@ def deliver(given: dict[str, Any], compute: Callable[[dict[str, Any]], Any], is_
             result = compute(given)
             if path:
                 result.save(path, table=table, chart=chart, format=format, detail=given.get("detail", "full"))
+        notes = result.notes
         if not path:
-            is_brief = (is_brief or sys.stdout.isatty()) and format in (None, "text")
-            _print(result, format or "text", table, given.get("detail", "brief" if is_brief else "full"))
-        for note in result.notes:
+            format = format or "text"
+            detail = given.get("detail", "brief" if format == "text" and (is_brief or sys.stdout.isatty()) else "full")
+            _print(result, format, table, detail)
+            if (format, detail, table) == ("text", "brief", None) and sys.stdout.isatty() and sys.stderr.isatty():
+                notes = ()
+        for note in notes:
             tell("Warning" if note.warning else "Note", note.message)
         if path:
             tell("Wrote", str(path))

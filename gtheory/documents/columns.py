@@ -1,7 +1,9 @@
 """Columns of numbers, rounded for reading. This is the only place where numbers are rounded for a table."""
 
 import math
-from collections.abc import Callable, Iterable, Sized
+import re
+from collections.abc import Callable, Iterable, Sequence, Sized
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -64,6 +66,24 @@ def interval(
 
 def cut_short(shown: int, total: int, table: str) -> str:
     return f'{shown:,} of {total:,} rows; the table "{table}" has them all.' if shown < total else ""
+
+
+def with_rows(table: Exhibit, size: int) -> Exhibit:
+    """Cut to its first rows, or to its two ends, with a footnote that says so. A row that the footnote names stays."""
+    total = len(table.columns[0].cells)
+    last = size // 2 if table.shows_ends else int(bool(re.search(r"\blast (effect|row)\b", table.footnote)))
+
+    def kept(values: Sequence[Any], gap: Any) -> list[Any]:
+        return [*values[: size - last], *[gap] * bool(last), *values[total - last :]]
+
+    which = f"The first {size - last:,}" + f" and the last {last:,}" * bool(last)
+    footnote, is_counted = re.subn(r"[\d,]+(?= of [\d,]+ rows; the table )", which, table.footnote)
+    return replace(
+        table,
+        columns=[replace(column, cells=kept(column.cells, "...")) for column in table.columns],
+        shares=None if table.shares is None else kept(table.shares, 0.0),
+        footnote=footnote if is_counted else f"{footnote} {which} of the {total:,} rows in the full report.".strip(),
+    )
 
 
 def behind(shown: Sized, table: pd.DataFrame) -> Callable[[], pd.DataFrame] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -63,6 +64,17 @@ class Chart:
 
 
 Block = Heading | Paragraph | Bullets | Command | Exhibit | Chart
+WARNING = "Warning: "
+
+
+def listing(notes: Sequence[Note], plain: str = "") -> Bullets:
+    """`plain` opens a note that is no warning."""
+    return Bullets([((WARNING if note.warning else plain) + note.message, "") for note in notes])
+
+
+def opening(blocks: Sequence[Block]) -> list[Block]:
+    """What is said before the first heading, table or chart: the answer."""
+    return list(takewhile(lambda block: isinstance(block, Paragraph | Bullets | Command), blocks))
 
 
 @dataclass(frozen=True)
@@ -82,8 +94,8 @@ class Document:
     notes: Sequence[Note] = ()
     closing: Sequence[Block] = ()
     front: Sequence[Block] = ()  # a first page that is the whole answer, with the warnings that bear on it
+    is_brief: bool = False  # it has been cut to one page
 
     def all_blocks(self) -> list[Block]:
-        points = [(f"{'Warning: ' if note.warning else ''}{note.message}", "") for note in self.notes]
-        notes: list[Block] = [Heading("Notes"), Bullets(points)] if points else []
+        notes: list[Block] = [Heading("Notes"), listing(self.notes)] if self.notes else []
         return [*self.front, *self.blocks, *notes, *self.closing]

@@ -1,12 +1,20 @@
-"""One self-contained page, with charts as inline SVG and no script."""
+"""One self-contained page, with charts as inline SVG and no script. After the first page, the detail folds away."""
 
 import html
 import math
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 
+from gtheory.documents.columns import whole_table
 from gtheory.documents.document import Block, Bullets, Chart, Command, Document, Exhibit, Heading, Paragraph
-from gtheory.wording import printable
+from gtheory.documents.downloads import download, with_keys
+from gtheory.documents.outline import Part, caption, outline
+from gtheory.wording import count, printable
+
+_OPENED_ROWS, _OPENED_CELLS = 500, 6000  # the largest whole table that opens in the page; any other is a file to save
+_PAGE_BYTES, _NOTEBOOK_BYTES = 20_000_000, 200_000  # for all those files
 
 
 def _escape(text: str) -> str:
@@ -17,7 +25,7 @@ def _prose(text: str) -> str:
     return re.sub(r"`([a-z_]+(?:=&quot;[^`]*&quot;)?)`", r"<code>\1</code>", _escape(text))
 
 
-def _table(table: Exhibit) -> str:
+def _grid(table: Exhibit) -> str:
     kinds = [' class="number"' if column.is_number else "" for column in table.columns]
     head = "".join(
         f'<th scope="col"{kind}>{_escape(c.header)}</th>' for kind, c in zip(kinds, table.columns, strict=True)
@@ -33,11 +41,13 @@ def _table(table: Exhibit) -> str:
             for row, width in zip(rows, widths, strict=True)
         ]
     body = "\n".join(f"<tr>{row}</tr>" for row in rows)
-    footnote = f'<p class="footnote">{_prose(table.footnote)}</p>' if table.footnote else ""
     return (
-        f'<figure><figcaption>{_escape(table.caption)}</figcaption><div class="scroll" tabindex="0"><table>'
-        f"<thead><tr>{head}</tr></thead><tbody>\n{body}\n</tbody></table></div>{footnote}</figure>"
+        f'<div class="scroll" tabindex="0"><table><thead><tr>{head}</tr></thead><tbody>\n{body}\n</tbody></table></div>'
     )
+
+
+def _bytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{math.ceil(size / 1e3)} kB"
 
 
 def _chart(chart: Chart, number: int) -> str:
@@ -49,14 +59,10 @@ def _chart(chart: Chart, number: int) -> str:
     rest = re.sub(
         r'<g id="[^"]*"|<style.*?</style>', lambda match: "<g" if match[0][1] == "g" else "", rest, flags=re.DOTALL
     )
-    title = _escape(chart.title)
-    return (
-        f'<figure class="chart"><figcaption>{title}</figcaption><svg role="img" '
-        f'aria-label="{title}" {box[0] if box else ""}>{rest}</figure>'
-    )
+    return f'<svg role="img" aria-label="{_escape(chart.title)}" {box[0] if box else ""}>{rest}'
 
 
-def _block(block: Block, number: int, charts: bool) -> str:
+def _text(block: Block) -> str:
     match block:
         case Heading(text):
             return f"<h2>{_escape(text)}</h2>"
@@ -72,24 +78,89 @@ def _block(block: Block, number: int, charts: bool) -> str:
             return f"<ul>{''.join(items)}</ul>"
         case Command(text):
             return f"<pre>{_escape(text)}</pre>"
-        case Exhibit():
-            return _table(block)
-    return _chart(block, number) if charts else ""
+    return ""
+
+
+@dataclass
+class _Writer:
+    is_page: bool  # a notebook has no charts and, since its cells share their ids, no links
+    room: int  # bytes, for files to save
+    figures: int = 0
+
+    def _whole(self, table: Exhibit) -> str:
+        """The rows that a table leaves out, to open or to save."""
+        if table.whole is None:
+            return ""
+        frame = with_keys(table.whole())
+        rows, parts = count(len(frame), "row"), []
+        if file := download(table.caption or table.name, frame, self.room):
+            self.room -= file.size
+            link = f'<a download="{file.name}" href="{file.address}">Save all {rows} as CSV</a>'
+            parts.append(f'<p class="footnote save">{link} ({"zipped, " * file.is_zipped}{_bytes(file.size)})</p>')
+        if len(frame) <= _OPENED_ROWS and frame.size <= _OPENED_CELLS:
+            grid = _grid(whole_table("", frame))
+            parts.append(f'<details class="rows"><summary>Show all {rows}</summary>{grid}</details>')
+        advice = "Save it as a CSV file of its own, by giving its name in <code>table</code>."
+        too_large = f'<p class="footnote">With {rows}, the whole table is too large for this page. {advice}</p>'
+        return "".join(parts) or too_large
+
+    def _block(self, block: Block, title: str) -> str:
+        if isinstance(block, Exhibit):
+            footnote = f'<p class="footnote">{_prose(block.footnote)}</p>' if block.footnote else ""
+            kind, content = "", _grid(block) + footnote + self._whole(block)
+        elif isinstance(block, Chart) and self.is_page:
+            kind, content = ' class="chart"', _chart(block, self.figures)
+        else:
+            return _text(block)
+        self.figures += 1
+        anchor = f' id="figure-{self.figures}"' * self.is_page
+        label = f"<figcaption>{_escape(caption(block))}</figcaption>" * (caption(block) != title)
+        return f"<figure{kind}{anchor}>{label}{content}</figure>"
+
+    def blocks(self, blocks: Sequence[Block], title: str = "") -> str:
+        """A caption is not repeated where it is the `title` of the blocks."""
+        return "\n".join(self._block(block, title) for block in blocks)
+
+    def _part(self, part: Part, number: int) -> tuple[str, str]:
+        """Its entry in the contents, and its fold. A link to a place inside a fold opens the fold."""
+        captions = (caption(block) for block in part.blocks if isinstance(block, Exhibit | Chart))
+        links = [
+            f'<a href="#figure-{place}">{_escape(text)}</a>'
+            for place, text in enumerate(captions, start=self.figures + 1)
+            if text not in ("", part.title)
+        ]
+        title, anchor = _escape(part.title), f' id="part-{number}"' * self.is_page
+        inside = f' <span class="detail">{" &middot; ".join(links)}</span>' if links else ""
+        body = f'<div class="body"{anchor}>\n{self.blocks(part.blocks, part.title)}\n</div>'
+        return (
+            f'<li><a href="#part-{number}">{title}</a>{inside}</li>',
+            f'<details class="part"><summary><h2>{title}</h2></summary>{body}</details>',
+        )
+
+    def rest(self, parts: Sequence[Part]) -> str:
+        if not parts:
+            return ""
+        entries, folds = zip(*(self._part(part, number) for number, part in enumerate(parts, start=1)), strict=True)
+        control = '<input type="checkbox" id="alone"><label for="alone">Print the first page alone</label>\n'
+        contents = f'<nav aria-label="Contents"><h2>Contents</h2><ol>{"".join(entries)}</ol></nav>'
+        inside = "\n".join([contents * self.is_page, *folds])
+        return f'{control * self.is_page}<div class="rest">{inside}\n</div>\n'
 
 
 def render_fragment(document: Document, charts: bool = False) -> str:
-    """The document with its style, for a notebook."""
+    """The document with its style, for a notebook or, with `charts`, for a page."""
     style = files("gtheory.documents").joinpath("page.css").read_text(encoding="utf-8")
-    body = "\n".join(_block(block, number, charts) for number, block in enumerate(document.all_blocks()))
-    return (
-        f'<style>\n{style}</style>\n<article class="gtheory">\n<h1>{_escape(document.title)}</h1>\n{body}\n</article>'
-    )
+    writer = _Writer(charts, _PAGE_BYTES if charts else _NOTEBOOK_BYTES)
+    first, parts = outline(document) if charts or document.front else (document.all_blocks(), [])
+    body = f"<h1>{_escape(document.title)}</h1>\n{writer.blocks(first)}"
+    body = f'<section class="first">\n{body}\n</section>' if parts or document.front or document.is_brief else body
+    return f'<style>\n{style}</style>\n<article class="gtheory">\n{body}\n{writer.rest(parts)}</article>'
 
 
 def render_html(document: Document) -> str:
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{_escape(document.title)}</title>\n</head>\n"
+        f"<title>{_escape(document.title)}</title>\n<style>@page {{ margin: 15mm; }}</style>\n</head>\n"
         f'<body style="margin:0;background:#fff">\n{render_fragment(document, charts=True)}\n</body>\n</html>\n'
     )
