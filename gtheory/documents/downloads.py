@@ -4,6 +4,7 @@ import base64
 import io
 import re
 import zipfile
+import zlib
 from dataclasses import dataclass
 
 import pandas as pd
@@ -11,7 +12,7 @@ import pandas as pd
 from gtheory.documents import export
 
 _PLAIN_BYTES = 200_000  # a larger file is zipped
-_BYTES_A_CELL = 2  # that a large zipped table is thought to need at least, so that a hopeless one is not written
+_SAMPLE = 5000  # rows, from which the size of a long table is foretold, so that a hopeless one is not written
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,20 @@ def with_keys(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(names=[export.free_name(str(name), frame.columns) for name in frame.index.names])
 
 
+def _csv(frame: pd.DataFrame) -> bytes:
+    return export.to_csv(frame).encode(errors="backslashreplace")
+
+
 def download(title: str, frame: pd.DataFrame, room: int) -> Download | None:
     """The table as CSV, or None if that takes more than `room` bytes."""
-    if frame.size * _BYTES_A_CELL > room:
+    if len(frame) > _SAMPLE and len(zlib.compress(_csv(frame.head(_SAMPLE)), 1)) * len(frame) / _SAMPLE > room:
         return None
     stem = "_".join(re.findall(r"[a-z0-9]+", title.lower()))[:60] or "table"
-    content = export.to_csv(frame).encode(errors="backslashreplace")
+    content = _csv(frame)
     if is_zipped := len(content) > _PLAIN_BYTES:
         stream = io.BytesIO()
         with zipfile.ZipFile(stream, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(f"{stem}.csv"), content, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(f"{stem}.csv"), content, zipfile.ZIP_DEFLATED, 1)
         content = stream.getvalue()
     if len(content) > room:
         return None

@@ -161,6 +161,6 @@ def render_html(document: Document) -> str:
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{_escape(document.title)}</title>\n<style>@page {{ margin: 13mm 15mm; }}</style>\n</head>\n"
+        f"<title>{_escape(document.title)}</title>\n<style>@page {{ margin: 12mm 14mm; }}</style>\n</head>\n"
         f'<body style="margin:0;background:#fff">\n{render_fragment(document, charts=True)}\n</body>\n</html>\n'
     )
