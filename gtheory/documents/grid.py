@@ -28,7 +28,7 @@ class _Measured:
 def _measured(column: Column) -> _Measured:
     header, cells = printable(column.header), [printable(cell) for cell in column.cells]
     body = max(map(cell_len, cells), default=1)
-    word = min(max(map(cell_len, header.split()), default=1), _WORDS)
+    word = min(max(map(cell_len, header.split()), default=1), 2 * _WORDS)
     least = max(word, body if column.is_number else min(body, _WORDS))
     return _Measured(header, cells, column.is_number, max(body, cell_len(header)), max(word, body), least)
 
