@@ -50,6 +50,11 @@ SPAN_LABELS = 1_000
 SPAN_PAIRS = 30_000_000
 UNIT_ROWS = 30_000_000
 BY_GROUPS = 1_000
+EXCEL_ROWS = 1_048_575  # under the headings
+EXCEL_COLUMNS = 16_384
+EXCEL_TEXT = 32_767
+WORKBOOK_CELLS = 10_000_000
+WORD_CELLS = 50_000
 
 
 def error(found: float, limit: float, what: str, advice: str, kind: type[GTheoryError] = DataError) -> GTheoryError:

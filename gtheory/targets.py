@@ -10,8 +10,9 @@ from gtheory.errors import GTheoryError
 from gtheory.wording import quoted
 
 IMAGES = ("png", "svg", "pdf")
+OFFICE = ("docx", "xlsx")
 _EXTENSIONS = {"txt": "text", "md": "markdown", "tex": "latex", "htm": "html"} | {
-    k: k for k in ("csv", "json", "html", *IMAGES, "conll")
+    k: k for k in ("csv", "json", "html", *OFFICE, *IMAGES, "conll")
 }
 
 
@@ -19,7 +20,7 @@ def format_of(path: Path) -> str:
     if (extension := path.suffix.lower()[1:]) not in _EXTENSIONS:
         raise GTheoryError(
             f"The format of {path.name} is not known from its name. End it in "
-            f"{quoted((f'.{e}' for e in _EXTENSIONS), 'or', 12)}."
+            f"{quoted((f'.{e}' for e in _EXTENSIONS), 'or', len(_EXTENSIONS))}."
         )
     return _EXTENSIONS[extension]
 

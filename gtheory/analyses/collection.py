@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from gtheory.analyses.result import Result
-from gtheory.documents.document import Block, Document, Heading
+from gtheory.documents.document import Block, Chart, Document, Heading
 from gtheory.documents.export import flat, free_name
+from gtheory.documents.listing import Listing, stack
+from gtheory.notes import Note
 
 # Names that several kinds of result use. Outside the G-study they take the kind as a prefix.
 _SHARED_NAMES = ("components", "categories", "summary", "items", "coefficients", "model", "table")
@@ -49,15 +51,39 @@ class Collection(Result):
             frames.append(frame)
         return pd.concat(frames, ignore_index=True)
 
+    def _owners(self, name: str) -> list[tuple[Part, str]]:
+        """The parts that have this table, and what each calls it."""
+        return [(p, own) for p in self._parts for own in p.result._table_names() if self._name(p, own) == name]
+
     def _table(self, name: str) -> pd.DataFrame:
-        return self._stack(
-            [
-                (p, p.result._table(own))
-                for p in self._parts
-                for own in p.result._table_names()
-                if self._name(p, own) == name
-            ]
-        )
+        return self._stack([(part, part.result._table(own)) for part, own in self._owners(name)])
+
+    def _listings(self, name: str) -> list[Listing]:
+        """Tables are stacked only where one caption is true of them all."""
+        alike: dict[tuple[Any, ...], list[tuple[Mapping[str, Any], Listing]]] = {}
+        for part, own in self._owners(name):
+            for one in part.result._listings(own):
+                likeness = (one.kind, one.name, one.subject, one.confidence, *part.key, *one.keys)
+                alike.setdefault(likeness, []).append((part.key, one))
+        return [self._stacked_listing(found) for found in alike.values()]
+
+    def _stacked_listing(self, found: Sequence[tuple[Mapping[str, Any], Listing]]) -> Listing:
+        """A table that stands alone needs no key."""
+        return stack(found) if len(found) > 1 else found[0][1]
+
+    def _caption(self, name: str) -> str:
+        captions = dict.fromkeys(part.result._caption(own) for part, own in self._owners(name))
+        return "; ".join(captions) or super()._caption(name)
+
+    def _sheets(self, table: str | None) -> tuple[dict[str, pd.DataFrame], list[Note]]:
+        """With those that only the whole has, such as a report's methods."""
+        tables, notes = super()._sheets(table)
+        return tables if table else tables | {n: t for n, t in self._results().items() if n not in tables}, notes
+
+    def _more_charts(self) -> list[Chart]:
+        """Also those of a part that the document has no room for."""
+        found = [b for part in self._parts for b in part.result._section().details if isinstance(b, Chart)]
+        return [*found, *(chart for part in self._parts for chart in part.result._more_charts())]
 
     def _results(self) -> dict[str, pd.DataFrame]:
         pieces: dict[str, list[tuple[Part, pd.DataFrame]]] = {}

@@ -19,9 +19,11 @@ from gtheory.decisions.correlations import correlations, effective_weights
 from gtheory.decisions.projection import project
 from gtheory.decisions.weights import Scenario
 from gtheory.design.lattice import Array, Effect
-from gtheory.documents.document import Section
+from gtheory.documents.document import Chart, Section
+from gtheory.documents.methods import Method
 from gtheory.documents.remarks import multivariate as remarks
 from gtheory.documents.sections import multivariate as prose
+from gtheory.documents.sections import projection
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.models.composite import composite
 from gtheory.models.fit import estimate, with_fixed
@@ -135,6 +137,21 @@ class MDStudy(single_dstudy.DStudy):
     def _section(self) -> Section:
         facts = [facts_of(case) for case in self._cases]
         return prose.dstudy_section(facts, self._projections, self.correlations, self._cuts, self._caveats)
+
+    def _method(self) -> Method:
+        found, rows = super()._method(), self._projections.head(len(self._model.names))
+        weights = prose.weighting(dict(zip(rows["variable"], rows["weight"], strict=True)))
+        return replace(found, text=f"{found.text} {weights}")
+
+    def _more_charts(self) -> list[Chart]:
+        """Of the composite."""
+        facts, rows = [*map(facts_of, self._cases)], self._projections
+        sizes = pd.DataFrame([own.n for own in facts]).add_prefix("n_")
+        table = self._charted(rows[rows["weight"].isna()]).filter(regex="^(?!n_)").reset_index(drop=True).join(sizes)
+        is_chosen = (sizes.nunique() > 1).sum() != 1
+        both = projection.chart(table, arguments.COEFFICIENTS, facts[0], is_chosen)
+        found = [both, *projection.single_charts(table, facts[0], is_chosen)]
+        return [replace(chart, title=f"{chart.title}, for the composite") for chart in found]
 
 
 def _designs(request: _Request, n: Mapping[str, Any] | None) -> list[Mapping[str, Any] | None]:

@@ -18,26 +18,17 @@ from gtheory.decisions.cuts import decisions, just_missed
 from gtheory.decisions.projection import contributions, curve, project, score_range
 from gtheory.decisions.weights import Scenario
 from gtheory.documents import caveats
-from gtheory.documents.document import Section
+from gtheory.documents.document import Chart, Section
+from gtheory.documents.listing import Listing
 from gtheory.documents.methods import Method
 from gtheory.documents.remarks import decisions as remarks
-from gtheory.documents.scenario import ScenarioFacts, purpose
 from gtheory.documents.sections import projection
 from gtheory.documents.sections.votes import with_votes
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.notes import Note
 from gtheory.options import Counts, CutScores, Facets, Grids
-from gtheory.wording import join
 
-
-def coefficient_method(facts: ScenarioFacts) -> Method:
-    fixed = join(facts.lattice.ordered(facts.fixed))
-    text = (
-        f"With {facts.lattice.label(facts.measured)} as the object of measurement and "
-        f"{f'{fixed} fixed' if fixed else 'all facets random'}, we computed generalizability (for "
-        f"{purpose(facts, 'generalizability')}) and dependability (for {purpose(facts, 'dependability')})."
-    )
-    return Method(text, {"index": "generalizability and dependability coefficients"})
+coefficient_method = projection.coefficient_method
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +65,22 @@ class DStudy(Result):
         return with_votes(section, self._ballots.facts(self._cases, None, None) if self._ballots else None)
 
     def _method(self) -> Method:
-        return coefficient_method(facts_of(self._cases[0]))
+        return projection.method([*map(facts_of, self._cases)], self._cuts)
+
+    def _listing(self, name: str) -> Listing:
+        plain = super()._listing(name)
+        if name != "projections":
+            return plain
+        return projection.projections(plain, facts_of(self._cases[0]), self._cuts, self._caveats)
+
+    def _more_charts(self) -> list[Chart]:
+        if len(self._cases) == 1:
+            return projection.single_charts(curve(self._cases[0]), facts_of(self._cases[0]), is_chosen=False)
+        return projection.single_charts(self._charted(self._projections), facts_of(self._cases[0]), self._is_chosen)
+
+    def _charted(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A row for each design. Phi(lambda) is charted only where there is one cut."""
+        return rows if len(self._cuts) < 2 else rows.iloc[:: len(self._cuts)].drop(columns="cut_dependability")
 
 
 Projected = tuple[pd.DataFrame, dict[str, list[caveats.Caveat]]]

@@ -1,6 +1,6 @@
 """An analysis repeated for each value of a column."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from gtheory.analyses.collection import Collection, Part
 from gtheory.analyses.result import Result, analysis
 from gtheory.analyses.scenario import facts_of
 from gtheory.documents.document import Block, Chart, Document, Section
+from gtheory.documents.listing import Listing, stack
 from gtheory.documents.methods import Method
 from gtheory.documents.sections import groups as prose
 from gtheory.documents.sections.compare import of_comparisons
@@ -69,23 +70,34 @@ class Groups(Collection):
         tables = [(part, part.result._table(name)) for part in self._parts]
         return self._stack([(part, table if len(table) else table.reindex([0])) for part, table in tables])
 
+    def _stacked_listing(self, found: Sequence[tuple[Mapping[str, Any], Listing]]) -> Listing:
+        """A value with no row is named under the table."""
+        if all(one.frame.empty for _, one in found):
+            return stack(found)
+        return stack([(key, replace(one, remarks=["No rows."]) if one.frame.empty else one) for key, one in found])
+
+    def _shortened(self, name: str) -> list[Block]:
+        return prose.stacked(self._listings(name), lambda: self._table(name))
+
     def _results(self) -> dict[str, pd.DataFrame]:
         return super()._results() | {self._table_names()[0]: self._main_table()}
 
     def _summary(self) -> list[Block]:
         if self._kind in _SUMMARIES:
             return _SUMMARIES[self._kind](self._by, self._each())
-        return prose.stacked(self._by, self._table_names()[0], self._main_table())
+        return self._shortened(self._table_names()[0])
 
     def _section(self) -> Section:
         if self._kind not in ("gstudy", "mgstudy"):
             return Section(self._title, self._summary(), [])
-        components = prose.stacked(self._by, "components", self._table("components"))
-        return Section(self._title, self._summary(), components, [prose.pointer(self._by)])
+        return Section(self._title, self._summary(), self._shortened("components"), [prose.pointer(self._by)])
 
     def _whole_document(self) -> Document:
         more = super()._whole_document().blocks if self._kind == "gstudy" else [prose.pointer(self._by)]
         return Document(self._title, [*self._summary(), *more], self.notes)
+
+    def _more_charts(self) -> list[Chart]:
+        return []
 
     def _chart(self, name: str | None) -> Chart:
         if self._kind != "gstudy":

@@ -23,7 +23,7 @@ from gtheory.analyses.sequential import sequential_notes
 from gtheory.analyses.simulate import by_effect, given_sizes
 from gtheory.decisions.diagnosis.parts import evident_coders
 from gtheory.design.design import Design
-from gtheory.documents import caveats, methods
+from gtheory.documents import caveats, listing, methods
 from gtheory.documents.document import Section
 from gtheory.documents.remarks import dropping
 from gtheory.documents.remarks.models import fit_notes
@@ -152,6 +152,7 @@ class GStudy(Fitted):
             disagreement=rates,
             preference=preference,
             draws=DRAWS,
+            seed=fit.sampling.seed if fit.sampling else None,
             is_exact=fit.is_exact,
             is_given=fit.is_given,
             is_balanced=self.balanced,
@@ -159,6 +160,11 @@ class GStudy(Fitted):
             is_replicated=fit.lattice.replicated,
             dropped=dropping.held(fit.lattice) if fit.lattice.dropped else "",
         )
+
+    def _listing(self, name: str) -> listing.Listing:
+        if name not in ("components", "anova"):
+            return super()._listing(name)
+        return prose.components(self._study(), listing.subject({**self._inputs, "design": str(self.design)}))
 
     def _section(self) -> Section:
         return prose.section(self._study())

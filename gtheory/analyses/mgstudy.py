@@ -1,7 +1,7 @@
 """Multivariate G-studies: variance and covariance components of several variables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -17,6 +17,7 @@ from gtheory.design.design import Design
 from gtheory.design.lattice import Effect
 from gtheory.documents.document import Section
 from gtheory.documents.export import flat
+from gtheory.documents.listing import Listing, stack
 from gtheory.documents.methods import Method
 from gtheory.documents.refusals import worded
 from gtheory.documents.remarks import multivariate as remarks
@@ -92,6 +93,13 @@ class MGStudy(Covaried):
     def _table(self, name: str) -> pd.DataFrame:
         return self._stacked(name) if name == "summary" else super()._table(name)
 
+    def _listing(self, name: str) -> Listing:
+        plain = super()._listing(name)
+        if name not in ("components", "anova"):
+            return plain
+        each = [({"variable": v}, study._listing(name)) for v, study in zip(self.variables, self._studies, strict=True)]
+        return replace(stack(each), kind=self._KIND, subject=plain.subject)
+
     def _results(self) -> dict[str, pd.DataFrame]:
         """Also all that `restored` needs."""
         model, ordered = self._model, self._model.lattice.ordered
@@ -104,8 +112,9 @@ class MGStudy(Covaried):
     def _facts(self) -> prose.Study:
         first = self._model.fits[0]
         levels = {facet: first.sizes.levels(facet) for facet in self.linked} if first.sizes else {}
+        seed = first.sampling.seed if first.sampling else None
         tables = (self.covariances, self.components, self._table("summary"))
-        return prose.Study(self.design, self.linked, levels, first.confidence, *tables)
+        return prose.Study(self.design, self.linked, levels, first.confidence, *tables, first.negative, seed)
 
     def _section(self) -> Section:
         return prose.section(self._facts())

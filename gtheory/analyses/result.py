@@ -15,24 +15,25 @@ from typing import Any, ClassVar, TypeVar, Union, cast, get_args, get_origin
 import pandas as pd
 
 from gtheory import arguments
+from gtheory.analyses import seal
 from gtheory.analyses.writing import write_file
-from gtheory.documents import export
+from gtheory.documents import export, headings, listing
 from gtheory.documents.brief import brief
-from gtheory.documents.columns import whole_table
 from gtheory.documents.document import Chart, Document, Exhibit, Section
 from gtheory.documents.html import render_fragment, render_html
-from gtheory.documents.latex import render_latex
+from gtheory.documents.latex import engine_notes, render_latex
+from gtheory.documents.listing import Listing
 from gtheory.documents.markdown import render_markdown
 from gtheory.documents.methods import Method
 from gtheory.documents.refusals import worded
 from gtheory.documents.text import render_text
-from gtheory.errors import GTheoryError, GTheoryWarning
+from gtheory.errors import DataError, GTheoryError, GTheoryWarning
 from gtheory.io.table import Table
 from gtheory.notes import Note
 from gtheory.options import options_of
-from gtheory.targets import IMAGES, format_of
+from gtheory.targets import IMAGES, OFFICE, format_of
 from gtheory.version import SCHEMA_VERSION, VERSION
-from gtheory.wording import OPTION, as_flags
+from gtheory.wording import OPTION, as_flags, quote
 
 T = TypeVar("T", bound="Result")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -42,6 +43,7 @@ _RENDERERS: dict[str, Callable[[Document], str]] = {
     "html": render_html,
 }
 _OPENED_AGAIN = ("gstudy", "mgstudy")
+_NAMING = ("item", "coder", "occasion", "by", "facets", "object")  # the arguments whose columns reappear in tables
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 
@@ -151,10 +153,22 @@ class Result:
     def _main_table(self) -> pd.DataFrame:
         return self._table(self._TABLES[0])
 
+    def _listing(self, name: str) -> Listing:
+        """One table, with what a reader must know of it."""
+        given = [self._inputs.get(key) or [] for key in _NAMING]
+        own = {str(column) for some in given for column in arguments.listed(some)}
+        frame, subject = export.flat(self._table(name)), listing.subject(self._inputs)
+        return Listing(self._kind, name, frame, subject, self._inputs.get("confidence"), own)
+
+    def _listings(self, name: str) -> list[Listing]:
+        return [self._listing(name)]
+
     def _document(self, table: str | None = None) -> Document:
-        if table is not None:
-            return Document(table, [whole_table("", export.flat(self._named(table)))], self.notes)
-        return self._whole_document()
+        if table is None:
+            return self._whole_document()
+        found = self._listings(arguments.choice("table", table, self._table_names()))
+        exhibits = [exhibit for one in found for exhibit in one.exhibits()]
+        return Document(headings.title(found[0].kind), exhibits, self.notes)
 
     def _whole_document(self) -> Document:
         section = self._section()
@@ -163,9 +177,13 @@ class Result:
     def _named(self, table: str) -> pd.DataFrame:
         return self._table(arguments.choice("table", table, self._table_names()))
 
+    def _more_charts(self) -> list[Chart]:
+        """Those that can be asked for by name, and that the document does not show."""
+        return []
+
     def _chart(self, name: str | None) -> Chart:
         charts: dict[str, Chart] = {}
-        for block in self._document().blocks:
+        for block in (*self._document().all_blocks(), *self._more_charts()):
             if isinstance(block, Chart):
                 charts.setdefault(block.name, block)
         if not charts:
@@ -219,13 +237,17 @@ class Result:
             flags: For text under a command: its flags, to be named in place of keywords. The notes are then left out.
         """
         arguments.choice("detail", detail, arguments.DETAILS)
+        if format in OFFICE:
+            raise GTheoryError(f"A .{format} file is not text. Write it with `save`, to a name that ends in .{format}.")
         if arguments.choice("format", format, arguments.FORMATS) == "json":
             return "".join(self._json(table))
         if format == "csv":
             return export.to_csv(self._main_table() if table is None else self._named(table))
         document = self._shown(table, detail, width)
         if format != "text":
-            return _RENDERERS[format](document)
+            text = _RENDERERS[format](document)
+            warn(engine_notes(text) if format == "latex" else ())
+            return text
         # What stands in a table's cells or in the inputs is the user's own text, though it look like an option.
         columns = [column for block in document.blocks if isinstance(block, Exhibit) for column in block.columns]
         own = "\n".join([str(self._inputs), *(cell for column in columns for cell in (column.header, *column.cells))])
@@ -244,10 +266,11 @@ class Result:
         """Write the result to a file, which is never one of its inputs.
 
         Args:
-            path: Its extension gives the format. For .png, .svg and .pdf, a chart is written.
+            path: Its extension gives the format. For .png, .svg and .pdf, a chart is written, and for .xlsx a sheet
+                for each table.
             table: Write only this table, in full.
             chart: The chart to write, if not the main one.
-            format: A format of `render`, in place of the extension's.
+            format: A format of `render`, docx or xlsx, in place of the extension's.
             detail: brief for the first page alone, or full.
         """
         arguments.choice("detail", detail, arguments.DETAILS)
@@ -261,7 +284,37 @@ class Result:
             return write_file(target, image(self._chart(chart), format), self._paths)
         write_file(target, self._content(format, table, detail), self._paths)
 
+    def _sheets(self, table: str | None) -> tuple[dict[str, pd.DataFrame], list[Note]]:
+        """The tables of a workbook, and warnings for any that the data are too large for."""
+        if table is not None:
+            return {table: self._named(table)}, []
+        tables, notes = {}, []
+        for name in self._table_names():
+            try:
+                tables[name] = self._table(name)
+            except DataError as error:
+                notes.append(Note("table_left_out", f"The table {quote(name)} is left out. {error}", warning=True))
+        return tables, notes
+
+    def _caption(self, name: str) -> str:
+        return Listing(self._kind, name, pd.DataFrame(), listing.subject(self._inputs)).caption()
+
+    def _workbook(self, table: str | None) -> bytes:
+        from gtheory.documents.workbook import render_workbook
+
+        found, left_out = self._sheets(table)
+        tables, captions = {n: export.flat(t) for n, t in found.items()}, {n: self._caption(n) for n in found}
+        content, cut = render_workbook(tables, captions, (*left_out, *self.notes), seal.UNSEALED)
+        warn([*left_out, *cut])
+        return content
+
     def _content(self, format: str, table: str | None, detail: str) -> bytes:
+        if format == "xlsx":
+            return seal.sealed(self._workbook(table))
+        if format == "docx":
+            from gtheory.documents.word import render_word
+
+            return seal.sealed(render_word(self._shown(table, detail), seal.UNSEALED))
         content = io.BytesIO()
         for piece in self._json(table) if format == "json" else [self.render(format, table=table, detail=detail)]:
             content.write(piece.encode(errors="backslashreplace"))

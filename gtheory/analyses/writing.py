@@ -13,11 +13,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gtheory.analyses.seal import is_intact
 from gtheory.decisions.assignment import level_names
 from gtheory.documents.export import to_csv
 from gtheory.errors import GTheoryError
 from gtheory.targets import check_target, writing
 
+_OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how Word and Excel files begin, new or old and locked
 _OPENING = 50  # rows that are enough to know a table by; a convention
 # Every table of results has one of these headings, and a sheet, which holds ids and answers, has none.
 _COMPUTED = re.compile(
@@ -73,9 +75,19 @@ def _is_empty_sheet(content: bytes) -> bool:
 
 
 def _check_no_work(path: Path, content: bytes, is_sheet: bool) -> None:
-    """A sheet replaces only an empty sheet. Other output also replaces what is no sheet, or is headed as it is."""
+    """A sheet replaces only an empty sheet. Other output also replaces what is no sheet, or is headed as it is.
+
+    A Word or Excel file replaces, or is replaced, only where the old file is a result of ours that nobody has changed.
+    """
     with path.open("rb") as stream:
         start = stream.read(20_000)
+        if start and (start.startswith(_OFFICE) or content.startswith(_OFFICE)):
+            if is_intact(path):
+                return
+            raise GTheoryError(
+                f"{path} is not an untouched result of gtheory and may hold someone's work, so it will not be "
+                "overwritten. Move it, or choose another name."
+            )
         is_alike = start.partition(b"\n")[0] == content[:20_001].partition(b"\n")[0]
         if not start or (not is_sheet and (is_alike or not _is_sheet(start, path.suffix))):
             return

@@ -44,7 +44,7 @@ def test_every_result_in_every_form(kind, tmp_path):
     )
     assert not re.search(r"\bnan\b|None", repr(result))
     for name in record["results"].keys() & set(result._TABLES):
-        assert name in result.render("text", table=name)
+        assert result._caption(name).split(" (")[0] in result.render("text", table=name)
     ax = Figure().subplots()
     assert result.plot(ax) is ax and ax.has_data()
     result.save(tmp_path / "chart.svg")

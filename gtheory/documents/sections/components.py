@@ -11,11 +11,12 @@ from gtheory.documents import caveats, charts
 from gtheory.documents.caveats import Caveat
 from gtheory.documents.columns import cut_short, decimals, interval, numbers, show, sizes, words
 from gtheory.documents.document import Block, Chart, Column, Exhibit, Paragraph, Section
+from gtheory.documents.listing import Listing
 from gtheory.documents.methods import Method
 from gtheory.wording import count, figure, join, level, plural
 
 _MOST_CATEGORIES = 30
-_RULES = {"zero": "set to zero", "keep": "kept", "sequential": "set to zero in turn, from the highest effect down"}
+RULES = {"zero": "set to zero", "keep": "kept", "sequential": "set to zero in turn, from the highest effect down"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Study:
     is_balanced: bool
     is_ordered: bool
     is_replicated: bool
+    seed: int | None = None  # of the draws
     dropped: str = ""  # the effects that were left out, in words
 
 
@@ -85,27 +87,61 @@ def _variance_format(values: pd.Series) -> str:
     return ".6f" if 0.01 <= largest < 1 else ".5f" if 1 <= largest < 1000 else decimals(values, 6)
 
 
-def _components(study: Study, spec: str) -> Exhibit:
-    def cell(variance: float, raw: float) -> str:
+def _remarks(study: Study) -> list[str]:
+    table, remarks = study.components, []
+    if study.rows:
+        remarks.append(f"From {count(study.rows, 'observation')} of {_size_words(study.levels)}.")
+    if study.is_given:
+        remarks.append("The components were taken as given.")
+    elif study.method == "reml":
+        remarks.append("Estimated by REML, which uses no sums of squares or mean squares.")
+    elif not study.is_balanced:
+        remarks.append("The data are unbalanced, and the sums of squares are those of Henderson's method 1.")
+    remarks += ["Each figure is a sum over the categories."] * bool(len(study.categories))
+    remarks += [] if study.is_replicated else ["The last effect is confounded with error."]
+    remarks += [f"The error also holds {study.dropped}."] if study.dropped else []
+    if (table["variance"] != table["raw_variance"]).any():
+        remarks.append(f"Negative estimates are in brackets, and were set to 0 by the {study.negative} rule.")
+    return [*remarks, *filter(None, [caveats.footnote(study.caveats, study.confidence)])]
+
+
+def _in_one_piece(listing: Listing) -> list[Exhibit]:
+    table = listing.frame
+    spec = _variance_format(table["raw_variance"])
+
+    def cell(variance: float, raw: float, is_reml: bool) -> str:
         if raw != variance:
             return f"0 [{show(raw, spec)}]"
-        return "0 (boundary)" if study.method == "reml" and raw == 0 else show(raw, spec)
+        return "0 (boundary)" if is_reml and raw == 0 else show(raw, spec)
 
-    table = study.components
-    limits = interval(table["low"], table["high"], study.confidence, decimals(table["variance"], 3), " of variance")
+    def known(header: str, name: str, own: str = "") -> list[Column]:
+        return [numbers(header, table[name], own or decimals(table[name], 7))] if table[name].notna().any() else []
+
+    limits = interval(table["low"], table["high"], listing.confidence, decimals(table["variance"], 3))
     columns = [
-        words("Effect", [*table.index[:-1], table.index[-1] + ("" if study.is_replicated else ", error")]),
-        *([sizes("df", table["df"])] if study.rows else []),
-        Column("Variance", list(map(cell, table["variance"], table["raw_variance"]))),
+        *listing.key_columns(),
+        words("Effect", table["effect"]),
+        *([sizes("df", table["df"])] if table["df"].notna().any() else []),
+        *known("Sum of squares", "sum_of_squares"),
+        *known("Mean square", "mean_square"),
+        Column("Variance", list(map(cell, table["variance"], table["raw_variance"], table["is_reml"]))),
+        *known("Standard error", "std_error", spec),
+        *caveats.marked(limits, listing.marks("variance")),
         numbers("Percent", table["percent"], ".2f"),
-        *caveats.marked(limits, study.caveats),
     ]
-    footnote = "" if study.is_replicated else "The last effect is confounded with error."
-    footnote += f" The error also holds {study.dropped}." if study.dropped else ""
-    if (table["variance"] != table["raw_variance"]).any():
-        footnote += f" Negative estimates are in brackets, and were set to 0 by the {study.negative} rule."
-    footnote += f" {caveats.footnote(study.caveats, study.confidence)}"
-    return Exhibit("Variance components", columns, list(table["percent"]), footnote.strip())
+    return [Exhibit(listing.caption(), columns, list(table["percent"]), " ".join(listing.remarks))]
+
+
+def components(study: Study, subject: str) -> Listing:
+    """The G-study's table. REML's components do not follow from the mean squares, which are then left out."""
+    table = study.components.join(study.anova.drop(columns="df")).reset_index()
+    table.loc[table.index[-1], "effect"] += "" if study.is_replicated else ", error"
+    blank = ["df"] * (not study.rows) + ["sum_of_squares", "mean_square"] * (study.method == "reml")
+    table = table.assign(is_reml=study.method == "reml", **dict.fromkeys(blank, float("nan")))
+    marks = {"variance": study.caveats}
+    return Listing(
+        "gstudy", "components", table, subject, study.confidence, (), _remarks(study), marks, layout=_in_one_piece
+    )
 
 
 def _categories(table: pd.DataFrame, spec: str) -> Exhibit:
@@ -113,7 +149,8 @@ def _categories(table: pd.DataFrame, spec: str) -> Exhibit:
     columns = [words("Category", [*shown.index, "(all)"])]
     columns += [numbers(effect, [*shown[effect], table[effect].sum()], spec) for effect in table.columns]
     footnote = "Estimates before any negative is set to 0. " + cut_short(len(shown), len(table), "categories")
-    return Exhibit("Components of each category", columns, None, footnote.strip())
+    whole = table.copy if len(shown) < len(table) else None
+    return Exhibit("Components of each category", columns, None, footnote.strip(), whole=whole)
 
 
 def shares_chart(shares: pd.DataFrame, signal: Collection[str] = ()) -> Chart:
@@ -122,20 +159,15 @@ def shares_chart(shares: pd.DataFrame, signal: Collection[str] = ()) -> Chart:
 
 def section(study: Study) -> Section:
     answer: list[Block] = []
-    anova, spec = study.anova, _variance_format(study.components["raw_variance"])
+    spec = _variance_format(study.components["raw_variance"])
     if study.components["raw_variance"].any():
         top = study.components["percent"].dropna().nlargest(3)
         largest = join(f"{effect} ({percent:.1f}%)" for effect, percent in top[top > 0].items())
         answer.append(Paragraph(f"The variance lies mostly in {largest}.", is_lead=True))
         answer += [Paragraph(_disagreement(study))] if study.disagreement else []
-    details: list[Block] = [_components(study, spec), shares_chart(study.shares())]
+    details: list[Block] = [*components(study, f"design: {study.design}").exhibits(), shares_chart(study.shares())]
     if len(study.categories):
         details.append(_categories(study.categories, spec))
-    if study.method == "anova" and anova["sum_of_squares"].notna().any():
-        columns = [words("Effect", anova.index), sizes("df", anova["df"])]
-        for header, name in (("Sum of squares", "sum_of_squares"), ("Mean square", "mean_square")):
-            columns.append(numbers(header, anova[name], decimals(anova[name], 7)))
-        details.append(Exhibit("Analysis of variance", columns))
     if study.criterion is not None:
         value = f"about {study.criterion:.0f} (approximate)" if study.is_approximate else f"{study.criterion:.4f}"
         details.append(Paragraph(f"REML criterion: {value}."))
@@ -157,14 +189,20 @@ def method(study: Study) -> Method:
         text += "." if study.is_balanced else " for unbalanced data (Henderson, 1953, method 1)."
     facts = {"index": f"variance components by {study.method.upper()}"}
     if len(study.categories):
+        text += f" Labels were taken as {study.scale}."
         text += " Each category's indicator was decomposed, and the components were summed over categories."
         facts["categories"] = str(len(study.categories))
     elif study.is_ordered:
         text += " Ordered labels were scored as consecutive integers."
+    elif not study.is_given:
+        text += f" Scores were taken as {study.scale}."
     if (study.components["raw_variance"] < 0).any():
-        text += f" Negative estimates were {_RULES[study.negative]}."
+        text += f" Negative estimates were {RULES[study.negative]}."
+    elif study.method != "reml":
+        text += f" No component was negative; negative values in projections or draws were {RULES[study.negative]}."
     if study.confidence is not None:
         drawn = f"{level(study.confidence)} intervals come from {study.draws:,} chi-square draws of the mean squares"
+        drawn += "" if study.seed is None else f" (seed {study.seed})"
         if study.is_exact:
             text += f" The components' intervals are modified large-sample ones (Ting et al., 1990); other {drawn}."
         else:

@@ -1,6 +1,6 @@
 """One table for an analysis that was repeated for each value of a column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +10,11 @@ import pandas as pd
 from gtheory.arguments import COEFFICIENTS
 from gtheory.documents import caveats
 from gtheory.documents.caveats import Caveat
-from gtheory.documents.columns import BLANK, cut_short, decimals, interval, numbers, sizes, whole_table, words
+from gtheory.documents.columns import BLANK, cut_short, decimals, interval, numbers, sizes, words
 from gtheory.documents.document import Block, Bullets, Column, Exhibit, Paragraph
+from gtheory.documents.export import free_name
 from gtheory.documents.findings import named
+from gtheory.documents.listing import Listing
 from gtheory.documents.plan import PlanFacts, why_none
 from gtheory.documents.review import ReviewFacts
 from gtheory.documents.scenario import ScenarioFacts, purpose
@@ -49,10 +51,15 @@ def pointer(by: str) -> Paragraph:
     return Paragraph(f"For the whole report and the charts of one {by}, give `where` in place of `by`.")
 
 
-def stacked(by: str, name: str, table: pd.DataFrame) -> list[Block]:
+def stacked(listings: Sequence[Listing], whole: Callable[[], pd.DataFrame]) -> list[Block]:
     """For an analysis with no summary of its own: its main table."""
-    shown = table.head(_MOST_ROWS)
-    return [replace(whole_table(f"For each {by}", shown), footnote=cut_short(len(shown), len(table), name))]
+    blocks: list[Block] = []
+    for listing in listings:
+        left_out = cut_short(_MOST_ROWS, len(listing.frame), listing.name)
+        for table in listing.head(_MOST_ROWS).exhibits():
+            footnote = f"{table.footnote} {left_out}".strip()
+            blocks.append(replace(table, footnote=footnote, name="", whole=whole if left_out else None))
+    return blocks
 
 
 def of_gstudies(by: str, percents: Mapping[str, pd.Series]) -> list[Block]:
@@ -84,11 +91,12 @@ def of_dstudies(
     text = _footnote(text, [caveat for some in marks.values() for caveat in some], first.confidence)
     left_out = cut_short(len(shown), len(table), "projections")
     what = "The composite's reliability" if "variable" in table else "Reliability"
-    decided = [at_cuts.exhibit(shown, keys, (), left_out)] if "consistency" in table else []
+    whole = (lambda: table.reset_index(drop=True).assign(**{free_name(by, table): values})) if left_out else None
+    decided = [replace(at_cuts.exhibit(shown, keys, (), left_out), whole=whole)] if "consistency" in table else []
     low, high = table["dependability"].min(), table["dependability"].max()
     span = f"Over these {plural(by)} and designs, dependability runs from {low:.3f} to {high:.3f}."
     lead = [Paragraph(span, is_lead=True)] if low < high else []
-    return [*lead, Exhibit(f"{what} for each {by}", columns, None, f"{text} {left_out}".strip()), *decided]
+    return [*lead, Exhibit(f"{what} for each {by}", columns, None, f"{text} {left_out}".strip(), whole=whole), *decided]
 
 
 def _standing_out(review: ReviewFacts) -> str:

@@ -1,7 +1,7 @@
 """The sections of a multivariate G-study and of its D-study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from gtheory.documents.methods import Method
 from gtheory.documents.remarks.multivariate import BEYOND_ONE
 from gtheory.documents.scenario import ScenarioFacts, describe, purpose
 from gtheory.documents.sections import cuts as at_cuts
+from gtheory.documents.sections.components import RULES
 from gtheory.wording import count, join, level, plural
 
 ALIKE = 0.9  # a convention: universe scores that correlate this much say the same thing
@@ -35,6 +36,8 @@ class Study:
     covariances: pd.DataFrame
     components: pd.DataFrame
     summary: pd.DataFrame
+    negative: str
+    seed: int | None
 
 
 def composite_name(variables: Sequence[str]) -> str:
@@ -98,7 +101,8 @@ def _correlations(caption: str, key: str, pairs: pd.DataFrame, confidence: float
         "A dash means that a variance is not above 0." * bool(shown["correlation"].isna().any()),
         cut_short(len(shown), len(pairs), name),
     ]
-    return [Exhibit(caption, columns, None, " ".join(filter(None, remarks)))] if len(pairs) else []
+    whole = pairs.copy if len(shown) < len(pairs) else None
+    return [Exhibit(caption, columns, None, " ".join(filter(None, remarks)), whole=whole)] if len(pairs) else []
 
 
 def _context(study: Study) -> str:
@@ -125,7 +129,10 @@ def section(study: Study) -> Section:
     grid = grid.reindex(index=study.components["effect"].unique(), columns=study.summary["variable"])
     spec = decimals(study.components["variance"])
     details: list[Block] = [
-        Exhibit("Variance components", [words("Effect", grid.index), *(numbers(v, grid[v], spec) for v in grid)]),
+        Exhibit(
+            f"Variance components of each variable (design: {study.design})",
+            [words("Effect", grid.index), *(numbers(v, grid[v], spec) for v in grid)],
+        ),
         *_correlations("Covariance components", "effect", pairs, study.confidence, "covariances"),
         *([correlation_chart(own, f"Correlations between {plural(facet)}, without noise")] if len(own) else []),
     ]
@@ -143,8 +150,16 @@ def method(study: Study) -> Method:
         "(Henderson, 1953, method 1)."
     )
     if study.confidence is not None:
-        text += f" The {level(study.confidence)} intervals of correlations come from inverse Wishart draws of those."
+        text += f" The {level(study.confidence)} intervals of correlations come from inverse Wishart draws of those"
+        text += "." if study.seed is None else f" (seed {study.seed})."
+    text += f" The variables were {join(study.summary['variable'], most=len(study.summary))}"
+    text += f", taken as {join(study.summary['scale'].unique())}. Negative variances were {RULES[study.negative]}."
     return Method(text, {"index": "variance and covariance components by ANOVA"})
+
+
+def weighting(weights: Mapping[str, float]) -> str:
+    terms = join((f"{weight:.6g} for {name}" for name, weight in weights.items()), most=len(weights))
+    return f"The composite had the weights {terms}."
 
 
 def _answer(facts: ScenarioFacts, rows: pd.DataFrame, mark: Mapping[str, Caveat]) -> str:
@@ -170,7 +185,8 @@ def _decisions(designs: Sequence[ScenarioFacts], composite: pd.DataFrame, cuts: 
         limits = interval(shown["cut_dependability_low"], shown["cut_dependability_high"], designs[0].confidence)
         first += [*at_cuts.cut_column(shown), numbers("Phi(lambda)", shown["cut_dependability"], ".3f"), *limits]
     left_out = cut_short(len(shown), len(composite), "projections")
-    return at_cuts.exhibit(shown, first, cuts, f"They are for the composite. {left_out}")
+    table = at_cuts.exhibit(shown, first, cuts, f"They are for the composite. {left_out}")
+    return replace(table, whole=composite.copy if left_out else None)
 
 
 def dstudy_section(
@@ -203,7 +219,12 @@ def dstudy_section(
         f"{caveats.summary([found[name][-1] for name in names])} {cut_short(len(shown), len(table), 'projections')}"
     )
     details: list[Block] = [
-        Exhibit("Reliability of each variable and of the composite", columns, None, " ".join(footnote.split())),
+        Exhibit(
+            "Reliability of each variable and of the composite",
+            columns,
+            footnote=" ".join(footnote.split()),
+            whole=rows.copy if len(shown) < len(table) else None,
+        ),
         *([correlation_chart(universe, "Correlations of universe scores")] if len(universe) else []),
         *_correlations("Correlations of universe scores and of errors", "of", pairs, facts.confidence, "correlations"),
     ]
