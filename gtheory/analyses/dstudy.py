@@ -28,8 +28,6 @@ from gtheory.errors import DesignError, GTheoryError
 from gtheory.notes import Note
 from gtheory.options import Counts, CutScores, Facets, Grids
 
-coefficient_method = projection.coefficient_method
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DStudy(Result):

@@ -114,7 +114,7 @@ def engine_notes(latex: str) -> list[Note]:
 
 def render_latex(document: Document) -> str:
     blocks, front = [*map(_block, document.all_blocks())], len(document.front)
-    if 0 < front < len(blocks):
+    if 0 < front < len(blocks) and not document.is_brief:
         blocks.insert(front, r"\clearpage")
     body = "\n\n".join(filter(None, [rf"\section*{{{_escape(document.title)}}}", *blocks]))
     comments = ["Needs the packages booktabs and graphicx.", *(note.message for note in engine_notes(body))]

@@ -143,7 +143,7 @@ def render_word(document: Document, mark: str) -> bytes:
     writer = _Writer()
     writer.file.add_heading(_text(document.title), 0)
     for place, block in enumerate(blocks):
-        if place and place == len(document.front):
+        if place and place == len(document.front) and not document.is_brief:
             before = len(writer.file.paragraphs)
             writer.add(block)
             for first in writer.file.paragraphs[before : before + 1]:

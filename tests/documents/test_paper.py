@@ -203,6 +203,7 @@ def test_latex_starts_a_page_after_the_front():
     front = [Paragraph("first"), Chart("none", "None", print)]
     assert "first\n\n\\clearpage\n\nsecond" in render_latex(Document("T", [Paragraph("second")], front=front))
     assert "clearpage" not in render_latex(Document("T", [], front=front))
+    assert "clearpage" not in render_latex(Document("T", [], closing=front, front=front, is_brief=True))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -226,7 +227,7 @@ def test_methods_state_the_settings():
     g = gt.gstudy(DATA, DESIGN, score="score", negative="keep", confidence=0.9, seed=7)
     assert all(part in g._method().text for part in ("analysis of variance", "interval", "kept", "90%", "seed 7"))
     text = THREE.dstudy(object="p", n={"i": [2, 4], "r": 2}, universe={"i": 40}, cut=[4, 6])._method().text
-    assert all(part in text for part in ("2 or 4 i", "2 r", "finite, with 40 i", "cuts of 4 and 6"))
+    assert all(part in text for part in ("2 or 4 i", "2 r", "finite universe of 40 i", "cuts of 4 and 6"))
     assert "pool of 9 r" in THREE.dstudy(object="p", n={"i": 2, "r": 2}, pool={"r": 9})._method().text
     assert "i fixed" in THREE.dstudy(object="p", fixed="i")._method().text
     text = M.dstudy(**OBJECT, weights={"score": 3, "my_other": 1})._method().text

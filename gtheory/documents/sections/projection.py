@@ -14,7 +14,7 @@ from gtheory.documents.columns import BLANK, cut_short, decimals, interval, numb
 from gtheory.documents.document import Block, Chart, Column, Exhibit, Paragraph, Section
 from gtheory.documents.headings import HEADINGS
 from gtheory.documents.listing import Listing, interval_heading
-from gtheory.documents.methods import Method
+from gtheory.documents.methods import Method, sampling
 from gtheory.documents.scenario import ScenarioFacts, describe, describe_panel, purpose
 from gtheory.documents.sections import cuts as at_cuts
 from gtheory.wording import count, join, plural
@@ -175,25 +175,6 @@ def single_charts(table: pd.DataFrame, facts: ScenarioFacts, is_chosen: bool) ->
     return [replace(chart(table, [name], facts, is_chosen), name=name) for name in names]
 
 
-def _setting(facts: ScenarioFacts) -> str:
-    fixed = join(facts.lattice.ordered(facts.fixed))
-    sampled = f"{fixed} fixed" if fixed else "all facets random"
-    return f"{facts.lattice.label(facts.measured)} as the object of measurement and {sampled}"
-
-
-def _method(opening: str, facts: ScenarioFacts) -> Method:
-    """With the settings that every projection has."""
-    said = [f"Objects were compared within each {join(facts.lattice.ordered(facts.within))}."] * bool(facts.within)
-    for what, given in (("The universe was finite, with", facts.universe), ("Levels came from a pool of", facts.pool)):
-        said += [f"{what} {join(count(size, facet) for facet, size in given.items())}."] if given else []
-    return Method(joined(opening, *said), {"index": "generalizability and dependability coefficients"})
-
-
-def coefficient_method(facts: ScenarioFacts) -> Method:
-    both = " and ".join(f"{name} (for {purpose(facts, name)})" for name in COEFFICIENTS[::-1])
-    return _method(f"With {_setting(facts)}, we computed {both}.", facts)
-
-
 def _sizes_tried(designs: Sequence[ScenarioFacts]) -> str:
     if len(designs) == 1:
         return describe(designs[0])
@@ -213,13 +194,13 @@ def _sizes_tried(designs: Sequence[ScenarioFacts]) -> str:
 def method(designs: Sequence[ScenarioFacts], cuts: Sequence[float]) -> Method:
     facts = designs[0]
     text = (
-        f"A D-study under the design {facts.lattice.text()}, with {_setting(facts)}, gave generalizability (relative "
+        f"A D-study under the design {facts.lattice.text()}, with {sampling(facts)}, gave generalizability (relative "
         f"error) and dependability (absolute error) for {_sizes_tried(designs)}."
     )
     if cuts:
         at = f"{'a cut' if len(cuts) == 1 else 'cuts'} of {join((f'{cut:g}' for cut in cuts), most=len(cuts))}"
         text += f" Phi(lambda), and the consistency and accuracy of decisions, were computed at {at}."
-    return _method(text, facts)
+    return Method(text, {"index": "generalizability and dependability coefficients"})
 
 
 def dstudy_section(
