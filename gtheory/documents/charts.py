@@ -149,25 +149,15 @@ def curves(
             x, y, low, high = part.sort_values(sizes[0])[[sizes[0], name, f"{name}_low", f"{name}_high"]].to_numpy().T
             step = -(-len(x) // (_MOST_MARKS if has_bands else _MOST_ERROR_BARS))
             marked = np.arange(place * step // len(lines), len(x), step)  # of many sizes, each line marks its own
+            x = x if has_bands else x + (place - (len(lines) - 1) / 2) * apart
+            every = list(marked) if len(x) > _MOST_MARKS else None
+            line = ax.plot(x, y, color=colour, marker=marker, markersize=4, markevery=every, zorder=3)[0]
+            entries.append((line, label))
             if has_bands:
                 ax.fill_between(x, low, high, color=colour, alpha=0.1, linewidth=0)
                 ax.plot(x, low, x, high, color=colour, linewidth=0.6, linestyle=(":", "--")[place])
             else:
-                x = x + (place - (len(lines) - 1) / 2) * apart
                 ax.vlines(x[marked], low[marked], high[marked], color=colour, linewidth=0.8, alpha=0.6)
-            entries.append(
-                (
-                    ax.plot(
-                        x,
-                        y,
-                        color=colour,
-                        marker=marker,
-                        markersize=4,
-                        markevery=list(marked) if len(x) > _MOST_MARKS else None,
-                    )[0],
-                    label,
-                )
-            )
         ax.set(
             xlabel=safe(f"Number of {facet}" + (f", with {held}" if held else ""), 80), ylabel=_measure(coefficients)
         )

@@ -117,7 +117,7 @@ def test_saved_study_and_assignment_sheet(data, tmp_path):
         (["gstudy", case("duplicate_key"), *FIT], 1, "--duplicates"),
         (["gstudy", case("constant_offset"), *FIT, "--where", "coder=c3"], 1, "no row holds"),
         (["gstudy", case("constant_offset"), *FIT, "--output", case("constant_offset")], 2, "overwritten"),
-        (["gstudy", case("constant_offset"), *FIT, "--output", "out.docx"], 2, ".html"),
+        (["gstudy", case("constant_offset"), *FIT, "--output", "out.rtf"], 2, ".html"),
         (["gstudy", case("constant_offset"), "--design", "item*coder", "--score", "score"], 2, "^"),
         (["gstudy", case("constant_offset")], 2, "--design"),
         (["diagnose", case("constant_offset"), *FIT], 2, "--rates"),

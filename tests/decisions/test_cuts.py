@@ -132,7 +132,7 @@ def test_chosen_designs_are_not_crossed_in_any_interface(tmp_path):
 
 def test_chosen_designs_are_charted_side_by_side(ratings):
     ax = gt.gstudy(ratings, "item x coder", score="score").dstudy(object="item", n=CHOSEN).plot()
-    assert [label.get_text() for label in ax.get_xticklabels()] == ["2 coders", "5 coders"]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["2 coders", "5 coders"]
 
 
 @pytest.mark.parametrize(

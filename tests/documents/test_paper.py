@@ -162,10 +162,10 @@ def test_a_chart_of_one_measure(name):
     d = G.dstudy(**OBJECT, n={"my_coder": [1, 2, 3]})
     ax, entries, _ = drawn(d, name)
     assert len(entries) == 1 and ax.get_ylabel().lower() == name.replace("_", " ")
-    assert list(ax.lines[-1].get_ydata()) == list(d.projections[name])
+    assert list(ax.lines[0].get_ydata()) == list(d.projections[name])
     composite = M.dstudy(**OBJECT, n={"my_coder": [1, 2, 3]})
     expected = composite.projections.query("variable == 'composite'")[name]
-    assert list(drawn(composite, name)[0].lines[-1].get_ydata()) == list(expected)
+    assert list(drawn(composite, name)[0].lines[0].get_ydata()) == list(expected)
 
 
 def test_a_target_is_drawn_only_where_given():
