@@ -1,84 +1,51 @@
 """A first look at a file, and the command to run next."""
 
 import shlex
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from os import PathLike
 from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 
-from gtheory import arguments, options
-from gtheory.analyses.read import read
+from gtheory.analyses.commands import Input, columns_of
 from gtheory.analyses.result import Result, analysis, origin
 from gtheory.documents.document import Section
 from gtheory.documents.sections.inspection import Facts, RateRoute, condition, section
-from gtheory.io.files import Data, Source
+from gtheory.io.files import Data
 from gtheory.options import Column, Columns, Conditions
 from gtheory.responses.survey import Reading, Survey, survey
-
-
-def _flags(given: Mapping[str, Any]) -> list[str]:
-    """Options as words of a command line. In a list, double quotes protect a comma."""
-    words = []
-    for name, value in given.items():
-        if value is True:
-            words.append(f"--{name}")
-            continue
-        for text in map(str, arguments.listed(value)):
-            needs_quotes = isinstance(value, tuple | list) and ("," in text or text.startswith('"'))
-            words += [f"--{name}", '"' + text.replace('"', '""') + '"' if needs_quotes else text]
-    return words
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inspection(Result):
     _survey: Survey
-    _files: Sequence[str]
-    _given: Mapping[str, Any]  # the options of `read` that the caller gave
+    _input: Input
 
     _KIND = "inspection"
     _TABLES = ("columns", "facets", "summary", "choices", "rate_commands")
 
-    def _input(self, reading: Reading) -> list[str]:
-        """The files, and the flags that read them and choose their rows."""
-        given = {**self._given, **reading.options}
-        chosen = [
-            ("where", {**(given.pop("where") or {}), **reading.where}),
-            ("exclude", given.pop("exclude")),
-            ("exclude", reading.exclude),
-        ]
-        words = _flags(given)
-        for name, conditions in chosen:
-            for column, values in (conditions or {}).items():
-                words += [word for value in arguments.listed(values) for word in (f"--{name}", f"{column}={value}")]
-        return [*self._files, *words]
-
     def _command(self, reading: Reading) -> str:
         own: dict[str, Any]
-        if reading.analysis == "spans":
-            name, own = "spans", {}
-        elif reading.analysis == "check":
-            name, own = "check", {"token": "token", "label": "label", "sentence": "sentence"}
+        if reading.analysis:
+            name, own = reading.analysis, columns_of(reading)
         elif reading.is_tally:
             name, own = "agreement", {"item": reading.item, "coder": reading.coder, "label": reading.label}
         else:
             name, own = "gstudy", {"design": reading.design, "score": reading.label, "method": reading.method}
             own["drop"] = reading.drop
         shared = {key: getattr(reading, key) for key in ("by", "duplicates", "scale", "order", "missing", "empty")}
-        return shlex.join(["gtheory", name, *self._input(reading), *_flags(own | shared)])
+        return self._input.command(name, reading, own | shared)
 
     def _rate_commands(self) -> list[str]:
         if (rates := self._survey.rates) is None:
             return []
-        reading, taken = rates.reading, {PurePath(file).name.lower() for file in self._files}
+        reading, taken = rates.reading, {PurePath(file).name.lower() for file in self._input.files}
         output = next(name for k in count() if (name := f"rates{k or ''}.csv") not in taken)
         first: dict[str, Any] = {"item": rates.item, "coder": rates.coder, "label": reading.label, "by": rates.by}
         first |= {"scale": reading.scale, "missing": reading.missing, "table": "groups", "output": output}
         return [
-            shlex.join(["gtheory", "agreement", *self._input(reading), *_flags(first)]),
+            self._input.command("agreement", reading, first),
             shlex.join(["gtheory", "diagnose", output, "--design", rates.design, "--score", "pairwise", "--rates"]),
         ]
 
@@ -103,7 +70,7 @@ class Inspection(Result):
             found.facets,
             found.summary,
             found.shape,
-            {**self._given, **(found.readings[0].options if found.readings else {})},
+            {**self._input.options, **(found.readings[0].options if found.readings else {})},
             found.design,
             label=labels.pop() if len(labels) == 1 else None,
             by=splits.pop() if len(splits) == 1 else None,
@@ -134,10 +101,4 @@ def inspect(
         exclude: Leave out the rows that hold one of these values in any of these columns.
     """
     found, table = survey(data, facets, score, where, exclude)
-    source = data if isinstance(data, Source) else Source(data)
-    paths = arguments.listed(source.source) if isinstance(source.source, str | PathLike | Sequence) else ["FILE"]
-    given: dict[str, Any] = {"where": where, "exclude": exclude}
-    for name, option in options.options_of(read).items():
-        if name not in given and (value := getattr(source, name)) != option.default:
-            given[name] = value
-    return Inspection(found.notes, found, list(map(str, paths)), given, **origin(table))
+    return Inspection(found.notes, found, Input.of(data, where, exclude), **origin(table))

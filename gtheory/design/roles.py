@@ -1,4 +1,4 @@
-"""What a facet's name suggests that it is. This chooses words, and the guesses of `inspect`, never a number."""
+"""What a facet's name suggests that it is. This chooses words, and guesses that are stated, never a number."""
 
 import re
 
@@ -25,3 +25,8 @@ def is_order(facet: str) -> bool:
 def role(facet: str) -> str | None:
     """'coder', 'occasion', 'scheme', 'material', or None for a name that says nothing."""
     return next((name for name, known in _WORDS.items() if stems(facet).intersection(known.split())), None)
+
+
+def is_examinee(facet: str) -> bool:
+    """Someone who is assessed."""
+    return bool(stems(facet) & {"candidate", "student", "examinee", "pupil", "learner", "person", "trainee", "patient"})

@@ -16,23 +16,25 @@ from gtheory.io.tools import recognise
 from gtheory.notes import Note
 from gtheory.responses.survey.columns import describe, profiles
 from gtheory.responses.survey.designs import survey_design
-from gtheory.responses.survey.marked import is_span_table, survey_marked, survey_spans
+from gtheory.responses.survey.marked import span_columns, survey_marked, survey_spans
 from gtheory.responses.survey.parts import find_parts
 from gtheory.responses.survey.rates import find_rates
 from gtheory.responses.survey.reading import Reading, Survey
 from gtheory.responses.survey.shapes import Shape, closing_summaries, lacks_header, shapes
 
-__all__ = ["Reading", "Survey", "survey"]
+__all__ = ["Reading", "Survey", "survey", "with_options"]
 
+_UNTOLD = Reading("")
 _TALLIES = ("counts", "confusion", "frequencies")
 _TOOL_PARTS = {"item": "item", "coder": "coder", "label": "value", "question": "criterion"}
 
 
-def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str | None) -> Survey:
+def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str | None, told: Reading) -> Survey:
     columns = profiles(table)
     known = dict(shape.parts)
     if shape.name == "tool":  # the tool's other columns describe the item
         known = {column.name: _TOOL_PARTS.get(column.name, "aside") for column in columns}
+    known |= {str(table.column(told.by).name): "criterion"} if told.by else {}
     parts = find_parts(columns, known, score and str(table.column(score).name))
     given = [str(table.column(name).name) for name in facets]
     labels = [c.name for c in parts.labels if c.name not in given] or [c.name for c in columns if c.name not in given][
@@ -47,9 +49,10 @@ def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str |
     named = {
         name: None if name in given and part in ("criterion", "repeat") else part for name, part in parts.of.items()
     }
-    base = Reading(
-        "", options=shape.options, exclude=shape.exclude, is_tally=shape.name in _TALLIES, assumes=shape.assumes
-    )
+    if told.by and (by := str(table.column(told.by).name)):
+        names, named = list(dict.fromkeys([*names, by])), named | {by: "criterion"}
+    base = replace(told, options=shape.options, exclude=shape.exclude, assumes=shape.assumes)
+    base = replace(base, is_tally=shape.name in _TALLIES)
     found = [
         survey_design(
             table,
@@ -72,7 +75,7 @@ def _survey_long(table: Table, shape: Shape, facets: Sequence[str], score: str |
     )
 
 
-def _with(source: Source, options: Mapping[str, Any]) -> Source:
+def with_options(source: Source, options: Mapping[str, Any]) -> Source:
     if (
         options
         and isinstance(source.source, str | Sequence)
@@ -92,7 +95,7 @@ def _layouts(source: Source, table: Table) -> list[Shape]:
     lacks = lacks_header(columns) if source.header is None and not isinstance(source.source, pd.DataFrame) else False
     if lacks is False or not table.paths:
         return shapes(columns)
-    bare = _with(source, {"header": 0})
+    bare = with_options(source, {"header": 0})
     found = [replace(shape, options={"header": 0, **shape.options}) for shape in _layouts(bare, load_table(bare))]
     if lacks:
         return found
@@ -128,28 +131,32 @@ def survey(
     score: str | None = None,
     where: Conditions = None,
     exclude: Conditions = None,
+    told: Reading = _UNTOLD,
 ) -> tuple[Survey, Table]:
-    """The survey, and the table that it describes. A layout is proposed only once the file has been read in it."""
+    """The survey, and the table that it describes. A layout is proposed only once the file has been read in it.
+
+    `told` holds what the caller has settled of `by` and of the options on values.
+    """
     if isinstance(data, Table):
         table = load_table(data, where, exclude)
-        return _survey_long(table, Shape(), facets, score), table
+        return _survey_long(table, Shape(), facets, score, told), table
     source = data if isinstance(data, Source) else Source(data)
     is_told = bool(facets or score)
     tool = None if is_told else _tool(source)
     if tool and (marked := survey_marked(source, tool, where, exclude)):
         return marked
-    if not (tool or is_told) and source.header is None and is_span_table(load_table(source)):
-        return survey_spans(load_table(source, where, exclude), {})
+    if not (tool or is_told) and source.header is None and (columns := span_columns(load_table(source))):
+        return survey_spans(load_table(source, where, exclude), {}, columns)
     found, problems = [], []
     for shape in _shapes(source, tool, is_told):
         try:
-            table = load_table(load_table(_with(source, shape.options), None, shape.exclude), where, exclude)
+            table = load_table(load_table(with_options(source, shape.options), None, shape.exclude), where, exclude)
         except GTheoryError as error:
             if not shape.options:
                 raise
             problems.append(Note("reading_problem", str(error), warning=True))
         else:
-            found.append((_survey_long(table, shape, facets, score), table))
+            found.append((_survey_long(table, shape, facets, score, told), table))
     if not found:
         table = load_table(source, where, exclude)
         return Survey(describe(profiles(table)), {"rows": len(table.frame)}, (*table.notes, *problems)), table

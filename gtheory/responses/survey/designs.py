@@ -89,6 +89,7 @@ def survey_design(table: Table, base: Reading, facets: list[str], parts: Named) 
     if 0 < label.blank < len(table.frame) and label.holds != SETS:
         return survey_design(table.take(np.flatnonzero(label.codes >= 0)), base, facets, parts)
     criteria = [column for column in columns if parts[column.name] == "criterion" and len(column.levels) > 1]
+    criteria.sort(key=lambda column: column.name != base.by)
     apart = [c for c in columns if parts[c.name] == "scheme" and _scales_differ(label, c)] + criteria[1:]
     if apart:
         return _one_by_one(table, base, apart[0], facets, parts)
@@ -106,8 +107,9 @@ def survey_design(table: Table, base: Reading, facets: list[str], parts: Named) 
     notes += position_notes(ids, levels, lattice)
     rows = len(table.frame)
     repeats = rows - crossed([c for c in columns if parts[c.name] != "repeat"], rows).size
+    repeats *= base.duplicates in (None, "replicates")
     layout = Layout(lattice.for_data(repeats > 0), ids)
-    if repeats and len(lattice.facets) > 1:
+    if repeats and len(lattice.facets) > 1 and not base.duplicates:
         base = replace(base, duplicates="replicates")
         message = f"{count(repeats, 'row')} of the table share a cell with an earlier one, and are taken as repeats."
         advice = " If they are corrections or copies, give `duplicates` as last or first instead."

@@ -1,6 +1,6 @@
 """Spans and tagged tokens, which have analyses of their own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +10,12 @@ from gtheory.io.selection import Conditions, select
 from gtheory.io.spans import COLUMNS, LAYER, layers
 from gtheory.io.table import Table
 from gtheory.io.tools import SPAN_TOOLS
-from gtheory.responses.survey.columns import describe, profiles
+from gtheory.responses.survey.columns import describe, part_of, profiles, words_of
 from gtheory.responses.survey.reading import Reading, Survey
+
+_EDGES = {"start": {"start", "begin"}, "end": {"end", "stop"}}
+_CLOCK = 1e9  # a start this large is a time stamp
+_UNITS = {"offset", "char", "token", "span", "index", "idx"}
 
 
 def _survey(table: Table, shape: str, readings: list[Reading]) -> tuple[Survey, Table]:
@@ -19,14 +23,34 @@ def _survey(table: Table, shape: str, readings: list[Reading]) -> tuple[Survey, 
     return Survey(describe(profiles(table)), summary, table.notes, tuple(readings), shape=shape), table
 
 
-def survey_spans(table: Table, options: Mapping[str, Any]) -> tuple[Survey, Table]:
+def survey_spans(table: Table, options: Mapping[str, Any], columns: Sequence[str] = COLUMNS) -> tuple[Survey, Table]:
     reading, found = Reading("label", options=options, analysis="spans"), layers(table)
+    if tuple(columns) != COLUMNS:
+        doc, coder, start, end, label = columns
+        reading = replace(reading, item=(doc,), coder=coder, edges=(start, end), label=label)
     each = [reading.assuming("part", f"{LAYER} is {layer}", where={LAYER: layer}) for layer in found]
     return _survey(table, "spans", each if len(found) > 1 else [reading])
 
 
-def is_span_table(table: Table) -> bool:
-    return set(COLUMNS) <= set(table.frame.columns)
+def _span_part(heading: str) -> str | None:
+    words = set(words_of(heading)) - _UNITS
+    return next((part for part, known in _EDGES.items() if words and words <= known), None) or (
+        "label" if words and words <= {"entity", "type", "category"} else part_of(heading)
+    )
+
+
+def span_columns(table: Table) -> Sequence[str]:
+    """The headings of doc, coder, start, end and label, in a table that has one of each. Otherwise, none."""
+    if set(COLUMNS) <= set(table.frame.columns):
+        return COLUMNS
+    parts = {str(name): _span_part(str(name)) for name in table.frame.columns}
+    found = [[name for name in parts if parts[name] == part] for part in ("item", *COLUMNS[1:])]
+    found[0] = [name for name in found[0] if words_of(name) not in (["text"], ["id"])] or found[0]
+    if any(len(names) != 1 for names in found):
+        return ()
+    columns = [names[0] for names in found]
+    edges = profiles(replace(table, frame=table.frame[[table.column(name).name for name in columns[2:4]]]))
+    return columns if all(edge.is_whole and edge.values[-1] < _CLOCK for edge in edges) else ()
 
 
 def _survey_tokens(table: Table, options: Mapping[str, Any]) -> tuple[Survey, Table]:

@@ -24,11 +24,13 @@ class Reading:
     scale: str | None = None  # None where the default is right, as for the options below
     order: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    merge: Mapping[Any, Any] | None = None
     empty: str | None = None
     duplicates: str | None = None
     method: str | None = None
     drop: tuple[str, ...] = ()
     analysis: str | None = None  # "spans" or "check", for data that have a command of their own
+    edges: tuple[str, ...] = ()  # the columns of spans' starts and ends, where the headings are not the usual ones
     is_tally: bool = False  # the file counts labels and does not say who gave them
     assumes: tuple[tuple[str, str], ...] = ()  # a question that the file leaves open, and the answer taken here
 

@@ -39,11 +39,11 @@ def _misses_are_near(label: Profile, units: Partition) -> bool:
 
 def with_scales(reading: Reading, label: Profile, units: Partition, part: str | None) -> list[Reading]:
     """The reading on each scale that fits. `part` is 'value' where the heading is ours, and so says nothing."""
-    if label.is_coded:
+    if reading.scale == "multilabel" or (label.holds == SETS and not (reading.scale or label.is_coded)):
+        sets, is_open = replace(reading, scale="multilabel"), label.blank and not reading.empty
+        return [sets.assuming("empty", e, empty=e) for e in ("none", "missing")] if is_open else [sets]
+    if label.is_coded or reading.scale or reading.order:
         return [reading]
-    if label.holds == SETS:
-        sets = replace(reading, scale="multilabel")
-        return [sets.assuming("empty", e, empty=e) for e in ("none", "missing")] if label.blank else [sets]
     if label.numbers is None:
         spelt = {text.casefold(): text for text in label.levels}
         for steps in (text.split(", ") for text in _STEPS):

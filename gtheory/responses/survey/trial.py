@@ -18,7 +18,7 @@ _MOST_TRIED = 12  # values of `by`; affects only speed
 
 def try_out(table: Table, reading: Reading, facets: Sequence[str]) -> tuple[list[Reading], list[Note]]:
     """The reading, unless the analysis would refuse it, and the warnings that the analysis would give."""
-    coding = Coding.checked(reading.scale, reading.order, reading.missing, None, reading.empty)
+    coding = Coding.checked(reading.scale, reading.order, reading.missing, reading.merge, reading.empty)
     parts = [table]
     if reading.by:
         codes, levels = encode(table.column(reading.by))
