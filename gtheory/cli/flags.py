@@ -22,7 +22,11 @@ def output_flags() -> list[click.Option]:
         click.Option(
             ["--format"], type=formats, help="The format; by default text, or that of the output's extension."
         ),
-        click.Option(["--output", "-o"], type=path, help="Write to this file; .png, .svg and .pdf give a chart."),
+        click.Option(
+            ["--output", "-o"],
+            type=path,
+            help="Write to this file: .html, .docx, .xlsx, .csv and more. .png, .svg and .pdf give a chart.",
+        ),
         click.Option(
             ["--detail"],
             type=click.Choice(arguments.DETAILS, case_sensitive=False),

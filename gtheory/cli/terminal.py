@@ -75,6 +75,15 @@ def showing_progress() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _catching(messages: list[str]) -> Iterator[None]:
+    """Collect the warnings that writing a result raises, which are not among its notes."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", GTheoryWarning)
+        yield
+    messages += [str(one.message) for one in caught]
+
+
 def _print(result: Any, format: str, table: str | None, detail: str) -> None:
     is_wrapped = format == "text" and (sys.stdout.isatty() or (detail == "brief" and table is None))
     width = min(shutil.get_terminal_size().columns, 120) if is_wrapped else None
@@ -91,6 +100,7 @@ def deliver(given: dict[str, Any], compute: Callable[[dict[str, Any]], Any], is_
     screen that shows it is not sent the notes again.
     """
     format, path, table, chart = map(given.get, ("format", "output", "table", "chart"))
+    later: list[str] = []
     with running():
         if path := None if str(path) == "-" else path:
             check_target(path, given.get("data", ()))
@@ -101,15 +111,19 @@ def deliver(given: dict[str, Any], compute: Callable[[dict[str, Any]], Any], is_
         with showing_progress():
             result = compute(given)
             if path:
-                result.save(path, table=table, chart=chart, format=format, detail=given.get("detail", "full"))
+                with _catching(later):
+                    result.save(path, table=table, chart=chart, format=format, detail=given.get("detail", "full"))
         notes = result.notes
         if not path:
             format = format or "text"
             detail = given.get("detail", "brief" if format == "text" and (is_brief or sys.stdout.isatty()) else "full")
-            _print(result, format, table, detail)
+            with _catching(later):
+                _print(result, format, table, detail)
             if (format, detail, table) == ("text", "brief", None) and sys.stdout.isatty() and sys.stderr.isatty():
                 notes = ()
         for note in notes:
             tell("Warning" if note.warning else "Note", note.message)
+        for message in dict.fromkeys(later):
+            tell("Warning", message)
         if path:
             tell("Wrote", str(path))
