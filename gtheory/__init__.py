@@ -15,6 +15,8 @@ _HOMES = {
     "analyses.compare": ("Comparison",),
     "analyses.corpus": ("CorpusCheck", "check_corpus"),
     "analyses.final_labels": ("FinalLabels", "final_labels"),
+    "analyses.look": ("report",),
+    "analyses.report": ("Report",),
     "analyses.groups": ("for_each",),
     "analyses.diagnose": ("Diagnosis",),
     "analyses.dstudy": ("DStudy",),
@@ -57,6 +59,7 @@ if TYPE_CHECKING:
     from gtheory.analyses.judges import Judges as Judges
     from gtheory.analyses.judges import judges as judges
     from gtheory.analyses.load import load as load
+    from gtheory.analyses.look import report as report
     from gtheory.analyses.meta import MetaAnalysis as MetaAnalysis
     from gtheory.analyses.meta import meta_analysis as meta_analysis
     from gtheory.analyses.mgstudy import MGStudy as MGStudy
@@ -65,6 +68,7 @@ if TYPE_CHECKING:
     from gtheory.analyses.read import infer_design as infer_design
     from gtheory.analyses.read import load_example as load_example
     from gtheory.analyses.read import read as read
+    from gtheory.analyses.report import Report as Report
     from gtheory.analyses.reproducibility import Reproducibility as Reproducibility
     from gtheory.analyses.reproducibility import reproducibility_table as reproducibility_table
     from gtheory.analyses.run import run_study as run_study

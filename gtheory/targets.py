@@ -12,7 +12,7 @@ from gtheory.wording import quoted
 IMAGES = ("png", "svg", "pdf")
 OFFICE = ("docx", "xlsx")
 _EXTENSIONS = {"txt": "text", "md": "markdown", "tex": "latex", "htm": "html"} | {
-    k: k for k in ("csv", "json", "html", *OFFICE, *IMAGES, "conll")
+    k: k for k in ("csv", "json", "html", *OFFICE, *IMAGES, "conll", "toml")
 }
 
 

@@ -1,19 +1,34 @@
 """All that a study file asks for, as one result."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from gtheory import arguments
 from gtheory.analyses.agreement import Agreement
-from gtheory.analyses.collection import Collection
+from gtheory.analyses.collection import Collection, Part
 from gtheory.analyses.diagnose import Diagnosis
+from gtheory.analyses.overview import COVERED, first_page
 from gtheory.analyses.result import Result
+from gtheory.analyses.studytext import study_text
+from gtheory.analyses.writing import write_file
+from gtheory.design.design import Design
+from gtheory.design.roles import is_examinee, role
 from gtheory.documents import methods
-from gtheory.documents.document import Block, Bullets, Chart, Document, Exhibit, Heading, Paragraph
-from gtheory.wording import count
+from gtheory.documents.document import Block, Chart, Document, Exhibit, Heading, Paragraph, Section
+from gtheory.documents.front import evidence
+from gtheory.documents.front.page import Page, blocks, warning_blocks
+from gtheory.documents.listing import Listing
+from gtheory.documents.refusals import worded
+from gtheory.errors import GTheoryError
 
+_WIDTH, _NO_PAGE = 100, Page({}, None, ())
 _ANSWER_ORDER = (
     "agreement",
     "spans",
@@ -35,21 +50,89 @@ _ANSWER_ORDER = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Collection):
-    """All that a study file asks for: the answers, then the design, the evidence, the notes and the methods."""
+    """All that a study asks for: the answer on one page, then the design, the evidence, the notes and the methods."""
 
-    _description: str
-    _facts: Mapping[str, Any]
+    _study: Mapping[str, Any]
+    _folder: Path  # where the study's paths start
+    _reading: str = field(default="", kw_only=True)  # what was taken from the data, where no study file said it
+    _step: tuple[str, str] = field(default=("", ""), kw_only=True)  # a sentence, and the command to run next
 
     _KIND = "report"
 
+    @cached_property
+    def _page(self) -> Page | None:
+        """Where the data give no figure for one, the results' own answers say why."""
+        with suppress(GTheoryError), worded():
+            return first_page([part.result for part in self._parts])
+        return None
+
+    @property
+    def uses(self) -> pd.DataFrame:
+        """Each use of the labels, with its verdict and its figure. Empty where the study has no first page."""
+        return (self._page or _NO_PAGE).uses()
+
+    @property
+    def advice(self) -> pd.DataFrame:
+        """What would help most, with the figure before and after."""
+        return (self._page or _NO_PAGE).advice()
+
+    def _page_tables(self) -> dict[str, pd.DataFrame]:
+        if (page := self._page) is None:
+            return {}
+        return {"uses": page.uses(), "advice": page.advice(), "majorities": evidence.majorities(page)}
+
+    def _table_names(self) -> tuple[str, ...]:
+        return (*super()._table_names(), *self._page_tables())
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return super()._table(name) if name in super()._table_names() else self._page_tables()[name]
+
+    def _listings(self, name: str) -> list[Listing]:
+        return super()._listings(name) or [self._listing(name)]
+
+    @property
+    def _is_annotation(self) -> bool:
+        """Whether a checklist about annotators suits it, as it does not an exam."""
+        if "report" in self._study or "design" not in self._study:
+            return True
+        facets = Design(self._study["design"]).facets
+        has_coders = "agreement" in self._study or any(role(facet) == "coder" for facet in facets)
+        return not any(map(is_examinee, facets)) and (has_coders or self._page is None)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        table: str | None = None,
+        chart: str | None = None,
+        format: str | None = None,
+        detail: str = "full",
+    ) -> None:
+        """As for any result. A name that ends in .toml gets the study file, to edit and run."""
+        target = arguments.path(path)
+        if (format or target.suffix.lower()[1:]) != "toml":
+            return super().save(path, table=table, chart=chart, format=format, detail=detail)
+        if table or chart:
+            raise GTheoryError("A study file holds no `table` or `chart`.")
+        content = study_text(self._study, self._folder, target.parent).encode(errors="backslashreplace")
+        if target.is_file() and target.stat().st_size and target.read_bytes() != content:
+            raise GTheoryError(f"{target} may hold your edits, so it will not be overwritten. Choose another name.")
+        write_file(target, content, self._paths)
+
+    def __repr__(self) -> str:
+        return self.render(detail="brief", width=_WIDTH).rstrip() if self._reading else super().__repr__()
+
     def _reporting(self) -> tuple[pd.DataFrame, str]:
-        found = [part.result._method() for part in self._parts]
-        facts = methods.fact_table(self._facts, found)
-        return facts, methods.paragraph(facts, found)
+        found = [methods.preparation(self._study), *(part.result._method() for part in self._parts)]
+        found += [evidence.method(self._page)] if self._page else []
+        facts = methods.fact_table(self._study.get("report", {}), found)
+        return facts, methods.paragraph(facts, found, self._is_annotation)
 
     def _results(self) -> dict[str, pd.DataFrame]:
         facts, text = self._reporting()
-        return super()._results() | {"reporting": facts, "methods": pd.DataFrame({"text": [text]})}
+        return (
+            super()._results() | self._page_tables() | {"reporting": facts, "methods": pd.DataFrame({"text": [text]})}
+        )
 
     def _main_table(self) -> pd.DataFrame:
         """The main table of the one result or, for several, a row for every number in their main tables."""
@@ -74,29 +157,56 @@ class Report(Collection):
         diagnoses = (part.result for part in self._parts if isinstance(part.result, Diagnosis))
         return {name for diagnosis in diagnoses for name in diagnosis._replaces(agreement._coder)}
 
-    def _whole_document(self) -> Document:
-        sections = [(part, part.result._section()) for part in self._parts]
+    def _renamed(self, part: Part, block: Block) -> Block:
+        """A footnote that points to a whole table gives the name that the table has here."""
+        if not isinstance(block, Exhibit):
+            return block
+        footnote = block.footnote
+        for name in part.result._table_names():
+            footnote = footnote.replace(f'table "{name}"', f'table "{self._name(part, name)}"')
+        return replace(block, footnote=footnote)
+
+    def _answers(self, sections: list[tuple[Part, Section]]) -> tuple[list[Block], set[str]]:
+        """Where no first page can be made: each result's answer, and the kinds whose answers stay with their tables."""
         kinds = {part.result._kind for part in self._parts}
-        blocks: list[Block] = [Paragraph(self._description)] if self._description else []
         # A diagnosis says how reliable the study is and why, so the G- and D-study's answers stay with their tables.
         # Of several variables or groups, the D-study alone gives each one's two coefficients.
-        is_several = "mgstudy" in kinds or "by" in self._inputs
+        is_several = "mgstudy" in kinds or "by" in self._study
         later = {"gstudy", *(() if is_several else ("dstudy",))} if "diagnosis" in kinds else set()
-        if self._inputs.get("groups"):  # the G-study is of rates, and the agreement is only their source
+        later |= {"agreement"} if self._study.get("groups") else set()
+        ranked = sorted(sections, key=lambda pair: _ANSWER_ORDER.index(pair[0].result._kind))
+        found = [block for part, section in ranked if part.result._kind not in later for block in section.answer]
+        return [*found, *warning_blocks(self.notes, 3), *([Paragraph(self._reading)] if self._reading else [])], later
+
+    def _front(self, page: Page, sections: list[tuple[Part, Section]]) -> list[Block]:
+        covered = {*COVERED, *(["comparison"] if self._reading else [])}
+        others = [
+            section.answer[0] for part, section in sections if part.result._kind not in covered and section.answer
+        ]
+        also: list[Block] = [Heading("Also"), *others] if others else []
+        return blocks(page, self.notes, also, self._step, self._reading)
+
+    def _whole_document(self) -> Document:
+        sections = [(part, part.result._section()) for part in self._parts]
+        if self._study.get("groups"):  # the G-study is of rates, and the agreement is only their source
             sections.sort(key=lambda pair: pair[0].result._kind == "agreement")
-            later.add("agreement")
-        for part, section in sorted(sections, key=lambda pair: _ANSWER_ORDER.index(pair[0].result._kind)):
-            blocks += [] if part.result._kind in later else section.answer
-        if warnings := [(f"Warning: {note.message}", "") for note in self.notes if note.warning]:
-            more = [(f"The notes hold {count(len(warnings) - 3, 'more warning')}.", "")] if warnings[3:] else []
-            blocks.append(Bullets(warnings[:3] + more))
-        blocks += [Heading("The study"), *(block for _, section in sections for block in section.context)]
+        opening: list[Block] = [Paragraph(self._study["description"])] if self._study.get("description") else []
+        if self._page:
+            front, found = [*opening, *self._front(self._page, sections)], []
+            later = {part.result._kind for part in self._parts}
+        else:
+            answers, later = self._answers(sections)
+            front, found = [], [*opening, *answers]
+        found += [Heading("The study"), *(block for _, section in sections for block in section.context)]
+        found += evidence.terms(self._page, "design" in self._study) if self._page else []
         for part, section in sections:
             answer = section.answer if part.result._kind in later else ()
             repeated = self._ranked_by_diagnosis(part.result)
             details = [b for b in section.details if not (isinstance(b, Exhibit) and b.name in repeated)]
-            blocks += [Heading(part.heading(section.title)), *answer, *details] if answer or details else []
-        shares = [block for block in blocks if isinstance(block, Chart) and block.name == "shares"]
+            details = [self._renamed(part, block) for block in details]
+            found += [Heading(part.heading(section.title)), *answer, *details] if answer or details else []
+        found += evidence.majority_section(self._page, self._study.get("confidence", 0.95)) if self._page else []
+        shares = [block for block in found if isinstance(block, Chart) and block.name == "shares"]
         if len(shares) > 1:  # the diagnosis's chart sets signal apart, and takes the place of the plain one
-            blocks = [shares[1] if block is shares[0] else block for block in blocks if block is not shares[1]]
-        return Document(self._title, blocks, self.notes, methods.closing(*self._reporting()))
+            found = [shares[1] if block is shares[0] else block for block in found if block is not shares[1]]
+        return Document(self._title, found, self.notes, methods.closing(*self._reporting(), self._is_annotation), front)

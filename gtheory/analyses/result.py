@@ -309,6 +309,8 @@ class Result:
         return content
 
     def _content(self, format: str, table: str | None, detail: str) -> bytes:
+        if format == "toml":
+            raise GTheoryError("Only a report can be saved as a study file. See `gtheory report`.")
         if format == "xlsx":
             return seal.sealed(self._workbook(table))
         if format == "docx":

@@ -1,7 +1,7 @@
 """Carrying out a study file."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -29,10 +29,11 @@ from gtheory.wording import join, quote
 
 
 @dataclass
-class _Run:
+class Run:
     study: dict[str, Any]
     folder: Path
-    done: dict[str, Any] = field(default_factory=dict)
+    source: Source | None = None  # in place of the files that the study names
+    made: dict[tuple[str, int], Any] = field(default_factory=dict)  # by section and number
     used: set[str] = field(default_factory=lambda: {"version", "title", "description", "groups", *SECTIONS})
 
     def top(self, *keys: str) -> dict[str, Any]:
@@ -42,6 +43,8 @@ class _Run:
     @cached_property
     def data(self) -> Source:
         given = self.top("data", "example", *READING.keys() - SHARED)
+        if self.source is not None:
+            return self.source
         paths = [
             arguments.path(str(name).replace("\\", "/"), self.folder)
             for name in arguments.listed(given.pop("data", None))
@@ -58,7 +61,7 @@ class _Run:
             keys -= {"negative"}
         if self.study.get("groups"):
             own = self.top(*keys.difference(SHARED), "duplicates", "confidence", "seed")
-            return gstudy(self.done["agreement"].groups, scale=Scores.scale, **own)
+            return gstudy(self.made["agreement", 1].groups, scale=Scores.scale, **own)
         if "by" not in self.study:
             return fit(self.data, **self.top(*keys))
         own = self.top(*keys - options_of(for_each).keys())
@@ -72,19 +75,19 @@ class _Run:
         function = entry.find(entry.after == "gstudy" and is_multivariate(self.study))
         if name == "reproducibility" and {"categories", "kappa"} <= given.keys():
             return self.call(Reproducibility.simulated, given)
-        if name == "reproducibility" and ("agreement" not in self.done or given.keys() - {"coders"}):
+        if name == "reproducibility" and ("agreement" not in self.study or given.keys() - {"coders"}):
             raise GTheoryError('[reproducibility] needs an [agreement] section, or both "categories" and "kappa".')
         if given.pop("rates", False):
             given["object"] = None
         for key, option in options_of(function).items():
-            if option.kind.metavar in ("PATH", "FILE") and key in given:
+            if option.kind.metavar in ("PATH", "FILE") and isinstance(given.get(key), str):
                 given[key] = self.beside(given[key])
         if name == "plan" and isinstance(ids := given.get("levels"), str):
             given["levels"] = self.beside(ids)
         elif name == "plan" and ids:
             given["levels"] = {facet: self.beside(own) if is_file(own) else own for facet, own in ids.items()}
         try:
-            subject = self.done[entry.after] if entry.after else self.data
+            subject = self.made[entry.after, 1] if entry.after else self.data
             if isinstance(subject, Groups):
                 return subject._then(lambda study: self.call(function, given, study))
             return self.call(function, given, subject)
@@ -94,15 +97,40 @@ class _Run:
     def call(self, function: Callable[..., Result], given: dict[str, Any], *subject: Any) -> Result:
         return function(*subject, **self.top(*options_of(function).keys() & SHARED - given.keys()), **given)
 
+    def result(self, name: str, number: int, section: Mapping[str, Any]) -> Any:
+        if (name, number) not in self.made and name == "gstudy":
+            self.made[name, number] = self.gstudy()
+        elif (name, number) not in self.made:
+            with progress.stage(f"[{name}]"):
+                self.made[name, number] = self.section(name, dict(section))
+        return self.made[name, number]
+
+    def add(self, name: str, section: Mapping[str, Any]) -> Any:
+        """Run one more section and, if that succeeds, make it part of the study."""
+        result = self.result(name, 1, section)
+        if name in SECTIONS:
+            self.study[name] = [dict(section)] if name in REPEATABLE else dict(section)
+        return result
+
+    def remove(self, name: str) -> None:
+        del self.study[name], self.made[name, 1]
+
     def parts(self) -> Iterator[Part]:
         for name in ANALYSES:
             if name == "gstudy" and "design" in self.study:
-                yield Part(self.done.setdefault(name, self.gstudy()), {})
+                yield Part(self.result(name, 1, {}), {})
             sections = self.study.get(name, ()) if name in REPEATABLE or name not in self.study else [self.study[name]]
             for number, section in enumerate(sections, start=1):
-                with progress.stage(f"[{name}]"):
-                    self.done[name] = self.section(name, dict(section))
-                yield Part(self.done[name], {"number": number} if len(sections) > 1 else {})
+                yield Part(self.result(name, number, section), {"number": number} if len(sections) > 1 else {})
+
+    def report(self, *paths: str) -> Report:
+        """`paths` are inputs that no analysis reads."""
+        study, parts = self.study, list(self.parts())
+        notes = (*self.idle_keys(), *dict.fromkeys(note for part in parts for note in part.result.notes))
+        data = self.data.source if {"data", "example"} & study.keys() else ()
+        paths += tuple(map(str, arguments.listed(data))) + tuple(used for part in parts for used in part.result._paths)
+        title = study["title"] if "title" in study else Path(paths[0]).stem
+        return Report(notes, title, parts, study, self.folder, _inputs=study, _paths=paths)
 
     def idle_keys(self) -> list[Note]:
         idle = [f"{quote(key)} at the top" for key in self.study if key not in self.used]
@@ -127,15 +155,9 @@ def run_study(
     """
     path = BUNDLED / f"{arguments.choice('example', example, DEMOS)}.toml" if path is None else arguments.path(path)
     study = read_study(path)
-    run = _Run(study, path.parent)
     try:
         sheets = [plan["assignments"] for plan in study.get("plan", ()) if "assignments" in plan]
         check_apart(protect, *(arguments.path(sheet, path.parent) for sheet in sheets))
-        parts = list(run.parts())
+        return Run(study, path.parent).report(str(path))
     except GTheoryError as error:
         raise DataError(f"{path}: {error}") from error
-    notes = (*run.idle_keys(), *dict.fromkeys(note for part in parts for note in part.result.notes))
-    data = run.data.source if {"data", "example"} & study.keys() else ()
-    paths = (str(path), *map(str, arguments.listed(data)), *(used for part in parts for used in part.result._paths))
-    texts = (study.get("description", ""), study.get("report", {}))
-    return Report(notes, study.get("title", path.stem), parts, *texts, _inputs=study, _paths=paths)

@@ -14,6 +14,8 @@ from gtheory.cli.flags import Given, flag, keywords, output_flags, source, typed
 from gtheory.cli.terminal import Guarded, deliver
 from gtheory.options import options_of
 
+_REPORT = "Say whether the labels can be used, what would help most, and what to buy."
+
 
 def _compute(name: str, given: Given) -> Any:
     entry = ANALYSES[name]
@@ -39,7 +41,7 @@ def _command(
     name: str, summary: str, parameters: list[click.Parameter], compute: Callable[[Given], Any]
 ) -> click.Command:
     def run(**_: Any) -> None:
-        deliver(typed(), compute)
+        deliver(typed(), compute, is_brief=name == "report")
 
     return click.Command(name, params=[*parameters, *output_flags()], callback=run, help=summary)
 
@@ -66,15 +68,29 @@ def _analysis(name: str) -> click.Command:
     return _command(name, summary, [click.Argument(["data"], nargs=-1), *flags.values()], partial(_compute, name))
 
 
+def _report() -> click.Command:
+    options = {**options_of(gt.read), **options_of(gt.report)}
+    names = dict.fromkeys([*options_of(gt.report), *options])
+    return _command(
+        "report",
+        f"{_REPORT} Name a .toml file in --output to get a study file to edit.\n\n\b\n"
+        "gtheory report labels.csv --output report.html",
+        [click.Argument(["data"], nargs=-1), *(flag(options[name], required=False) for name in names)],
+        lambda given: gt.report(source(given), **keywords(gt.report, given)),
+    )
+
+
 class Commands(Guarded):
     def list_commands(self, context: click.Context) -> list[str]:
-        return sorted([*ANALYSES, *self.commands])
+        return sorted([*ANALYSES, "report", *self.commands])
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name == "report":
+            return _report()
         return _analysis(name) if name in ANALYSES else self.commands.get(name)
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        summaries = {name: entry.summary for name, entry in ANALYSES.items()}
+        summaries = {name: entry.summary for name, entry in ANALYSES.items()} | {"report": _REPORT}
         summaries |= {name: command.get_short_help_str(100) for name, command in self.commands.items()}
         with formatter.section("Commands"):
             formatter.write_dl(sorted(summaries.items()))
@@ -85,7 +101,7 @@ class Commands(Guarded):
 def main() -> None:
     """Why annotators disagree, how sure that is, and the cheapest design that fixes it.
 
-    Start with `gtheory demo`, or `gtheory inspect FILE` on your own data.
+    Start with `gtheory demo`, or `gtheory report FILE` on your own data.
     """
 
 

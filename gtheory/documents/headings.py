@@ -123,6 +123,15 @@ def _plan(caption: str) -> Wording:
 
 
 _SUMMARY = Wording("The study", {"n": "Sizes"}, cells=_METHODS)
+_USES = {
+    "single": "One label or score alone",
+    "overlap": "One coder's spans, with any overlap",
+    "majority": "The majority",
+    "shares": "The shares of votes",
+    "ranking": "Ranking",
+    "face_value": "At face value",
+    "stand_in": "A model in place of a coder (its worth)",
+}
 _TABLES: dict[str, dict[str, Wording]] = {
     "gstudy": {
         "components": Wording("Variance components"),
@@ -318,6 +327,15 @@ _TABLES: dict[str, dict[str, Wording]] = {
         "rate_commands": Wording("Commands for agreement rates"),
     },
     "report": {
+        "uses": Wording(
+            "What the labels can be used for", plain="group use verdict estimate", of="estimate", cells={"use": _USES}
+        ),
+        "advice": Wording("What would help most", plain="group problem remedy before after"),
+        "majorities": Wording(
+            "How often a new panel would repeat the majority",
+            {"repeated": "Share repeated", "kappa": "Kappa between panels", "modelled": "From a model"},
+            "group coders",
+        ),
         "reporting": Wording("What a paper should report", plain="fact name value"),
         "methods": Wording("The methods paragraph"),
     },

@@ -17,7 +17,7 @@ _KINDS = {
 }
 
 
-def _kind(facet: str) -> str | None:
+def kind_of(facet: str) -> str | None:
     """A finer `role`. A 'coder' may be a person or a model, and a 'prompt' an instruction or the material."""
     if is_order(facet):
         return "order"
@@ -30,20 +30,20 @@ def _kind(facet: str) -> str | None:
 
 def _mend(facet: str, for_people: str) -> str:
     """Advice for whoever gives the labels. Only people are trained."""
-    if _kind(facet) == "model":
+    if kind_of(facet) == "model":
         return f"{_FOR_A_MODEL.capitalize()}."
-    if _kind(facet) == "person":
+    if kind_of(facet) == "person":
         return f"{for_people[0].upper()}{for_people[1:]}."
     return f"For people, {for_people}. For a model, {_FOR_A_MODEL}."
 
 
 def _labeller(facets: list[str]) -> str | None:
-    return next((facet for facet in facets if _kind(facet) in ("person", "model", "coder")), None)
+    return next((facet for facet in facets if kind_of(facet) in ("person", "model", "coder")), None)
 
 
 def _presentation(facets: list[str]) -> str:
     """Advice where a source involves how the task was put, which no change of coder mends; otherwise nothing."""
-    kinds = {_kind(facet): facet for facet in facets}
+    kinds = {kind_of(facet): facet for facet in facets}
     if "order" in kinds:
         return "Present each case in both orders (or all, if there are more), and average over them."
     if "template" in kinds:
@@ -142,7 +142,7 @@ def pattern_claim(pattern: str, facet: str, is_label: bool) -> str:
 
 
 def level_remedy(facet: str, pattern: str, is_noisy: bool, is_label: bool) -> str:
-    if pattern and _kind(facet) == "order":
+    if pattern and kind_of(facet) == "order":
         return "Check that the labels name the same thing in every order, not its place. If so, average over orders."
     if pattern == "constant":
         advice = f"Check for a default value or a failed export, or replace this {facet}."
@@ -154,6 +154,6 @@ def level_remedy(facet: str, pattern: str, is_noisy: bool, is_label: bool) -> st
         return f"Check that the answers are matched to the right rows. If they are, replace this {facet}."
     if _labeller([facet]):
         return _mend(facet, f"{'retrain' if is_noisy else 'recalibrate'} this {facet}")
-    if _kind(facet) == "order":
+    if kind_of(facet) == "order":
         return "Average over the orders, and never rely on one alone."
-    return f"Revisit this {facet}{', and revise its wording if need be' * (_kind(facet) in ('prompt', 'template'))}."
+    return f"Revisit this {facet}{', and revise its wording if need be' * (kind_of(facet) in ('prompt', 'template'))}."

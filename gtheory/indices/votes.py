@@ -302,6 +302,14 @@ def curve(labels: ItemCoderLabels, confidence: float | None, seed: int) -> Curve
     return Curve(share, np.minimum(low, share), np.maximum(high, share), kappa, max(largest, 2))
 
 
+def beyond_chance(found: Curve) -> DataFrame:
+    """Kappa between two panels as value, low and high, by size. The limits are the share's, with chance held fixed."""
+    scale = divide(1 - found.kappa, 1 - found.share)  # 1 over the chance that two majorities differ at random
+    scale = np.where(found.share < 1, scale, 2.0)
+    low, high = (1 - (1 - limit) * scale for limit in (found.low, found.high))
+    return DataFrame({"value": found.kappa, "low": np.maximum(low, -1), "high": high}, np.arange(1, len(scale) + 1))
+
+
 def simulated_change(categories: int, kappa: float, size: int, rng: Generator) -> tuple[float, float]:
     """For equally common labels at a given kappa: where items vary in difficulty, and where all are alike.
 

@@ -87,3 +87,17 @@ def by_coder(marks: Marks, outcomes: Outcomes) -> pd.DataFrame:
         "flag": np.select([is_low, is_high], ["too little", "too much"], ""),
     }
     return pd.DataFrame(columns, pd.Index(marks.coders, name="coder"))
+
+
+def f1_if_halved(outcomes: Outcomes) -> dict[str, float]:
+    """F1 if half of the spans with each kind of disagreement were matched exactly."""
+    tries = (outcomes.matched + outcomes.unmatched).sum(axis=0)
+    return {KINDS[kind]: float((tries[EXACT] + tries[kind] / 2) / tries.sum()) for kind in CAUSES}
+
+
+def f1_without(marks: Marks, outcomes: Outcomes, is_out: Array) -> float:
+    """F1 among the coders who are not marked in `is_out`."""
+    (doc, coder), is_kept = marks.readings, ~is_out[marks.coder]
+    panel = np.bincount(doc, ~is_out[coder], len(marks.docs))
+    exact = (outcomes.kind == EXACT) & is_kept[outcomes.first] & is_kept[outcomes.second]
+    return float(divide(2.0 * exact.sum(), (panel[marks.doc[is_kept]] - 1).sum()))

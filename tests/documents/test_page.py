@@ -85,7 +85,7 @@ def test_a_large_table_is_zipped_and_one_past_the_limit_says_so(monkeypatch):
 
 def test_every_shortened_table_carries_the_whole():
     checked = 0
-    for kind in results().keys() - {"dstudy"}:
+    for kind in results():
         for block in results()[kind]._document().blocks:
             if isinstance(block, Exhibit) and (cut := re.search(r"of ([\d,]+) rows", block.footnote)):
                 assert block.whole and f"{len(block.whole()):,}" == cut[1], (kind, block.caption)

@@ -94,3 +94,11 @@ def if_fixed(case: Scenario, coefficient: str) -> Iterator[tuple[str, float]]:
         if can_be_fixed and shape and shape.size(facet) == case.n[facet] <= FEW_LEVELS:
             fixed = replace(setting, fixed=setting.fixed | {facet})
             yield facet, fixed.value(coefficient)
+
+
+def with_half(case: Scenario, coefficient: str, effect: Effect) -> float:
+    """The coefficient with half the error from a source."""
+    estimates, effects = case.model.estimates, case.model.lattice.effects
+    factors = [0.5 if other - case.fixed == effect - case.fixed else 1.0 for other in effects]
+    error = case.total(estimates, case.weights.error(coefficient) * factors)
+    return float(reliability(case.total(estimates, case.weights.universe), error)[0])

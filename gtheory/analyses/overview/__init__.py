@@ -1,0 +1,57 @@
+"""From the results of a study to its first page, where they make one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gtheory.analyses.groups import Groups
+from gtheory.analyses.overview import labels, scores, spans
+from gtheory.analyses.result import Result
+from gtheory.documents.front import labels as label_prose
+from gtheory.documents.front import scores as score_prose
+from gtheory.documents.front import spans as span_prose
+from gtheory.documents.front.answer import Answer, coder_noun
+from gtheory.documents.front.page import Page, stand_in
+from gtheory.documents.front.plans import plan_text
+from gtheory.responses.screen.background import is_flattered
+
+# The kinds of result that a first page speaks for.
+COVERED = ("gstudy", "diagnosis", "dstudy", "agreement", "reproducibility", "plan", "spans", "judges")
+
+
+def _answer(results: Sequence[Any]) -> Answer | None:
+    first = {result._kind: result for result in reversed(results)}
+    diagnosis, agreement = first.get("diagnosis"), first.get("agreement")
+    if "spans" in first:
+        return span_prose.answer(spans.facts(first["spans"])) if len(results) == 1 else None
+    if agreement and agreement._facts.by:
+        return None
+    if diagnosis is None:
+        found = labels.of_agreement(agreement) if agreement and "gstudy" not in first else None
+        return label_prose.answer(found, []) if found else None
+    review, study = diagnosis._review, first["gstudy"]
+    if review.scenario is None or study._observations is None or not np.isfinite(review.overall[0]):
+        return None
+    made = [result for result in results if result._kind == "plan"]
+    is_priced = any(plan._inputs["cost"] != {"label": 1} or plan._facts.budget is not None for plan in made)
+    plans = [plan_text(plan._facts, review.scenario, review.is_label, is_priced) for plan in made]
+    if review.is_label and (found := labels.of_study(study, diagnosis, agreement)):
+        return label_prose.answer(found, plans)
+    facts = scores.facts(study, diagnosis, agreement, first.get("comparison"), made[0] if made else None)
+    return score_prose.answer(facts, plans, is_priced)
+
+
+def first_page(results: Sequence[Result]) -> Page | None:
+    """None where the study asks no question of reliability, or the usual marks do not apply to it."""
+    kinds = [result._kind for result in results]
+    if "mgstudy" in kinds or kinds.count("diagnosis") > 1 or any(is_flattered(result.notes) for result in results):
+        return None
+    groups = [result for result in results if isinstance(result, Groups)]
+    each = {value: [own._each()[value] for own in groups] for value in groups[0]._each()} if groups else {"": results}
+    answers = {value: answer for value, own in each.items() if (answer := _answer(own))}
+    if len(answers) < len(each):
+        return None
+    tested: list[Any] = [result for result in results if result._kind == "judges"]
+    extra = [stand_in(result.table, coder_noun(result._inputs["coder"])) for result in tested]
+    return Page(answers, groups[0]._by if groups else None, extra)

@@ -1,0 +1,163 @@
+"""What a first page holds, and the plain words that all its kinds share."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from gtheory.design.roles import role
+from gtheory.documents.caveats import Caveat
+from gtheory.documents.document import Chart
+from gtheory.documents.findings import GOOD, TENTATIVE
+from gtheory.documents.review import ReviewFacts
+from gtheory.wording import level, plural
+
+YES, LIKELY, TENTATIVELY, UNLIKELY, NO, OPEN = (
+    "yes",
+    "probably",
+    "only tentatively",
+    "probably not",
+    "no",
+    "cannot tell",
+)
+VERDICTS = (YES, LIKELY, TENTATIVELY, UNLIKELY, NO, OPEN)
+LEAST_GAIN, MOST_HELPS = 0.005, 3  # conventions
+_WIDE = 0.5  # an interval that, if it spans both marks, allows no verdict; a convention
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    caveat: Caveat = field(default_factory=Caveat)
+
+    def __post_init__(self) -> None:
+        vars(self).update({name: float(getattr(self, name)) for name in ("value", "low", "high")})  # past `frozen`
+
+    @classmethod
+    def of(cls, row: pd.Series, name: str, caveat: Caveat) -> "Estimate":
+        return cls(row[name], row[f"{name}_low"], row[f"{name}_high"], caveat)
+
+    @property
+    def verdict(self) -> str:
+        """Against the usual marks. A very wide interval may still lie on one side of them."""
+        if (self.caveat.lack or self.high - self.low > _WIDE) and self.low < TENTATIVE and self.high >= GOOD:
+            return OPEN
+        if self.value >= GOOD:
+            return LIKELY if self.low < GOOD else YES
+        return TENTATIVELY if self.value >= TENTATIVE else UNLIKELY if self.high >= GOOD else NO
+
+    @property
+    def is_good(self) -> bool:
+        return self.verdict in (YES, LIKELY)
+
+    def __str__(self) -> str:
+        if not math.isfinite(self.low):
+            return mark(self.value)
+        about = "roughly " * bool(self.caveat.few or self.caveat.lack)
+        return f"{mark(self.value)} ({about}{mark(self.low)} to {mark(self.high)})"
+
+
+@dataclass(frozen=True)
+class Use:
+    code: str
+    name: str
+    estimate: Estimate
+    evidence: str
+    told: str = ""  # a verdict that the marks do not give
+
+    @property
+    def verdict(self) -> str:
+        return self.told or self.estimate.verdict
+
+
+@dataclass(frozen=True)
+class Help:
+    code: str
+    problem: str
+    action: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    lead: str
+    uses: Sequence[Use]
+    main: Estimate  # of the use that the advice is about
+    key: str  # what the figures mean
+    helps: Sequence[Help]
+    buy: str
+    chart: Chart | None
+    question: str = ""  # to which the verdict on `main` is the answer
+    aim: str = ""  # what the gains are in, where the advice does not say
+    votes: pd.DataFrame | None = None  # how a majority holds, by the size of the panel
+
+
+def overall(review: ReviewFacts) -> Estimate:
+    value, low, high = review.overall
+    return Estimate(value, low, high, review.overall_caveat)
+
+
+def mark(value: float) -> str:
+    """Two decimals, or more where two would put the value on the wrong side of a mark, or make it perfect."""
+    for digits in (2, 3, 4):
+        if all((round(value, digits) >= edge) == (value >= edge) for edge in (TENTATIVE, GOOD)) and (
+            round(value, digits) < 1 or value >= 1
+        ):
+            return f"{value:z.{digits}f}"
+    return f"{math.floor(value * 1e4) / 1e4:.4f}"
+
+
+def rise(before: float, after: float) -> str:
+    if mark(before) == mark(after):
+        return f"from {before:z.3f} to {after:z.3f}"
+    return f"from {mark(before)} to {mark(after)}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0.99 < share < 1 or 0 < share < 0.01 else f"{share:.0%}"
+
+
+def marks_key(confidence: float | None) -> str:
+    ranges = f" Brackets give the range in which the true figure lies, with {level(confidence or 0)} confidence."
+    return f"The usual marks are {GOOD} for use and {TENTATIVE} for tentative use.{ranges * bool(confidence)}"
+
+
+def noun(facet: str) -> str:
+    """'worker' for WorkerId or worker_id."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=Id$)", " ", facet).replace("_", " ").split()
+    kept = words[:-1] if len(words) > 1 and words[-1].lower() in ("id", "name", "no", "number") else words
+    return " ".join(word.lower() if word.istitle() else word for word in kept) or facet
+
+
+def coder_noun(facet: str) -> str:
+    """A heading such as completed_by or slot does not name a kind of person."""
+    last = noun(facet).split(" ")[-1]
+    return noun(facet) if role(last) == "coder" or last.lower() in ("model", "llm", "participant") else "coder"
+
+
+def about(size: float) -> str:
+    """Sizes that vary are averages, whose decimals matter only where they are small."""
+    return f"{size:,.0f}" if size % 1 == 0 else f"about {round(size, None if size >= 5 else 1):,g}"
+
+
+def several(size: float, thing: str) -> str:
+    return f"{about(size)} {thing if size == 1 else plural(thing)}"
+
+
+def can(estimate: Estimate) -> str:
+    return "can probably" if estimate.verdict == LIKELY else "can"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def best(helps: Iterable[Help]) -> list[Help]:
+    """Those that gain most. Small gains are listed only to make up two."""
+    ranked = sorted((h for h in helps if h.after - h.before >= LEAST_GAIN / 5), key=lambda h: h.before - h.after)
+    return [h for place, h in enumerate(ranked[:MOST_HELPS]) if place < 2 or h.after - h.before >= LEAST_GAIN]

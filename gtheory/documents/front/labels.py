@@ -1,0 +1,139 @@
+"""The first page for classes: single labels, majorities and shares of votes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gtheory.design.roles import stems
+from gtheory.documents.findings import GOOD
+from gtheory.documents.front import votes
+from gtheory.documents.front.answer import (
+    OPEN,
+    TENTATIVELY,
+    UNLIKELY,
+    Answer,
+    Estimate,
+    Help,
+    Use,
+    best,
+    can,
+    capital,
+    marks_key,
+    percent,
+    rise,
+)
+from gtheory.documents.front.votes import Votes
+from gtheory.documents.remedies import kind_of
+from gtheory.wording import count, join, plural, quote
+
+_MOST_NAMES = 3
+
+
+@dataclass(frozen=True)
+class Facts:
+    coder: str  # nouns
+    item: str
+    confidence: float | None
+    single: Estimate  # alpha
+    pairwise: float
+    is_sets: bool
+    votes: Votes | None
+    shares: Estimate | None  # dependability, where an item has several labels
+    merges: pd.DataFrame  # label_a, label_b and alpha, best first
+    outliers: Sequence[str]  # coders who stand out, the most harmful first
+    without_outliers: float  # alpha
+    camp: Sequence[str]  # the smaller of two
+    hardest: Sequence[str]  # items
+    if_halved: float  # alpha with half the disagreement
+
+
+def _uses(facts: Facts) -> list[Use]:
+    what = "set of labels" if facts.is_sets else "label"
+    same = f"Two {plural(facts.coder)} give the same {what} {percent(facts.pairwise)} of the time"
+    same += ", but much of that is chance" * bool(facts.pairwise >= GOOD > facts.single.value)
+    evidence = f"{same}. Agreement (Krippendorff's alpha) is {facts.single}."
+    found = [Use("single", f"One {facts.coder}'s {what} alone", facts.single, evidence)]
+    if facts.votes:
+        found += votes.majority_use(facts.votes, "The majority of", plural(facts.item))
+    if facts.shares:
+        why = ", higher because errors cancel in a pool" * (facts.shares.value > max(facts.single.value, 0) + 0.02)
+        evidence = f"Agreement is {facts.shares}{why}."
+        found.append(Use("shares", "Each label's share of the votes, as a soft label", facts.shares, evidence))
+    return found
+
+
+def _lead(facts: Facts, uses: dict[str, Use]) -> str:
+    one = f"one {facts.coder}'s label"
+    if facts.single.is_good:
+        return f"These labels {can(facts.single)} be used as they are, even {one} alone."
+    if "majority" in uses and uses["majority"].estimate.is_good:
+        return f"You {can(uses['majority'].estimate)} use each {facts.item}'s majority label, but not {one} alone."
+    hard = uses.get("majority", uses["single"])
+    which = "the majority labels" if hard.code == "majority" else "the labels"
+    state = "are good enough only for tentative conclusions" if hard.verdict == TENTATIVELY else "are not reliable yet"
+    state = {OPEN: "are too few to judge", UNLIKELY: "are probably not reliable yet"}.get(hard.verdict, state)
+    if "shares" in uses and uses["shares"].estimate.is_good and hard.code == "majority":
+        return f"{capital(which)} {state}. You {can(uses['shares'].estimate)} use the shares of the votes instead."
+    return f"{capital(which)} {state}."
+
+
+def mend(coder: str, them: str) -> str:
+    """A judge may be a person or a model."""
+    how = "Re-prompt" if kind_of(coder) == "model" else "Retrain" + ", re-prompt" * ("judge" in stems(coder))
+    return f"{how} or replace {them}"
+
+
+def _helps(facts: Facts) -> Iterator[Help]:
+    alpha, coders, taken = facts.single.value, plural(facts.coder), set[str]()
+    for row in facts.merges.itertuples():
+        if len(taken) < 4 and not taken & {row.label_a, row.label_b}:
+            gain = f"If they were never confused, one label's agreement would go {rise(alpha, row.alpha)}."
+            action = "Likewise:" if taken else "Sharpen the line between them, or merge them if you can."
+            action = f"{action} {rise(alpha, row.alpha)}." if taken else f"{action} {gain}"
+            problem = f"{capital(coders)} confuse {quote(row.label_a)} with {quote(row.label_b)}."
+            taken |= {row.label_a, row.label_b}
+            yield Help("confusion", problem, action, alpha, row.alpha)
+    if facts.outliers:
+        names, after = join(facts.outliers, most=_MOST_NAMES), facts.without_outliers
+        problem = (
+            f"{count(len(facts.outliers), facts.coder)} {'are' if facts.outliers[1:] else 'is'} out of step: {names}."
+        )
+        action = f"{mend(facts.coder, 'them')}. Without them, one label's agreement goes {rise(alpha, after)} at best."
+        if facts.camp:
+            problem = f"The {coders} form two camps; the smaller is {join(facts.camp, most=_MOST_NAMES)}."
+            action = f"Settle which reading is meant. Without them, one label's agreement goes {rise(alpha, after)}."
+        yield Help("coders", problem, action, alpha, after)
+
+
+def _hard_items(facts: Facts) -> Help:
+    problem = f"{capital(plural(facts.coder))} disagree on particular {plural(facts.item)}"
+    problem += f", most on {join(facts.hardest[:_MOST_NAMES])}." if facts.hardest else "."
+    gain = f"With half the disagreement, one label's agreement would go {rise(facts.single.value, facts.if_halved)}."
+    return Help(
+        "items", problem, f"Add rules for such cases to the guidelines. {gain}", facts.single.value, facts.if_halved
+    )
+
+
+def answer(facts: Facts, plans: Sequence[str]) -> Answer:
+    uses = {use.code: use for use in _uses(facts)}
+    helps = best(_helps(facts))
+    helps += best([_hard_items(facts)]) if len(helps) < 2 else []
+    buy = [votes.to_buy(facts.votes, facts.single, facts.coder, facts.item)] if facts.votes else []
+    if plans:
+        enough = facts.votes and not facts.single.is_good and facts.votes.enough
+        buy = [
+            *plans,
+            *([f"A majority that meets the usual mark takes {count(enough, facts.coder)}."] if enough else []),
+        ]
+    return Answer(
+        _lead(facts, uses),
+        list(uses.values()),
+        uses.get("majority", uses["single"]).estimate,
+        f"Agreement allows for chance: it is 0 for guessing and 1 if perfect. {marks_key(facts.confidence)}",
+        helps,
+        " ".join(buy),
+        votes.chart(facts.votes, facts.coder, facts.item) if facts.votes else None,
+        "Can the majority labels be used?" if "majority" in uses else "Can these labels be used?",
+        votes=facts.votes.curve if facts.votes else None,
+    )

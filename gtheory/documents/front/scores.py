@@ -1,0 +1,205 @@
+"""The first page for scores: ranking, and reading a score at face value."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gtheory.design.lattice import Effect
+from gtheory.design.roles import is_examinee
+from gtheory.documents.findings import GOOD
+from gtheory.documents.front import causes
+from gtheory.documents.front.answer import (
+    LIKELY,
+    OPEN,
+    TENTATIVELY,
+    YES,
+    Answer,
+    Estimate,
+    Use,
+    about,
+    best,
+    can,
+    capital,
+    coder_noun,
+    marks_key,
+    noun,
+    several,
+)
+from gtheory.documents.front.chart import growth
+from gtheory.documents.front.plans import sizes
+from gtheory.documents.review import ReviewFacts
+from gtheory.documents.scenario import ScenarioFacts
+from gtheory.wording import join, plural
+
+_NAMES = {"generalizability": "ranking", "dependability": "face value"}
+
+
+@dataclass(frozen=True)
+class Facts:
+    review: ReviewFacts
+    scenario: ScenarioFacts
+    coder: str | None
+    found: Mapping[str, Estimate]  # by coefficient
+    single: Estimate | None  # alpha or, for classes, dependability of one label
+    halved: Mapping[Effect, float]  # the coefficient with half of each source
+    pairs: tuple[int, int] | None  # of objects that are shown to differ, and all
+    scarce: str | None  # the facet that most often keeps a pair from being told apart
+    along: str | None  # the facet of the curves
+    curves: Callable[[], Mapping[str, pd.DataFrame]]  # by coefficient
+
+
+def object_noun(case: ScenarioFacts) -> str:
+    facets = case.lattice.primaries(case.measured)
+    return noun(facets[0]) if len(facets) == 1 else "item"
+
+
+def _strata(case: ScenarioFacts) -> list[str]:
+    return case.lattice.primaries(case.lattice.closure(case.within))
+
+
+def _ranking(facts: Facts) -> str:
+    within = _strata(facts.scenario)
+    return plural(object_noun(facts.scenario)) + f" within a {join(map(noun, within))}" * bool(within)
+
+
+def _pooled_uses(facts: Facts) -> list[Use]:
+    """Of classes that were given under several conditions, so that no simple vote is taken."""
+    pooled, one = facts.found["dependability"], object_noun(facts.scenario)
+    found = [Use("single", "One label alone", facts.single, f"Reliability is {facts.single}.")] if facts.single else []
+    return [*found, Use("shares", f"All of each {one}'s labels, pooled as shares", pooled, f"Reliability is {pooled}.")]
+
+
+def _pooled_lead(facts: Facts) -> str:
+    pooled = facts.found["dependability"]
+    if facts.single and facts.single.is_good:
+        return f"These labels {can(facts.single)} be used as they are, even one alone."
+    if pooled.is_good:
+        return f"These labels {can(pooled)} be used when pooled, but do not rely on one alone."
+    if pooled.verdict == TENTATIVELY:
+        return "Even when pooled, these labels are good enough only for tentative conclusions."
+    if pooled.verdict == OPEN:
+        return "The data are too few to say whether these labels can be used when pooled."
+    return "These labels are not reliable yet, even when pooled."
+
+
+def _uses(facts: Facts) -> list[Use]:
+    rank, face = (facts.found[name] for name in _NAMES)
+    case, one = facts.scenario, object_noun(facts.scenario)
+    evidence = f"Reliability is {rank}."
+    if facts.pairs and facts.pairs[0] < facts.pairs[1]:
+        shown = f"{f'{facts.pairs[0]:,}' if facts.pairs[0] else 'none'} of the {facts.pairs[1]:,}"
+        evidence += f" That is for the order as a whole. Of single pairs, {shown} are proven to differ."
+    found = [Use("ranking", f"Ranking {_ranking(facts)}", rank, evidence)]
+    evidence = f"Reliability is {face}"
+    if face.value < rank.value - 0.02:
+        chosen = [plural(causes.words_for(f, facts.coder)) for f in (*_strata(case), *case.n) if f not in case.fixed]
+        evidence += f", lower because other {join(chosen, 'or', 3)} could move all the scores up or down"
+    against = "a pass mark" if any(map(is_examinee, case.measured)) else "a fixed mark"
+    found.append(Use("face_value", f"Each {one}'s score at face value, as against {against}", face, f"{evidence}."))
+    if facts.single and facts.coder:
+        evidence = f"Reliability (Krippendorff's alpha) is {facts.single}"
+        evidence += ", lower because nothing averages its errors out" * (facts.single.value < face.value - 0.02)
+        found.append(Use("single", f"A single score from one {coder_noun(facts.coder)}", facts.single, f"{evidence}."))
+    return found
+
+
+def _lead(facts: Facts) -> str:
+    (rank, face), ranks = (facts.found[name] for name in _NAMES), f"to rank {_ranking(facts)}"
+    if face.is_good and rank.verdict == face.verdict:
+        return f"These scores {can(face)} be used {ranks}, and at face value."
+    if rank.is_good:
+        rest = {LIKELY: "and probably at face value", TENTATIVELY: "but at face value only tentatively"}
+        rest[OPEN] = "but the data are too few to say if they hold at face value"
+        return f"These scores {can(rank)} be used {ranks}, {rest.get(face.verdict, 'but not at face value')}."
+    if rank.verdict == OPEN:
+        if face.verdict == OPEN:
+            return "The data are too few to say whether these scores can be used."
+        return f"These scores cannot be taken at face value, and the data are too few to say if they serve {ranks}."
+    if rank.verdict == TENTATIVELY:
+        use = "" if face.verdict == TENTATIVELY else f" about the order of {_ranking(facts)}"
+        return f"These scores are good enough only for tentative conclusions{use}."
+    return f"These scores are {'probably ' * (rank.high >= GOOD)}not reliable yet, even {ranks}."
+
+
+def _key(facts: Facts) -> str:
+    case = facts.scenario
+    fixed = [plural(noun(facet)) for facet in case.lattice.ordered(case.fixed)]
+    only = f", for these {join(fixed)} only" * bool(fixed)
+    mean = f"over {sizes(case)}"
+    if case.observed is not None and len(case.n) > 1:
+        scores = several(case.observed, "label" if facts.review.is_label else "score")
+        mean = f"of each {object_noun(case)}'s {scores.removeprefix('about ')}"
+    return (
+        f"Reliability runs from 0 (all noise) to 1 (none), and is for the mean {mean}{only}. "
+        f"{marks_key(case.confidence)}"
+    )
+
+
+def _question(facts: Facts) -> str:
+    if facts.review.is_label:
+        return "Can these labels be used when pooled?"
+    is_ranking = facts.review.coefficient == "generalizability"
+    return f"Can these scores {f'rank {_ranking(facts)}' if is_ranking else 'be taken at face value'}?"
+
+
+def _pilot(estimate: Estimate) -> str:
+    if (lack := estimate.caveat.lack) and lack.needs:
+        return f"about {lack.sizes(lack.needs)} (now {join(map(about, lack.has.values()))})"
+    return f"more {join(map(plural, map(noun, estimate.caveat.few)), most=3) or 'data'}"
+
+
+def _buy(facts: Facts, plans: Sequence[str], is_priced: bool) -> str:
+    review, (rank, face) = facts.review, (facts.found[name] for name in _NAMES)
+    main, is_ranking = facts.found[review.coefficient], review.coefficient == "generalizability"
+    if main.verdict == OPEN or (main.caveat.lack and not main.is_good):
+        said = [
+            f"A larger pilot first: for a figure to plan on, you need {_pilot(main)}.",
+            *(plans if is_priced else ()),
+        ]
+    elif is_priced or not main.is_good:
+        said = list(plans) or ["Start with the changes above. `gtheory plan` weighs other designs at your prices."]
+    elif main.verdict == LIKELY:
+        scarce = join((plural(causes.words_for(f, facts.coder)) for f in main.caveat.few), most=2) or "data"
+        said = [f"Probably nothing more{' for ranking' * is_ranking}. More {scarce} would make that sure."]
+    elif facts.scarce:
+        said = [
+            f"Nothing more for the order as a whole. To tell close ones apart, add {plural(noun(facts.scarce))} first."
+        ]
+    else:
+        later = f"Next time, {plans[0]}" if plans else "Next time, keep to this design."
+        said = [f"Nothing more{' for ranking' * is_ranking}. {later}"]
+    if not (is_priced or review.is_label):
+        said[:0] = ["Nothing more for ranking."] * (rank.verdict == YES and not main.is_good)
+        said += [f"To judge scores at face value, you need {_pilot(face)}."] * (face.verdict == OPEN and main.is_good)
+    return " ".join(said)
+
+
+def answer(facts: Facts, plans: Sequence[str], is_priced: bool) -> Answer:
+    review, chart = facts.review, None
+    if (along := facts.along) is not None:
+        unit = causes.words_for(along, facts.coder)
+        names = [review.coefficient, *(name for name in _NAMES if name != review.coefficient and not review.is_label)]
+        keys = [f"{'pooled labels' if review.is_label else _NAMES[names[0]]}, with its likely range"]
+        keys += [_NAMES[name] for name in names[1:]]
+        above = facts.scenario.lattice.primaries(facts.scenario.lattice.parents[along] - facts.scenario.measured)
+        chart = growth(
+            f"Reliability with more or fewer {plural(unit)}",
+            unit,
+            (f"{capital(plural(unit))} per {join(map(noun, above)) or object_noun(facts.scenario)}", "Reliability"),
+            facts.scenario.n[along],
+            lambda: dict(zip(keys, map(facts.curves().get, names), strict=True)),
+        )
+    helps = best([*causes.of_levels(review, facts.coder), *causes.of_sources(review, facts.halved, facts.coder)])
+    aim = "for ranking" if review.coefficient == "generalizability" else "at face value"
+    return Answer(
+        _pooled_lead(facts) if review.is_label else _lead(facts),
+        _pooled_uses(facts) if review.is_label else _uses(facts),
+        facts.found[review.coefficient],
+        _key(facts),
+        helps,
+        _buy(facts, plans, is_priced),
+        chart,
+        _question(facts),
+        "the pool's reliability" if review.is_label else f"reliability {aim}",
+    )
