@@ -166,3 +166,29 @@ for doc in range(1, 41):
 table = pd.DataFrame(rows, columns=["doc", "coder", "start", "end", "label"]).astype({"start": "Int64", "end": "Int64"})
 write("entities", "made-up entities, with offsets in tokens", table)
 write("entity_docs", "the lengths of the docs in entities.csv", table[["doc"]].drop_duplicates().assign(length=40))
+
+
+# The tutorial's exports. In the pilot, billing and refund are mixed up, and annotator 5 guesses.
+def tickets(first, count, annotators, topics, shares):
+    """The export, and each ticket's true topic."""
+    table = scores("id x annotator", {}, {"id": count, "annotator": 3}, pool={"annotator": len(annotators)})
+    ticket, seat = (pd.factorize(table[name], sort=True)[0] for name in ("id", "annotator"))
+    table = pd.DataFrame({"id": first + ticket, "annotator": np.array(annotators)[seat]})
+    truth, clarity = rng.choice(len(topics), count, p=shares), rng.beta(6, 1, count)
+    table["topic"] = labels(table, truth[ticket], clarity[ticket] * (table["annotator"] != 5), topics)
+    table = table.assign(annotation_id=3 * first + np.arange(len(table)), lead_time=rng.integers(5, 60, len(table)))
+    return table, pd.Series(np.array(topics)[truth], first + np.arange(count))
+
+
+rng = np.random.default_rng(6)
+table, _ = tickets(1, 200, range(1, 9), ["billing", "refund", "delivery", "account"], [0.25, 0.2, 0.3, 0.25])
+is_mixed = table["topic"].isin(["billing", "refund"]) & (rng.random(len(table)) < 0.25)
+table.loc[is_mixed, "topic"] = table["topic"].map({"billing": "refund", "refund": "billing"})
+write("tickets_pilot", "made-up topics of support tickets, laid out as Label Studio's CSV export", table)
+
+table, truth = tickets(201, 500, [1, 2, 3, 4, 6, 7, 8], ["billing", "delivery", "account"], [0.45, 0.3, 0.25])
+write("tickets_main", "the round after tickets_pilot.csv, with three topics and without annotator 5", table)
+
+sheet = gt.final_labels(table, item="id", coder="annotator", label="topic").adjudication.head(20)
+sheet = sheet.assign(decision=truth[sheet["item"].astype(int)].to_numpy())
+write("tickets_decisions", "the top of an adjudication sheet, with the topics that the data were made from", sheet)
