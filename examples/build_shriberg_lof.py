@@ -1,7 +1,9 @@
 """Build the synthetic table behind `gtheory demo`, and write it to standard output.
 
-The raw scores of Shriberg & Lof are not available. Starting from seeded noise, each effect is rescaled to the sum of
-squares that the published components imply, and the scores are clipped to 0-100, in turn until both hold.
+The study is Shriberg & Lof (1991), "Reliability studies in broad and narrow phonetic transcription", Clinical
+Linguistics & Phonetics 5(3), 225-279. Its raw scores are not available. Starting from seeded noise, each effect is
+rescaled to the sum of squares that the published components imply, and the scores are clipped to 0-100, in turn until
+both hold.
 """
 
 import sys

@@ -35,15 +35,25 @@ def test_page(path, folder):
             exec(code, names)
         elif language == "toml":
             (folder / "study.toml").write_text(code, encoding="utf-8")
-            assert run("run", "study.toml").exit_code == 0
+            assert "gtheory run study.toml --detail" in text or run("run", "study.toml").exit_code == 0
         elif language == "output":  # an excerpt of what the last command printed
-            assert all(" ".join(line.split()) in " ".join(printed.split()) for line in code.splitlines())
+            lines = [" ".join(line.split()) for line in code.splitlines() if line != "..."]
+            assert [line for line in lines if line not in " ".join(printed.split())] == []
         elif language == "sh":
             for words in re.findall(r"(?:^|\.venv/bin/)gtheory (.*)", code.replace("\\\n", " "), re.MULTILINE):
-                done = run(*shlex.split(words, comments=True))
-                assert done.exit_code == 0, (words, done.stderr)
-                printed = done.stdout
-    assert all((path.parent / link).exists() for link in re.findall(r"\]\(([^)#:]+)[)#]", text))
+                done, stops = run(*shlex.split(words, comments=True)), words.endswith("# stops")
+                assert done.exit_code == int(stops), (words, done.stderr)
+                printed = done.stderr if stops else done.stdout
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
+def test_links_lead_to_files_and_headings(path):
+    for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", path.read_text(encoding="utf-8")):
+        target = path.parent / name if name else path
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], name
 
 
 def test_the_reference_names_every_export_attribute_and_argument():
