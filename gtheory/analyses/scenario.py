@@ -17,7 +17,8 @@ def facts_of(case: Scenario) -> ScenarioFacts:
     if case.is_observed and sizes:
         observed = sizes.rows / sizes.count(case.measured) if len(n) > 1 else sizes.size(case.outside[0], case.measured)
     sampling = case.fixed, case.universe, case.pool
-    return ScenarioFacts(case.lattice, case.measured, *sampling, case.within, n, case.model.confidence, observed)
+    is_label, confidence = case.model.kind.is_categorical, case.model.confidence
+    return ScenarioFacts(case.lattice, case.measured, *sampling, case.within, n, confidence, observed, is_label)
 
 
 def _pooling_notes(cases: Sequence[Scenario]) -> list[Note]:

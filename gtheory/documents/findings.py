@@ -62,6 +62,8 @@ def _overall(review: ReviewFacts, facts: ScenarioFacts) -> Finding:
     evidence = f"By the usual marks of {TENTATIVE} and {GOOD}, that is {verdict(value)}"
     doubt = ", but the data leave it open." if review.overall_caveat.lack else ", but the interval leaves it open."
     evidence += doubt if np.isfinite(low) and verdict(low) != verdict(high) else "."
+    if review.is_label and set(facts.n.values()) != {1}:
+        evidence += " One label alone, which is what kappa and alpha describe, is less reliable."
     if review.is_flattered:
         evidence = (
             f"That flatters, and the usual marks of {TENTATIVE} and {GOOD} do not apply: most labels look like the "
@@ -166,7 +168,7 @@ def _level_finding(review: ReviewFacts, row: pd.Series) -> Finding:
         gains.append(f"Without {name}, {review.coefficient} would be {row['coefficient_without']:.3f} (optimistic).")
     elif row["gain"] <= NO_GAIN:
         gains.append(f"Leaving {name} out would not raise {review.coefficient}.")
-    basis = f"From {count(row['n'], 'score')}" + (f": {join(evidence)}." if evidence else ".")
+    basis = f"From {count(row['n'], 'label' if is_label else 'score')}" + (f": {join(evidence)}." if evidence else ".")
     subject, advice = named(facet, name), level_remedy(facet, row["pattern"], row["noisy"], is_label)
     if review.scenario is None:
         advice = rate_remedy(facet, f"this {facet}") if row["bias"] < 0 else ""

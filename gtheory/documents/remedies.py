@@ -60,8 +60,12 @@ def meaning(lattice: Lattice, effect: Effect, is_label: bool, is_rate: bool) -> 
     facets = lattice.primaries(effect)
     if effect == lattice.top and lattice.dropped:
         return "scatter in single scores, with the effects that were left out of the model"
+    coders = [facet for facet in facets if role(facet) == "coder"]
+    if effect == lattice.top and len(facets) == 2 and len(coders) == 1 and not (lattice.replicated or is_rate):
+        return f"{plural(coders[0])} disagree on particular {plural(next(f for f in facets if f not in coders))}"
     if effect == lattice.top:
-        return "repeats of one cell differ" if lattice.replicated else "scatter in single scores that no facet explains"
+        scatter = f"scatter in single {'labels' if is_label else 'scores'} that no facet explains"
+        return "repeats of one cell differ" if lattice.replicated else scatter
     if len(facets) > 1:
         first, *rest = sorted(facets, key=lambda facet: role(facet) != "coder")
         return f"the differences between {plural(first)} change with the {join(rest)}"

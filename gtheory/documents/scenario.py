@@ -18,6 +18,7 @@ class ScenarioFacts:
     n: Mapping[str, float]  # of the facets outside the object, in the design's order
     confidence: float | None
     observed: float | None  # for the pattern observed: an object's mean number of scores, or of its one facet's levels
+    is_label: bool  # the answers are classes, whose mean is each one's share of the votes
 
 
 def describe(facts: ScenarioFacts) -> str:
@@ -26,7 +27,7 @@ def describe(facts: ScenarioFacts) -> str:
     if facts.observed is None:
         return text
     if len(facts.n) > 1:
-        return f"{text} (in effect, as observed: about {count(facts.observed, 'score')} each)"
+        return f"{text} (in effect, as observed: about {count(facts.observed, 'label' if facts.is_label else 'score')} each)"
     if f"{facts.observed:.1f}" == f"{max(facts.n.values()):.1f}":
         return f"{text} (as observed)"
     return f"{text} (the harmonic mean of the numbers observed, which average {facts.observed:,.1f})"
@@ -46,11 +47,15 @@ def describe_panel(facts: ScenarioFacts) -> str:
 
 
 def describe_sizes(facts: ScenarioFacts) -> str:
-    return f"{'a single score from' if set(facts.n.values()) == {1} else 'the mean of'} {describe_panel(facts)}"
+    one, several = ("a single label from", "the votes of") if facts.is_label else ("a single score from", "the mean of")
+    return f"{one if set(facts.n.values()) == {1} else several} {describe_panel(facts)}"
 
 
 def purpose(facts: ScenarioFacts, coefficient: str) -> str:
     facets = facts.lattice.primaries(facts.measured)
     one = facets[0] if len(facets) == 1 else f"{' x '.join(facets)} combination"
     within = f" within each {join(facts.lattice.ordered(facts.within))}" if facts.within else ""
+    if facts.is_label:
+        is_relative = coefficient == "generalizability"
+        return f"comparing the votes on {plural(one)}{within}" if is_relative else f"each {one}'s shares of the votes"
     return f"ranking {plural(one)}{within}" if coefficient == "generalizability" else f"each {one}'s absolute score"

@@ -256,3 +256,12 @@ def test_rounding_never_crosses_a_mark(value, shown):
     from gtheory.documents.front.answer import mark
 
     assert mark(value) == shown
+
+
+def test_questions_of_different_kinds_get_a_report_each(saved):
+    classes = crowd(2, 30).drop(columns="score")
+    table = pd.concat(
+        [classes.assign(criterion="topic"), classes.assign(criterion="length", label=crowd(2, 30)["score"])]
+    )
+    done = run("report", saved(table))
+    assert [words[-1] for words in commands(done.stderr)] == ["criterion=length", "criterion=topic"]

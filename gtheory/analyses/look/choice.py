@@ -4,14 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from gtheory import arguments
+import numpy as np
+
+from gtheory import arguments, limits
 from gtheory.analyses.commands import Input
 from gtheory.analyses.look.draft import FOR_ALL, ON_VALUES, Roles
 from gtheory.design.design import Design
 from gtheory.documents.front import reading as prose
 from gtheory.errors import DataError, GTheoryError
 from gtheory.io.files import Source
-from gtheory.io.table import Table
+from gtheory.io.table import Table, encode
 from gtheory.responses.coding import Coding
 from gtheory.responses.observations import Observations, read_observations
 from gtheory.responses.survey import Reading, Survey, survey
@@ -71,13 +73,29 @@ def _objects(
     )
 
 
+def _parts(reading: Reading, table: Table, given: Mapping[str, Any], source: Input) -> list[Observations]:
+    """The rows of each group, which one page can hold only if all are classes or all are scores."""
+    coding = Coding.checked(reading.scale, reading.order, reading.missing, reading.merge, reading.empty)
+    codes, names = encode(table.column(reading.by)) if reading.by else (np.zeros(len(table.frame)), [""])
+    limits.check(len(names), limits.BY_GROUPS, f"values of {reading.by} to analyse apart", "Make it a facet instead.")
+    facets = Design(reading.design or "").facets
+    parts = [
+        read_observations(table.take(np.flatnonzero(codes == k)), facets, reading.label, coding, "replicates", "")
+        for k in range(len(names))
+    ]
+    if len({part.response.is_categorical for part in parts}) > 1:
+        by, rest = str(reading.by), {key: value for key, value in given.items() if key != "by"}
+        each = [reading.assuming("part", f"{by} is {v}", by=None, where={**reading.where, by: v}) for v in names]
+        raise DataError(prose.choices([(r.assumes, source.command("report", r, _answers(r, rest))) for r in each]))
+    return parts
+
+
 def cast(reading: Reading, table: Table, given: Mapping[str, Any], source: Input) -> tuple[Reading, Roles]:
     """The part that each facet plays, and the reading as those parts refine it."""
     lattice = Design(reading.design or "")._lattice
-    coding = Coding.checked(reading.scale, reading.order, reading.missing, reading.merge, reading.empty)
-    rows = read_observations(table, lattice.named, reading.label, coding, "replicates", "")
-    response, is_label = rows.response, rows.response.is_categorical
-    if not is_label and "object" not in given and is_rate(reading.label, response.coded()[1].size):
+    parts = _parts(reading, table, given, source)
+    rows, values = parts[0], max(len(part.response.coded()[1]) for part in parts)
+    if not (is_label := rows.response.is_categorical) and "object" not in given and is_rate(reading.label, values):
         return reading, Roles(None, [], [], [], [], {}, False)
     levels = {facet: part.size for facet, part in rows.ids.items()}
     is_free = not (reading.by or reading.drop or given.keys() & {"design", "object", "fixed"})
@@ -86,7 +104,7 @@ def cast(reading: Reading, table: Table, given: Mapping[str, Any], source: Input
     coder = likely_coder(lattice, reading.coder, is_label)
     measured = _objects(reading, rows, coder, given, source)
     is_judged = coder in lattice.named and {*lattice.named} - lattice.closure(measured) == {coder}
-    if is_judged and not (is_label or reading.scale or reading.duplicates == "mean") and len(response.coded()[1]) == 2:
+    if is_judged and not (is_label or reading.scale or reading.duplicates == "mean") and values == 2:
         reading, is_label = replace(reading, scale="nominal"), True  # yes or no, written as numbers
     models = _unless_none(arguments.names(given.get("candidates")))
     if models and coder is None:

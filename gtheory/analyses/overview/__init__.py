@@ -15,6 +15,7 @@ from gtheory.documents.front.answer import Answer, coder_noun
 from gtheory.documents.front.page import Page, stand_in
 from gtheory.documents.front.plans import plan_text
 from gtheory.responses.screen.background import is_flattered
+from gtheory.responses.survey.subjects import likely_coder
 
 # The kinds of result that a first page speaks for.
 COVERED = ("gstudy", "diagnosis", "dstudy", "agreement", "reproducibility", "plan", "spans", "judges")
@@ -35,10 +36,12 @@ def _answer(results: Sequence[Any]) -> Answer | None:
         return None
     made = [result for result in results if result._kind == "plan"]
     is_priced = any(plan._inputs["cost"] != {"label": 1} or plan._facts.budget is not None for plan in made)
-    plans = [plan_text(plan._facts, review.scenario, review.is_label, is_priced) for plan in made]
+    coder = likely_coder(review.lattice, agreement._coder if agreement else None, review.is_label)
+    coder = None if coder in review.scenario.measured else coder
+    plans = [plan_text(plan._facts, review.scenario, coder, review.is_label, is_priced) for plan in made]
     if review.is_label and (found := labels.of_study(study, diagnosis, agreement)):
         return label_prose.answer(found, plans)
-    facts = scores.facts(study, diagnosis, agreement, first.get("comparison"), made[0] if made else None)
+    facts = scores.facts(study, diagnosis, agreement, first.get("comparison"), made[0] if made else None, coder)
     return score_prose.answer(facts, plans, is_priced)
 
 

@@ -78,7 +78,8 @@ def of_agreement(agreement: Agreement) -> Facts | None:
     if agreement._labels.is_ordered:
         return None
     found = _facts(agreement._labels, agreement.coefficients, agreement._confidence, agreement._seed)
-    hardest = list(agreement.items.sort_values("rank").index[:3]) if found else []
+    has_names = not any(note.code in ("confusion", "counted_rows") for note in agreement.notes)
+    hardest = list(agreement.items.sort_values("rank").index[:3]) if found and has_names else []
     return found and replace(found, coder=coder_noun(agreement._coder), hardest=hardest)
 
 

@@ -19,7 +19,6 @@ from gtheory.decisions.projection import project
 from gtheory.decisions.weights import Scenario
 from gtheory.documents.front.answer import Estimate
 from gtheory.documents.front.scores import Facts
-from gtheory.responses.survey.subjects import likely_coder
 
 _POINTS, _REACH = 20, 6  # for display
 
@@ -52,7 +51,12 @@ def _estimates(case: Scenario) -> dict[str, Estimate]:
 
 
 def facts(
-    study: GStudy, diagnosis: Diagnosis, agreement: Agreement | None, compared: Comparison | None, plan: Plan | None
+    study: GStudy,
+    diagnosis: Diagnosis,
+    agreement: Agreement | None,
+    compared: Comparison | None,
+    plan: Plan | None,
+    coder: str | None,
 ) -> Facts:
     review, asked = diagnosis._review, diagnosis._inputs
     assert review.scenario is not None
@@ -67,11 +71,10 @@ def facts(
         alpha = _estimates(loose.at(dict.fromkeys(loose.outside, 1)))["dependability"]
     pairs = compared.pairs if compared and compared._inputs["object"] == asked["object"] else None
     limits = () if pairs is None else pairs.loc[~pairs["shown"] & (pairs["limit_share"] > 0), "limited_by"].mode()
-    coder = likely_coder(case.lattice, agreement._coder if agreement else None, review.is_label)
     return Facts(
         review=review,
         scenario=review.scenario,
-        coder=None if coder in case.measured else coder,
+        coder=coder,
         found=found,
         single=alpha if alpha and np.isfinite(alpha.value) else None,
         halved={effect: with_half(case, review.coefficient, effect) for effect in review.effects},

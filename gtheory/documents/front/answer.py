@@ -12,7 +12,7 @@ from gtheory.documents.caveats import Caveat
 from gtheory.documents.document import Chart
 from gtheory.documents.findings import GOOD, TENTATIVE
 from gtheory.documents.review import ReviewFacts
-from gtheory.wording import level, plural
+from gtheory.wording import join, level, plural, quote
 
 YES, LIKELY, TENTATIVELY, UNLIKELY, NO, OPEN = (
     "yes",
@@ -58,7 +58,7 @@ class Estimate:
         if not math.isfinite(self.low):
             return mark(self.value)
         about = "roughly " * bool(self.caveat.few or self.caveat.lack)
-        return f"{mark(self.value)} ({about}{mark(self.low)} to {mark(self.high)})"
+        return f"{mark(self.value)} ({about}{mark(self.low, True)} to {mark(self.high, True)})"
 
 
 @dataclass(frozen=True)
@@ -102,11 +102,11 @@ def overall(review: ReviewFacts) -> Estimate:
     return Estimate(value, low, high, review.overall_caveat)
 
 
-def mark(value: float) -> str:
-    """Two decimals, or more where two would put the value on the wrong side of a mark, or make it perfect."""
+def mark(value: float, is_limit: bool = False) -> str:
+    """Two decimals, or more where two would put the value on the wrong side of a mark, or make an estimate perfect."""
     for digits in (2, 3, 4):
         if all((round(value, digits) >= edge) == (value >= edge) for edge in (TENTATIVE, GOOD)) and (
-            round(value, digits) < 1 or value >= 1
+            round(value, digits) < 1 or value >= 1 or is_limit
         ):
             return f"{value:z.{digits}f}"
     return f"{math.floor(value * 1e4) / 1e4:.4f}"
@@ -151,6 +151,16 @@ def several(size: float, thing: str) -> str:
 
 def can(estimate: Estimate) -> str:
     return "can probably" if estimate.verdict == LIKELY else "can"
+
+
+def words_for(facet: str, coder: str | None) -> str:
+    return coder_noun(facet) if facet == coder else noun(facet)
+
+
+def examples(names: Sequence[str], thing: str) -> str:
+    """'items 6 and 1', but 'item6 and item1', and long names in quotes."""
+    text = join(quote(name) if " " in name and " x " not in name else name.replace(" x ", " / ") for name in names)
+    return f"{plural(thing) if names[1:] else thing} {text}" if all(name.isdecimal() for name in names) else text
 
 
 def capital(text: str) -> str:

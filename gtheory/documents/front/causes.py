@@ -7,17 +7,13 @@ import numpy as np
 from gtheory.design.lattice import REPLICATE, Effect
 from gtheory.design.roles import is_examinee, role, stems
 from gtheory.documents.findings import named
-from gtheory.documents.front.answer import Help, capital, coder_noun, noun, rise
+from gtheory.documents.front.answer import Help, capital, coder_noun, examples, noun, rise, words_for
 from gtheory.documents.front.labels import mend
 from gtheory.documents.remedies import kind_of, pattern_claim
 from gtheory.documents.review import ReviewFacts
 from gtheory.wording import join, plural
 
 _MOST_NAMES = 3
-
-
-def words_for(facet: str, coder: str | None) -> str:
-    return coder_noun(facet) if facet == coder else noun(facet)
 
 
 def _is_exam(review: ReviewFacts) -> bool:
@@ -92,7 +88,11 @@ def of_sources(review: ReviewFacts, halved: Mapping[Effect, float], coder: str |
         else:
             after, action = halved[effect], action or "Revise those that stand out."
             if effect == review.lattice.top and coder in effect and len(hardest := review.items["item"].head(2)):
-                action = f"{action[:-1]}, starting with {join(hardest)}." if "rules" in action else action
+                action = (
+                    f"{action[:-1]}, starting with {examples(list(map(str, hardest)), 'number')}."
+                    if "rules" in action
+                    else action
+                )
             action += f" Halving this would take it {rise(now, after)}."
         yield Help("source", problem, action, now, after)
 

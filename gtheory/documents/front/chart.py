@@ -10,7 +10,7 @@ from gtheory.documents.document import Chart
 from gtheory.documents.findings import GOOD
 from gtheory.documents.front.answer import several
 
-_HEIGHT = 2.3
+_HEIGHT = 2.6
 
 
 def growth(
@@ -31,6 +31,8 @@ def growth(
         ax.locator_params(axis="x", integer=True)
         ax.grid(axis="y", color="#e5e7eb")
         handles, names = zip(*entries, strict=True)
-        ax.legend(handles, list(map(safe, names)), fontsize=8, loc="best", framealpha=0.85)
+        ax.legend(
+            handles, list(map(safe, names)), fontsize=9, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False
+        )
 
     return Chart("answer", title, draw, _HEIGHT)

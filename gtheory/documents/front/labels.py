@@ -19,6 +19,7 @@ from gtheory.documents.front.answer import (
     best,
     can,
     capital,
+    examples,
     marks_key,
     percent,
     rise,
@@ -51,7 +52,7 @@ class Facts:
 def _uses(facts: Facts) -> list[Use]:
     what = "set of labels" if facts.is_sets else "label"
     same = f"Two {plural(facts.coder)} give the same {what} {percent(facts.pairwise)} of the time"
-    same += ", but much of that is chance" * bool(facts.pairwise >= GOOD > facts.single.value)
+    same += ", but much of that is chance" * bool(facts.pairwise >= GOOD > facts.single.value + 0.2)
     evidence = f"{same}. Agreement (Krippendorff's alpha) is {facts.single}."
     found = [Use("single", f"One {facts.coder}'s {what} alone", facts.single, evidence)]
     if facts.votes:
@@ -108,7 +109,7 @@ def _helps(facts: Facts) -> Iterator[Help]:
 
 def _hard_items(facts: Facts) -> Help:
     problem = f"{capital(plural(facts.coder))} disagree on particular {plural(facts.item)}"
-    problem += f", most on {join(facts.hardest[:_MOST_NAMES])}." if facts.hardest else "."
+    problem += f", most on {examples(facts.hardest[:_MOST_NAMES], facts.item)}." if facts.hardest else "."
     gain = f"With half the disagreement, one label's agreement would go {rise(facts.single.value, facts.if_halved)}."
     return Help(
         "items", problem, f"Add rules for such cases to the guidelines. {gain}", facts.single.value, facts.if_halved

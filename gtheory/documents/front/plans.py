@@ -3,20 +3,20 @@
 import math
 
 from gtheory.design.lattice import REPLICATE
-from gtheory.documents.front.answer import Estimate, about, mark, noun, percent, several
+from gtheory.documents.front.answer import Estimate, about, mark, noun, percent, several, words_for
 from gtheory.documents.plan import PlanFacts
 from gtheory.documents.scenario import ScenarioFacts
 from gtheory.wording import count, join, level, money, plural
 
 
-def sizes(facts: ScenarioFacts, now: ScenarioFacts | None = None) -> str:
+def sizes(facts: ScenarioFacts, coder: str | None, now: ScenarioFacts | None = None) -> str:
     """'4 coders (now 3) and 2 items per station'. Against `now`, only those that differ, if any do."""
     parts = {}
     for facet, size in facts.n.items():
         if facet == REPLICATE and size < 1.5 and len(facts.n) > 1:
             continue
         above = facts.lattice.primaries(facts.lattice.parents[facet] - facts.measured)
-        parts[facet] = several(size, noun(facet)) + f" per {join(map(noun, above))}" * bool(above)
+        parts[facet] = several(size, words_for(facet, coder)) + f" per {join(map(noun, above))}" * bool(above)
         parts[facet] += f" from a pool of {facts.pool[facet]:,}" if facet in facts.pool else ""
     before = {f: size for f, size in now.n.items() if abs(size - facts.n.get(f, size)) >= 0.5} if now else {}
     return join([f"{parts[f]} (now {about(size)})" for f, size in before.items() if f in parts] or parts.values())
@@ -55,15 +55,15 @@ def _none(plan: PlanFacts, is_label: bool) -> str:
     return f"More of the same will not do: no design{caps} {reaches} {goal}.{most} Start with the changes above."
 
 
-def plan_text(plan: PlanFacts, now: ScenarioFacts | None, is_label: bool, is_priced: bool) -> str:
+def plan_text(plan: PlanFacts, now: ScenarioFacts | None, coder: str | None, is_label: bool, is_priced: bool) -> str:
     """`is_priced` is false where the cost only counts the labels."""
     if plan.obstacle:
         return _none(plan, is_label)
     now = now if now and now.measured == plan.scenario.measured else None
     cost, objects = plan.best.iloc[0]["cost"], join(count(n, noun(facet)) for facet, n in plan.objects.items())
     price = f"costs {money(cost)}" if is_priced else f"is {cost:,.0f} {plural('label' if is_label else 'score')} in all"
-    text = f"{sizes(plan.scenario, now)} {_gives(plan, is_label)}. For {objects} that {price}"
+    text = f"{sizes(plan.scenario, coder, now)} {_gives(plan, is_label)}. For {objects} that {price}"
     if not is_priced:
-        return f"{text}."
+        return f"{text}." + " Give `cost` to plan at your own prices." * (len(plan.scenario.n) > 1)
     aim = "the cheapest way to your goal" if plan.target else "the best within your limit"
     return f"{text}, and is {aim}{f' of {plan.target:g}' if plan.target and not plan.difference else ''}."

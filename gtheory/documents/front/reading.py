@@ -49,7 +49,8 @@ def statement(facts: Facts) -> str:
     what = "span" if facts.scale == "spans" else "label" if facts.scale in ("nominal", "multilabel") else "score"
     kind = f" ({_SCALES[facts.scale]})" if facts.scale in _SCALES else ""
     what, kind = ("agreement rate", "") if facts.is_rate else (what, kind)
-    text = f"Read as {_layout(facts.options)}{count(facts.rows, what)} in the column {quote(facts.label)}{kind}"
+    column = "" if any(facts.options.values()) else f" in the column {quote(facts.label)}"
+    text = f"Read as {_layout(facts.options)}{count(facts.rows, what)}{column}{kind}"
     text += f" for each {noun(facts.by)}" if facts.by else ""
     text += f", by {join(_facet(facts, facet) for facet in facts.levels)}."
     text += f" What is measured: each {join(map(noun, facts.measured))}." if facts.measured else ""

@@ -25,6 +25,7 @@ from gtheory.documents.front.answer import (
     marks_key,
     noun,
     several,
+    words_for,
 )
 from gtheory.documents.front.chart import growth
 from gtheory.documents.front.plans import sizes
@@ -93,7 +94,7 @@ def _uses(facts: Facts) -> list[Use]:
     found = [Use("ranking", f"Ranking {_ranking(facts)}", rank, evidence)]
     evidence = f"Reliability is {face}"
     if face.value < rank.value - 0.02:
-        chosen = [plural(causes.words_for(f, facts.coder)) for f in (*_strata(case), *case.n) if f not in case.fixed]
+        chosen = [plural(words_for(f, facts.coder)) for f in (*_strata(case), *case.n) if f not in case.fixed]
         evidence += f", lower because other {join(chosen, 'or', 3)} could move all the scores up or down"
     against = "a pass mark" if any(map(is_examinee, case.measured)) else "a fixed mark"
     found.append(Use("face_value", f"Each {one}'s score at face value, as against {against}", face, f"{evidence}."))
@@ -126,7 +127,7 @@ def _key(facts: Facts) -> str:
     case = facts.scenario
     fixed = [plural(noun(facet)) for facet in case.lattice.ordered(case.fixed)]
     only = f", for these {join(fixed)} only" * bool(fixed)
-    mean = f"over {sizes(case)}"
+    mean = f"over {sizes(case, facts.coder)}"
     if case.observed is not None and len(case.n) > 1:
         scores = several(case.observed, "label" if facts.review.is_label else "score")
         mean = f"of each {object_noun(case)}'s {scores.removeprefix('about ')}"
@@ -160,7 +161,7 @@ def _buy(facts: Facts, plans: Sequence[str], is_priced: bool) -> str:
     elif is_priced or not main.is_good:
         said = list(plans) or ["Start with the changes above. `gtheory plan` weighs other designs at your prices."]
     elif main.verdict == LIKELY:
-        scarce = join((plural(causes.words_for(f, facts.coder)) for f in main.caveat.few), most=2) or "data"
+        scarce = join((plural(words_for(f, facts.coder)) for f in main.caveat.few), most=2) or "data"
         said = [f"Probably nothing more{' for ranking' * is_ranking}. More {scarce} would make that sure."]
     elif facts.scarce:
         said = [
@@ -178,7 +179,7 @@ def _buy(facts: Facts, plans: Sequence[str], is_priced: bool) -> str:
 def answer(facts: Facts, plans: Sequence[str], is_priced: bool) -> Answer:
     review, chart = facts.review, None
     if (along := facts.along) is not None:
-        unit = causes.words_for(along, facts.coder)
+        unit = words_for(along, facts.coder)
         names = [review.coefficient, *(name for name in _NAMES if name != review.coefficient and not review.is_label)]
         keys = [f"{'pooled labels' if review.is_label else _NAMES[names[0]]}, with its likely range"]
         keys += [_NAMES[name] for name in names[1:]]
