@@ -27,7 +27,8 @@ def describe(facts: ScenarioFacts) -> str:
     if facts.observed is None:
         return text
     if len(facts.n) > 1:
-        return f"{text} (in effect, as observed: about {count(facts.observed, 'label' if facts.is_label else 'score')} each)"
+        each = count(facts.observed, "label" if facts.is_label else "score")
+        return f"{text} (in effect, as observed: about {each} each)"
     if f"{facts.observed:.1f}" == f"{max(facts.n.values()):.1f}":
         return f"{text} (as observed)"
     return f"{text} (the harmonic mean of the numbers observed, which average {facts.observed:,.1f})"
