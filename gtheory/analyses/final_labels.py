@@ -253,6 +253,9 @@ def final_labels(
         coder=coder,
     )
     notes = remarks.of_labels(facts, items, ballots.notes, ballots.may_be_codes and len(ballots.points) > 2)
+    if made.method == "model":
+        is_beaten = np.less(*votes.support(made.classes)) & (items["source"] == "model").to_numpy()[: votes.items.size]
+        notes += remarks.overturned(int(is_beaten.sum()))
     notes += [note for answers in read.values() for note in answers.notes]
     place = origin(table, **coding.as_inputs(), **{k: answers.table.as_inputs() for k, answers in read.items()})
     place["_paths"] += tuple(path for answers in read.values() for path in answers.table.paths)

@@ -33,9 +33,12 @@ class Choice:
     gold_hits: int
 
 
-def _of_model(model: confusions.Confusions, majority: Verdict) -> Verdict:
-    is_tied = model.margin(model.classes) < _ROUNDING
-    return Verdict(np.where(is_tied, majority.classes, model.classes), is_tied)
+def _of_model(model: confusions.Confusions, votes: Votes, majority: Verdict) -> Verdict:
+    """The majority stands where the model has no class for its label, or names one that nobody gave the item."""
+    classes = model.classes
+    is_mute = ~np.isin(majority.classes, model.stands_for) | (votes.support(classes)[0] == 0)
+    is_tied = model.margin(classes) < _ROUNDING
+    return Verdict(np.where(is_tied | is_mute, majority.classes, classes), np.where(is_mute, majority.is_tied, is_tied))
 
 
 def _automatic(votes: Votes, verdicts: dict[str, Verdict], gold: Array) -> tuple[str, str]:
@@ -57,7 +60,7 @@ def choose(votes: Votes, method: str, gold: Array, seed: int) -> Choice:
         verdicts[method] = votes.median()
     elif votes.classes > 1 and confusions.entries(votes) <= limits.LABEL_MODEL:
         model = confusions.fit_confusions(votes)
-        verdicts["model"] = _of_model(model, verdicts["majority"])
+        verdicts["model"] = _of_model(model, votes, verdicts["majority"])
     if method == "auto":
         method, reason = _automatic(votes, verdicts, gold)
     verdict = verdicts.get(method, verdicts["majority"])

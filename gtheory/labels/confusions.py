@@ -3,6 +3,9 @@
 It is fitted by EM from the shares of votes, and both steps are one sparse product. Each coder's matrix is shrunk to the
 pooled one. Its own probabilities are far too high, since coders err together on hard items, so only its choice of
 class and its margin are used.
+
+Nothing ties a fitted class to the label that it started from. The class of a rare label can drift off to describe the hard
+items of a common one, and it then stands for that label.
 """
 
 from dataclasses import dataclass
@@ -17,6 +20,7 @@ from gtheory.labels.votes import Votes
 
 _PRIOR_LABELS = 1.0  # of each class, that a coder is taken to have labelled as the pooled matrix says
 _SETTLED, _MOST_STEPS = 1e-5, 100  # the mean change in a probability; conventions
+_DRIFTED = 0.5  # a class whose own label is given less than this times as often as its commonest; a convention
 _BATCH = 2_000_000  # entries held at once
 
 
@@ -25,16 +29,21 @@ class Confusions:
     evidence: Array  # items by classes: log probabilities, up to a constant
     weights: Array  # (coder, label) by classes: what one label adds to them
     expected: Array  # labels by items: the share of all coders who would give each
+    stands_for: Array  # the label of each fitted class
 
     @property
     def classes(self) -> Array:
-        return self.evidence.argmax(axis=1)
+        return self.stands_for[self.evidence.argmax(axis=1)]
 
     def margin(self, classes: Array) -> Array:
         """The log odds of each item's class against the best of the others."""
         others, every = self.evidence.copy(), np.arange(len(classes))
-        others[every, classes] = -np.inf
-        return self.evidence[every, classes] - reduce(np.maximum, others.T)
+        own, others[every, classes] = self.evidence[every, classes], -np.inf
+        for drifted in np.flatnonzero(self.stands_for != np.arange(len(self.stands_for))):
+            rows = classes == self.stands_for[drifted]
+            own[rows], others[rows, drifted] = np.maximum(own[rows], self.evidence[rows, drifted]), -np.inf
+        rival = reduce(np.maximum, others.T)
+        return np.where(np.isfinite(rival), own - rival, 0.0)
 
     def credit(self, votes: Votes) -> Array:
         """For each row, whether it gives the class that its item's other rows point to. NaN if there are none."""
@@ -43,7 +52,8 @@ class Confusions:
         others = [
             (self.evidence.take(votes.items.codes[b], 0) - self.weights.take(cells[b], 0)).argmax(1) for b in batches
         ]
-        return np.where(votes.items.counts[votes.items.codes] > 1, np.concatenate(others) == votes.answers, np.nan)
+        is_same = self.stands_for[np.concatenate(others)] == votes.answers
+        return np.where(votes.items.counts[votes.items.codes] > 1, is_same, np.nan)
 
 
 def entries(votes: Votes) -> int:
@@ -74,4 +84,5 @@ def fit_confusions(votes: Votes) -> Confusions:
         change, beliefs = np.abs(updated - beliefs).mean(), updated
         if change < _SETTLED:
             break
-    return Confusions(np.ascontiguousarray(evidence.T), weights, pooled / pooled.sum(axis=0) @ beliefs)
+    stands_for = np.where(pooled.diagonal() < _DRIFTED * pooled.max(axis=0), pooled.argmax(axis=0), np.arange(size))
+    return Confusions(np.ascontiguousarray(evidence.T), weights, pooled / pooled.sum(axis=0) @ beliefs, stands_for)

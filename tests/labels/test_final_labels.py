@@ -185,3 +185,14 @@ def test_bare_data_still_give_labels(items):
     result = final(small(**items))
     assert result.labels["n"].tolist() == [len(labels) for labels in items.values()]
     assert "nan" not in result.render() and len(result.to_dict()["results"]["queue"]) == 2
+
+
+def test_a_rare_label_does_not_take_over_the_hard_items_of_a_common_one():
+    """Synthetic. No item is truly "rare", which is a slip in 3 votes of 100, mostly on the hard items of "a"."""
+    rng = np.random.default_rng(0)
+    kinds = np.array([[0.97, 0.03, 0.0], [0.03, 0.97, 0.0], [0.7, 0.25, 0.05]])[np.arange(450) % 3]
+    votes = np.array([rng.choice(["a", "b", "rare"], 25, p=chances) for chances in kinds])
+    table = pd.DataFrame(votes).rename_axis("item").reset_index().melt("item", var_name="coder", value_name="label")
+    found = gt.final_labels(table, item="item", coder="coder", label="label", method="model").labels["label"]
+    assert "rare" not in set(found)
+    assert (found.to_numpy() == np.array(["a", "b", "a"])[np.arange(450) % 3]).mean() > 0.97

@@ -40,6 +40,14 @@ def of_labels(facts: Facts, items: pd.DataFrame, read: Sequence[Note], may_be_co
     return notes
 
 
+def overturned(items: int) -> list[Note]:
+    message = (
+        f"On {count(items, 'item')} the label is not the one with most votes, because the model trusts some coders "
+        'more than others. For the plain vote, give `method="majority"`.'
+    )
+    return [Note("overturned", message)] if items else []
+
+
 def sheet_written(items: int, path: str) -> Note:
     message = f'Wrote {count(items, "disputed item")} to {path}. Fill in "decision", and give the file as `decisions`.'
     return Note("adjudication_sheet", message)
