@@ -25,7 +25,7 @@ FORMATS = ("text", "markdown", "latex", "csv", "json", "html")
 def choice(name: str, value: Any, allowed: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise GTheoryError(
-            f"`{name}` is {value!r}; it must be {quoted(allowed, 'or')}.{suggestion(str(value), allowed)}"
+            f"`{name}` is {value!r}; it must be {quoted(allowed, 'or', 40)}.{suggestion(str(value), allowed)}"
         )
     return value
 

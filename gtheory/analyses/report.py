@@ -1,7 +1,7 @@
 """All that a study file asks for, as one result."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -55,6 +55,7 @@ class Report(Collection):
     _study: Mapping[str, Any]
     _folder: Path  # where the study's paths start
     _reading: str = field(default="", kw_only=True)  # what was taken from the data, where no study file said it
+    _choices: Sequence[str] = field(default=(), kw_only=True)  # notes on the reading, which a study file cannot give
     _step: tuple[str, str] = field(default=("", ""), kw_only=True)  # a sentence, and the command to run next
 
     _KIND = "report"
@@ -82,10 +83,10 @@ class Report(Collection):
         return {"uses": page.uses(), "advice": page.advice(), "majorities": evidence.majorities(page)}
 
     def _table_names(self) -> tuple[str, ...]:
-        return (*super()._table_names(), *self._page_tables())
+        return (*super()._table_names(), *self._own_tables())
 
     def _table(self, name: str) -> pd.DataFrame:
-        return super()._table(name) if name in super()._table_names() else self._page_tables()[name]
+        return super()._table(name) if name in super()._table_names() else self._own_tables()[name]
 
     def _listings(self, name: str) -> list[Listing]:
         return super()._listings(name) or [self._listing(name)]
@@ -114,7 +115,7 @@ class Report(Collection):
             return super().save(path, table=table, chart=chart, format=format, detail=detail)
         if table or chart:
             raise GTheoryError("A study file holds no `table` or `chart`.")
-        content = study_text(self._study, self._folder, target.parent).encode(errors="backslashreplace")
+        content = study_text(self._study, self._folder, target.parent, self._choices).encode(errors="backslashreplace")
         if target.is_file() and target.stat().st_size and target.read_bytes() != content:
             raise GTheoryError(f"{target} may hold your edits, so it will not be overwritten. Choose another name.")
         write_file(target, content, self._paths)
@@ -128,11 +129,12 @@ class Report(Collection):
         facts = methods.fact_table(self._study.get("report", {}), found)
         return facts, methods.paragraph(facts, found, self._is_annotation)
 
-    def _results(self) -> dict[str, pd.DataFrame]:
+    def _own_tables(self) -> dict[str, pd.DataFrame]:
         facts, text = self._reporting()
-        return (
-            super()._results() | self._page_tables() | {"reporting": facts, "methods": pd.DataFrame({"text": [text]})}
-        )
+        return self._page_tables() | {"reporting": facts, "methods": pd.DataFrame({"text": [text]})}
+
+    def _results(self) -> dict[str, pd.DataFrame]:
+        return super()._results() | self._own_tables()
 
     def _main_table(self) -> pd.DataFrame:
         """The main table of the one result or, for several, a row for every number in their main tables."""

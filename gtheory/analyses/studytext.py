@@ -1,7 +1,7 @@
 """A study as the text of a study file."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from gtheory.catalogue import ANALYSES
 from gtheory.documents import export
 from gtheory.errors import GTheoryError
 from gtheory.options import options_of
+from gtheory.wording import printable
 
 _OPENING = "# Edit this, and carry it out with: gtheory run FILE\n"
 _NO_FILES = "A study file names its data, so they must be in files. Save the tables, and give their paths."
@@ -32,7 +33,7 @@ def _section(name: str, section: Mapping[str, Any], old: Path, new: Path) -> dic
     return {key: _moved(value, old, new) if key in files else value for key, value in section.items()}
 
 
-def study_text(study: Mapping[str, Any], old: Path, new: Path) -> str:
+def study_text(study: Mapping[str, Any], old: Path, new: Path, remarks: Sequence[str]) -> str:
     """Its paths start from the folder `old`, and are rewritten to start from `new`."""
     import tomli_w
 
@@ -47,4 +48,5 @@ def study_text(study: Mapping[str, Any], old: Path, new: Path) -> str:
         each = [_section(name, own, old, new) for own in (study[name] if name in REPEATABLE else [study[name]])]
         top[name] = each if len(each) > 1 else each[0]
     is_counted = any(plan["cost"] == {"label": 1} for plan in study.get("plan", ()))
-    return _OPENING + _PRICES * is_counted + tomli_w.dumps(export.plain(top))
+    comments = "".join(f"# {printable(remark)}\n" for remark in remarks)
+    return _OPENING + comments + _PRICES * is_counted + tomli_w.dumps(export.plain(top))

@@ -18,6 +18,7 @@ from gtheory.io.table import as_text
 _MOST_SHARE_COLUMNS, _MOST_MERGES = 50, 50  # conventions, which keep the tables readable
 _ALL = "all"  # in place of a context, the whole of the data
 _TEST = ("n_pairs", "difference", "low", "high", "t", "df", "p_value")
+_SURELY, _SET_GAIN = 2.5, 0.02  # standard errors, and a gain in alpha; conventions
 
 
 def _answer_names(labels: ItemCoderLabels) -> Array:
@@ -112,6 +113,25 @@ def merges(labels: ItemCoderLabels, alpha: float) -> pd.DataFrame:
     names = _category_names(labels) if len(best) else np.zeros(0, dtype=object)
     table = pd.DataFrame({"label_a": names[first[best]], "label_b": names[second[best]], "alpha": alphas[best]})
     return table.assign(change=table["alpha"] - alpha)
+
+
+def marked_confusions(labels: ItemCoderLabels, found: pd.DataFrame, alpha: float) -> pd.DataFrame:
+    """The rows of `merges` whose labels are swapped clearly more than by slips of any kind.
+
+    A pair's share o of the disagreement follows from (1 - merged alpha) / (1 - alpha) = (1 - o) / (1 - e), where e is
+    its share by chance. Slips that follow the labels' use would give it e, and even ones (p + q) / (labels - 1).
+    """
+    if labels.is_sets or found.empty or alpha >= 1:
+        return found[found["change"] >= _SET_GAIN]
+    use = pd.Series(
+        np.bincount(labels.answers, minlength=len(labels.points)) / len(labels.answers), _answer_names(labels)
+    )
+    p, q = (use[found[key]].to_numpy() for key in ("label_a", "label_b"))
+    chance = 2 * p * q / (1 - (use**2).sum())
+    seen = 1 - (1 - chance) * (1 - found["alpha"].to_numpy()) / (1 - alpha)
+    usual = np.minimum(np.maximum(chance, (p + q) / max((use > 0).sum() - 1, 1)), 1)
+    split = np.count_nonzero(np.bincount(labels.tallies.within(labels.items)) > 1)
+    return found[seen - usual > _SURELY * np.sqrt(usual * (1 - usual) / max(split, 1))]
 
 
 def votes(labels: ItemCoderLabels, ids: Mapping[str, Array]) -> pd.DataFrame:

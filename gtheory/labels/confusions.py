@@ -4,8 +4,8 @@ It is fitted by EM from the shares of votes, and both steps are one sparse produ
 pooled one. Its own probabilities are far too high, since coders err together on hard items, so only its choice of
 class and its margin are used.
 
-Nothing ties a fitted class to the label that it started from. The class of a rare label can drift off to describe the hard
-items of a common one, and it then stands for that label.
+Nothing ties a fitted class to the label that it started from. The class of a rare label can drift off to describe the
+hard items of a common one, and it then stands for that label.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """The user's word on what the values of the score column mean."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gtheory import arguments
@@ -54,3 +54,12 @@ class Coding:
 def as_label(value: object) -> str:
     text = as_text(value)
     return text.partition(".")[0] if text.endswith("0") and re.fullmatch(r"-?\d+\.0+", text) else text
+
+
+def set_separator(texts: Sequence[str]) -> str | None:
+    """A bar if any cell has one. Failing that, a semicolon or a comma that joins labels which also stand alone."""
+    if any("|" in text for text in texts):
+        return "|"
+    alone = set(texts)
+    joins = (m for m in ";," for text in texts if m in text and all(p.strip() in alone for p in text.split(m)))
+    return next(joins, None)

@@ -15,7 +15,7 @@ from gtheory.io.codebook import Codebook
 from gtheory.io.table import Table, as_text, encode, holds_empty_list, similar_values
 from gtheory.notes import Note
 from gtheory.responses.coded import has_words, in_labels, labels_by_code, merged_codes
-from gtheory.responses.coding import DECIMAL, Coding, as_label
+from gtheory.responses.coding import DECIMAL, Coding, as_label, set_separator
 from gtheory.responses.questions import unlike_questions
 from gtheory.responses.response import Labels, Ordered, Ratios, Response, Scores, Sets
 from gtheory.wording import count, join, quote, quoted, suggestion
@@ -208,7 +208,8 @@ class _Reader:
         if all(numbers.looks_numeric(text) or numbers.NO_VALUE.fullmatch(text) for text in self.texts if text):
             self.texts = ["" if numbers.NO_VALUE.fullmatch(text) else text for text in self.texts]
         places, is_guess = self.categories(self.texts), self.coding.kind is None
-        if is_guess and (joined := [name for name in places if "|" in name]):
+        mark = set_separator(list(places)) if is_guess else None
+        if mark and (joined := [name for name in places if mark in name]):
             found = f"{quote(joined[0])} counts as one class."
             self.note("looks_multilabel", found, 'If it is a set of labels, give `scale="multilabel"`.')
         numbered = [name for name in places if re.match(r"[(<>~+-]?\d", name)]
@@ -234,7 +235,9 @@ class _Reader:
         return _ordered(codes, order), codes >= 0
 
     def sets(self, empty_lists: Array) -> _Read:
-        split = [[label for part in text.split("|") if (label := as_label(part))] for text in self.texts]
+        if (mark := set_separator([text for text in self.texts if text]) or "|") != "|":
+            self.notes.append(Note("sets_split", f"The labels of a set in {self.quoted} were split at {quote(mark)}."))
+        split = [[label for part in text.split(mark) if (label := as_label(part))] for text in self.texts]
         given = sorted({label for labels in split for label in labels})
         recoded = dict(zip(given, self.recode(given), strict=True))
         places = self.categories(recoded.values())

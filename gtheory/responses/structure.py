@@ -84,7 +84,10 @@ def infer(facets: Mapping[str, Partition]) -> tuple[Lattice, list[Note]]:
     joint = {frozenset(pair): kept[pair[0]].cross(kept[pair[1]]).size for pair in combinations(kept, 2)}
     for a, b in combinations(list(kept), 2):
         if a in kept and b in kept and kept[a].size == kept[b].size == joint[frozenset((a, b))]:
-            message = f"{quote(a)} and {quote(b)} are aliased: they split the rows alike, so {quote(b)} was left out."
+            message = (
+                f"{quote(a)} and {quote(b)} always go together, so these data cannot tell their effects apart. "
+                f"{quote(b)} was left out, and what is said of {quote(a)} is true of both together."
+            )
             notes.append(Note("aliased", message, warning=True))
             del kept[b]
     parents = {a: frozenset(b for b in kept if b != a and joint[frozenset((a, b))] == kept[a].size) for a in kept}

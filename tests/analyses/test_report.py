@@ -77,7 +77,7 @@ def test_single_labels_and_majorities_are_told_apart_and_reconciled(voted):
     assert found.at["single", "estimate"] == near((2 * 0.86 - 1) ** 2, 0.03)
     assert found.at["majority", "low"] <= (2 * binom.sf(3, 7, 0.86) - 1) ** 2 <= found.at["majority", "high"]
     assert found["verdict"].to_dict() == {"single": "no", "majority": "yes", "shares": "yes"}
-    assert "majority label, but not one coder's label alone" in page(voted)
+    assert "majority label, but do not rely on one coder's label alone" in page(voted)
     assert not re.search(JARGON, page(voted))
 
 
@@ -265,3 +265,72 @@ def test_questions_of_different_kinds_get_a_report_each(saved):
     )
     done = run("report", saved(table))
     assert [words[-1] for words in commands(done.stderr)] == ["criterion=length", "criterion=topic"]
+
+
+def slips(seed, swapped):
+    """Four labels and three coders, who slip to any label one time in five, and swap a and b this often."""
+    rng = np.random.default_rng(seed)
+    table = grid(seed, item=400, coder=3).drop(columns="score")
+    labels = np.repeat(rng.choice(4, 400, p=[0.4, 0.3, 0.2, 0.1]), 3)
+    labels = np.where((labels < 2) & (rng.random(1200) < swapped), 1 - labels, labels)
+    return table.assign(
+        label=np.array(list("abcd"))[np.where(rng.random(1200) < 0.2, rng.integers(4, size=1200), labels)]
+    )
+
+
+@pytest.mark.parametrize("swapped", [0, 0.2])
+def test_two_labels_are_called_confused_only_if_they_are(swapped):
+    named = [text for text in gt.report(slips(14, swapped)).advice["problem"] if "confuse" in text]
+    assert named == ['Coders confuse "a" with "b".'] * bool(swapped)
+
+
+def test_a_target_for_classes_allows_for_chance():
+    table = yes_or_no(15, 500, 2, 0.9)
+    report = gt.report(table, target=0.9, cost={"label": 2})
+    best = pd.DataFrame(report.to_dict()["results"]["best"]).iloc[0]
+    assert best["vote_kappa"] >= 0.9 > best["vote_kappa"] - 0.1
+    assert f"costs {2 * 500 * best['n_coder']:,.0f}" in page(report)
+
+
+def test_a_target_alone_only_adds_to_the_design():
+    table = grid(16, 2, item=200, coder=3, occasion=2)
+    best = gt.report(table, target=0.9).to_dict()["results"]["best"][0]
+    assert best["n_coder"] >= 3 and best["n_occasion"] >= 2 and best["dependability"] >= 0.9
+
+
+@pytest.mark.parametrize("columns", [["Aufsatz", "Prüfer", "Note"], ["Punkte", "Aufsatz", "Prüfer"]])
+def test_scores_are_found_under_unknown_headings(columns):
+    score = next(name for name in columns if name in ("Note", "Punkte"))
+    table = grid(17, Aufsatz=30, Prüfer=3).assign(**{score: lambda t: (2 * t["score"]).round() / 2})[columns]
+    assert gt.report(table, object="Aufsatz").to_dict()["inputs"]["score"] == score
+
+
+def test_coders_are_found_where_few_items_have_two():
+    table = yes_or_no(18, 300, 6, 0.9).sample(frac=1, random_state=0)
+    table = table[table.groupby("item").cumcount() < 1 + table["item"].str.endswith(("0", "1"))]
+    found = gt.inspect(table.rename(columns={"coder": "agent", "label": "intent"})).to_dict()["results"]
+    assert gt.Design(found["summary"][0]["design"]) == gt.Design("item x agent")
+
+
+def test_edges_are_never_taken_for_items():
+    table = marked_spans().set_axis(["doc", "coder", "char_from", "char_to", "kind"], axis=1)
+    with pytest.raises(gt.DataError, match="edges of spans"):
+        gt.report(table)
+
+
+def test_a_rubric_can_be_taken_whole(saved):
+    table = grid(19, essay=30, marker=3)
+    table = table.assign(content=table["score"] + np.random.default_rng(0).normal(size=90), style=table.pop("score"))
+    whole = run(*commands(run("report", saved(table)).stderr)[0], "--table", "uses", "--format", "csv").stdout
+    assert "content,ranking" in whole and "style,ranking" in whole
+
+
+def test_sets_may_be_joined_by_semicolons():
+    table = crowd(3, 40).drop(columns="score")
+    joined = {"a": "x", "b": "y", "c": "x{}y", "d": "z"}
+    bars, semicolons = (
+        gt.report(table.assign(label=table["label"].map(lambda k, mark=mark: joined[k].format(mark))))
+        for mark in ("|", "; ")
+    )
+    assert "sets of classes" in page(semicolons)
+    assert semicolons.uses["estimate"].tolist() == near(bars.uses["estimate"].tolist())

@@ -76,7 +76,7 @@ def test_too_many_categories():
 def test_infer_design():
     table = gt.simulate({"residual": 1}, "system x (segment:doc)", n={"system": 3, "segment": 2, "doc": 4})
     assert gt.infer_design(table, ["system", "doc", "segment"]) == gt.Design("system x (segment:doc)")
-    with pytest.warns(gt.GTheoryWarning, match="aliased"):
+    with pytest.warns(gt.GTheoryWarning, match="always go together"):
         assert gt.infer_design(table.assign(twin=table["doc"]), ["system", "doc", "twin"]) == gt.Design("system x doc")
     with pytest.warns(gt.GTheoryWarning, match="position"):
         gt.infer_design(TABLE.assign(coder=TABLE.groupby("item").cumcount() + 1), ["item", "coder"])

@@ -79,7 +79,7 @@ def report(
         within: Facets of the object inside whose levels objects are compared, or none.
         fixed: Facets whose levels are the only ones of interest, or none.
         candidates: The coders who are models, to be tested against the others, or none.
-        target: The figure that the plan should reach, such as 0.9.
+        target: The reliability, or the agreement of a majority, to plan for, such as 0.9.
         cost: The price of each label, or of each level of a facet.
         where: Keep only the rows that hold one of these values in each of these columns.
         exclude: Leave out the rows that hold one of these values in any of these columns.
@@ -114,6 +114,7 @@ def report(
         made,
         notes=tuple(dict.fromkeys((*draft.notes, *made.notes))),
         _reading=prose.statement(facts) if facts else "",
+        _choices=[note.message for note in draft.notes],
         _step=next_step(run, reading, roles, source),
         _inputs={**made._inputs, **({"object": list(roles.measured) or None} if roles else {})},
     )

@@ -17,6 +17,8 @@ from gtheory.io.table import Table, encode
 from gtheory.responses.coding import Coding
 from gtheory.responses.observations import Observations, read_observations
 from gtheory.responses.survey import Reading, Survey, survey
+from gtheory.responses.survey.columns import part_of
+from gtheory.responses.survey.marked import edge_columns
 from gtheory.responses.survey.subjects import (
     is_rate,
     likely_coder,
@@ -25,8 +27,10 @@ from gtheory.responses.survey.subjects import (
     likely_objects,
     likely_schemes,
     likely_strata,
+    may_judge,
     without_groupings,
 )
+from gtheory.wording import join
 
 _OF_DESIGN = ("without", "nested", "crossed")  # the doubts that a design settles
 _FOR_SPANS = ("lengths", "seen")
@@ -43,6 +47,18 @@ def _readings(found: Survey, told: Reading, score: str | None) -> list[Reading]:
     ]
     distinct = list({one.assumes: one for one in readings}.values())
     return distinct or ([replace(told, label=score)] if score else [])
+
+
+def _as_rubric(readings: Sequence[Reading], found: Survey) -> list[Reading]:
+    """Rival columns of scores may be the criteria of one rubric."""
+    scores = [r.label for r in readings if [*dict(r.assumes)] == ["label"] and not (r.options or r.by or r.scale)]
+    if len(scores) < max(2, len(readings)) or set(found.columns["holds"][scores]) != {"numbers"}:
+        return []
+    keep = tuple(str(name) for name in found.columns.index if name not in scores)
+    together = replace(readings[0], label="score", by="criterion", options={"wide": "criterion", "keep": keep})
+    return [replace(together, assumes=(("label", f"all of {join(scores)}, each a criterion"),))] * (
+        "criterion" not in keep
+    )
 
 
 def _answers(reading: Reading, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,7 +79,7 @@ def _objects(
     levels = {facet: part.size for facet, part in rows.ids.items()}
     if "object" in given:
         return [f for text in arguments.names(given["object"]) for f in lattice.mentioned(text, "object")]
-    if is_label and coder is None and len(lattice.named) > 1:
+    if is_label and coder is None and len(lattice.named) > 1 and all(map(part_of, lattice.named)):
         raise DataError(prose.no_coders(lattice.named))
     if len(objects := likely_objects(lattice, levels, coder, reading.item, is_label)) == 1:
         return objects[0]
@@ -103,6 +119,9 @@ def cast(reading: Reading, table: Table, given: Mapping[str, Any], source: Input
         reading = replace(reading, by=scheme, design=(lattice := lattice.without(scheme)).text())
     coder = likely_coder(lattice, reading.coder, is_label)
     measured = _objects(reading, rows, coder, given, source)
+    rest = [facet for facet in lattice.named if facet not in lattice.closure(measured)]
+    if coder is None and len(rest) == 1 and (is_label or may_judge(rest[0])):
+        coder = rest[0]
     is_judged = coder in lattice.named and {*lattice.named} - lattice.closure(measured) == {coder}
     if is_judged and not (is_label or reading.scale or reading.duplicates == "mean") and values == 2:
         reading, is_label = replace(reading, scale="nominal"), True  # yes or no, written as numbers
@@ -144,8 +163,12 @@ def chosen(data: Source, source: Input, given: Mapping[str, Any]) -> tuple[Readi
     found, table = survey(data, Design(told.design).facets if told.design else (), score, *rows, told)
     if not (readings := _readings(found, told, score)):
         raise DataError(prose.no_reading([note.message for note in found.notes if note.code.endswith("_problem")]))
+    edges = [] if told.design else edge_columns(list(map(str, found.columns.index)))
+    if any({*edges} & {*reading.item} for reading in readings):
+        raise DataError(prose.perhaps_spans(edges))
     if len(readings) > 1 or readings[0].assumes:
-        raise DataError(prose.choices([(r.assumes, source.command("report", r, _answers(r, given))) for r in readings]))
+        each = [*_as_rubric(readings, found), *readings]
+        raise DataError(prose.choices([(r.assumes, source.command("report", r, _answers(r, given))) for r in each]))
     reading = readings[0]
     if reading.is_tally and reading.design and reading.scale in ("interval", "ordinal"):
         reading = replace(reading, is_tally=False)

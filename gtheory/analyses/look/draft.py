@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gtheory import limits
 from gtheory.analyses.commands import Input, columns_of, excluding
 from gtheory.analyses.groups import Groups
 from gtheory.analyses.run import Run
@@ -47,6 +48,10 @@ def each(result: Any) -> list[Any]:
 
 def _one(names: Sequence[str]) -> str | list[str]:
     return names[0] if len(names) == 1 else list(names)
+
+
+def _sizes(reviews: Sequence[Any]) -> dict[str, float]:
+    return {facet: min(review.scenario.n[facet] for review in reviews) for facet in reviews[0].scenario.n}
 
 
 def _ranges(case: ScenarioFacts, now: Mapping[str, float], must_grow: bool) -> dict[str, int | str]:
@@ -130,7 +135,7 @@ class Draft:
         asked = scope | ({"within": _one(roles.within)} if roles.within else {})
         aimed = asked | ({"coefficient": "generalizability"} if competes else {})
         reviews = [result._review for result in each(self.run.add("diagnose", aimed))]
-        is_vote = is_label and len(reviews[0].scenario.n.keys() - {REPLICATE}) == 1
+        is_vote = is_label and len(reviews[0].scenario.n.keys() - {REPLICATE}) <= 1
         if (
             roles.coder
             and not self.reading.by
@@ -142,11 +147,25 @@ class Draft:
             self.extra("dstudy", asked)
         if competes and len(roles.measured) == 1 and first.n[roles.measured[0]] <= _MOST_COMPARED:
             self.extra("compare", scope)
-        if goal:
-            own = {"coefficient": "vote"} if is_vote and not first._fit.lattice.replicated else {}
-            self.run.add("plan", aimed | own | {"target": GOOD, "cost": {"label": 1}} | dict(goal))
+        if goal and is_vote and len(reviews[0].scenario.n) == 1 and first._fit.kind.is_one_class:
+            self.votes(aimed | {"coefficient": "vote", "target": GOOD, "cost": {"label": 1}} | dict(goal))
+        elif goal:
+            must_grow = min(review.overall[0] for review in reviews) < goal.get("target", GOOD)
+            bounds = {} if "cost" in goal else {"n": _ranges(reviews[0].scenario, _sizes(reviews), must_grow)}
+            self.run.add("plan", aimed | {"target": GOOD, "cost": {"label": 1}} | bounds | dict(goal))
         elif not is_vote and not lattice.dropped and all(np.isfinite(review.overall[0]) for review in reviews):
             self.plan(aimed, reviews, may_shrink=not competes)
+
+    def votes(self, section: dict[str, Any]) -> None:
+        """A plan's own target is the share repeated, which chance inflates. The page's is agreement beyond chance."""
+        plans = [result._facts for result in each(self.run.add("plan", section))]
+        self.run.remove("plan")
+        if all(fewest := [plan.beyond_chance for plan in plans]):
+            sizes = dict.fromkeys(plans[0].scenario.n, f"{max(fewest)}..{limits.VOTE_PANEL}")
+            self.run.add("plan", section | {"n": sizes})
+        else:
+            message = f"No panel of up to {limits.VOTE_PANEL} reaches the target of {section['target']:g}."
+            self.notes.append(Note("target_out_of_reach", message, warning=True))
 
     def agreement(self, facets: Sequence[str], roles: Roles) -> None:
         unit = [facet for facet in facets if facet != roles.coder]
@@ -162,7 +181,7 @@ class Draft:
         may_shrink &= weakest.verdict == YES and len(reviews) == 1 and reviews[0].confidence is not None
         if weakest.caveat.lack or weakest.verdict == OPEN or not (must_grow or may_shrink):
             return
-        now = {facet: min(review.scenario.n[facet] for review in reviews) for facet in reviews[0].scenario.n}
+        now = _sizes(reviews)
         section = {**aimed, "target": GOOD, "cost": {"label": 1}, "n": _ranges(reviews[0].scenario, now, must_grow)}
         found = self.extra("plan", section if must_grow else section | {"assurance": _SURE})
         if not found or must_grow:

@@ -8,6 +8,7 @@ import numpy as np
 from gtheory.analyses.groups import Groups
 from gtheory.analyses.overview import labels, scores, spans
 from gtheory.analyses.result import Result
+from gtheory.documents.findings import GOOD
 from gtheory.documents.front import labels as label_prose
 from gtheory.documents.front import scores as score_prose
 from gtheory.documents.front import spans as span_prose
@@ -30,19 +31,21 @@ def _answer(results: Sequence[Any]) -> Answer | None:
         return None
     if diagnosis is None:
         found = labels.of_agreement(agreement) if agreement and "gstudy" not in first else None
-        return label_prose.answer(found, []) if found else None
+        return label_prose.answer(found) if found else None
     review, study = diagnosis._review, first["gstudy"]
     if review.scenario is None or study._observations is None or not np.isfinite(review.overall[0]):
         return None
     made = [result for result in results if result._kind == "plan"]
     is_priced = any(plan._inputs["cost"] != {"label": 1} or plan._facts.budget is not None for plan in made)
+    is_asked = is_priced or any(plan._facts.target != GOOD or not plan._inputs["dstudy_n"] for plan in made)
     coder = likely_coder(review.lattice, agreement._coder if agreement else None, review.is_label)
     coder = None if coder in review.scenario.measured else coder
     plans = [plan_text(plan._facts, review.scenario, coder, review.is_label, is_priced) for plan in made]
     if review.is_label and (found := labels.of_study(study, diagnosis, agreement)):
-        return label_prose.answer(found, plans)
+        is_met = any(plan._facts.resampled and (plan._facts.best["vote_kappa"] >= GOOD).any() for plan in made)
+        return label_prose.answer(found, plans, is_met)
     facts = scores.facts(study, diagnosis, agreement, first.get("comparison"), made[0] if made else None, coder)
-    return score_prose.answer(facts, plans, is_priced)
+    return score_prose.answer(facts, plans, is_asked)
 
 
 def first_page(results: Sequence[Result]) -> Page | None:

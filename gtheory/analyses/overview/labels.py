@@ -55,7 +55,8 @@ def _facts(labels: ItemCoderLabels, coefficients: pd.DataFrame, confidence: floa
     single = Estimate(*coefficients.loc["alpha", ["estimate", "low", "high"]])
     if not np.isfinite(single.value):
         return None
-    merges = tables.merges(labels, single.value)
+    merges = tables.marked_confusions(labels, tables.merges(labels, single.value), single.value)
+    without = tables.categories(labels)["alpha_without"].dropna() if labels.is_sets else pd.Series(dtype=float)
     return Facts(
         coder="coder",
         item="item",
@@ -66,6 +67,7 @@ def _facts(labels: ItemCoderLabels, coefficients: pd.DataFrame, confidence: floa
         votes=votes_of(labels, confidence, seed),
         shares=None,
         merges=merges[~merges[["label_a", "label_b"]].isin([NOT_MARKED]).any(axis=1)],
+        weakest=(without.idxmax(), without.max()) if len(without) > 2 else None,
         outliers=(),
         without_outliers=np.nan,
         camp=(),

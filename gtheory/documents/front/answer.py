@@ -159,7 +159,8 @@ def words_for(facet: str, coder: str | None) -> str:
 
 def examples(names: Sequence[str], thing: str) -> str:
     """'items 6 and 1', but 'item6 and item1', and long names in quotes."""
-    text = join(quote(name) if " " in name and " x " not in name else name.replace(" x ", " / ") for name in names)
+    shown = (name.replace(" x ", " / ") if " x " in name or " " not in name else quote(name) for name in names)
+    text = join(shown, most=3)
     return f"{plural(thing) if names[1:] else thing} {text}" if all(name.isdecimal() for name in names) else text
 
 

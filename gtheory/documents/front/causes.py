@@ -88,12 +88,13 @@ def of_sources(review: ReviewFacts, halved: Mapping[Effect, float], coder: str |
         else:
             after, action = halved[effect], action or "Revise those that stand out."
             if effect == review.lattice.top and coder in effect and len(hardest := review.items["item"].head(2)):
+                unit = join(map(noun, review.lattice.primaries(effect - {coder})))
                 action = (
-                    f"{action[:-1]}, starting with {examples(list(map(str, hardest)), 'number')}."
+                    f"{action[:-1]}, starting with {examples(list(map(str, hardest)), unit)}."
                     if "rules" in action
                     else action
                 )
-            action += f" Halving this would take it {rise(now, after)}."
+            action += f" With half this error, it would go {rise(now, after)}."
         yield Help("source", problem, action, now, after)
 
 
@@ -115,7 +116,9 @@ def of_levels(review: ReviewFacts, coder: str | None) -> Iterator[Help]:
         elif row["noisy"] or review.is_label:
             claim = f"is out of step with the other {others}"
         problem, after = f"{named(words_for(str(facet), coder), row['level'])} {claim}.", row["coefficient_without"]
-        action = f"{mend(coder, 'them')}. Without them" if coder and facet == coder else "Revise it. Without it,"
+        action = (
+            f"{mend(coder, 'them')}. Without them" if coder and facet == coder else "Check or replace it. Without it,"
+        )
         action = f"{action} it goes {rise(now, after)} at best."
         if row["pattern"] == "reversed" and review.facets[str(facet)].if_turned > now:
             after = review.facets[str(facet)].if_turned

@@ -42,6 +42,7 @@ class Facts:
     votes: Votes | None
     shares: Estimate | None  # dependability, where an item has several labels
     merges: pd.DataFrame  # label_a, label_b and alpha, best first
+    weakest: tuple[str, float] | None  # in sets, the label without which alpha is highest, and that alpha
     outliers: Sequence[str]  # coders who stand out, the most harmful first
     without_outliers: float  # alpha
     camp: Sequence[str]  # the smaller of two
@@ -58,9 +59,11 @@ def _uses(facts: Facts) -> list[Use]:
     if facts.votes:
         found += votes.majority_use(facts.votes, "The majority of", plural(facts.item))
     if facts.shares:
-        why = ", higher because errors cancel in a pool" * (facts.shares.value > max(facts.single.value, 0) + 0.02)
+        why = ", higher because the votes even out each other's errors" * (
+            facts.shares.value > max(facts.single.value, 0) + 0.02
+        )
         evidence = f"Agreement is {facts.shares}{why}."
-        found.append(Use("shares", "Each label's share of the votes, as a soft label", facts.shares, evidence))
+        found.append(Use("shares", "The shares of the votes, kept as in 80% A and 20% B", facts.shares, evidence))
     return found
 
 
@@ -69,7 +72,10 @@ def _lead(facts: Facts, uses: dict[str, Use]) -> str:
     if facts.single.is_good:
         return f"These labels {can(facts.single)} be used as they are, even {one} alone."
     if "majority" in uses and uses["majority"].estimate.is_good:
-        return f"You {can(uses['majority'].estimate)} use each {facts.item}'s majority label, but not {one} alone."
+        alone = (
+            f"{one} alone only tentatively" if facts.single.verdict == TENTATIVELY else f"do not rely on {one} alone"
+        )
+        return f"You {can(uses['majority'].estimate)} use each {facts.item}'s majority label, but {alone}."
     hard = uses.get("majority", uses["single"])
     which = "the majority labels" if hard.code == "majority" else "the labels"
     state = "are good enough only for tentative conclusions" if hard.verdict == TENTATIVELY else "are not reliable yet"
@@ -87,16 +93,26 @@ def mend(coder: str, them: str) -> str:
 
 def _helps(facts: Facts) -> Iterator[Help]:
     alpha, coders, taken = facts.single.value, plural(facts.coder), set[str]()
-    for row in facts.merges.itertuples():
+    merges = facts.merges
+    if facts.weakest:  # merging it away would only hide it
+        holds = merges[["label_a", "label_b"]].eq(facts.weakest[0]).any(axis=1)
+        merges = merges[~holds | (merges["alpha"] > facts.weakest[1])]
+    for row in merges.itertuples():
         if len(taken) < 4 and not taken & {row.label_a, row.label_b}:
             gain = f"If they were never confused, one label's agreement would go {rise(alpha, row.alpha)}."
-            action = "Likewise:" if taken else "Sharpen the line between them, or merge them if you can."
+            action = (
+                "Likewise:" if taken else "Sharpen the line between them or, if they mean much the same, merge them."
+            )
             action = f"{action} {rise(alpha, row.alpha)}." if taken else f"{action} {gain}"
             problem = f"{capital(coders)} confuse {quote(row.label_a)} with {quote(row.label_b)}."
             taken |= {row.label_a, row.label_b}
             yield Help("confusion", problem, action, alpha, row.alpha)
+    if facts.weakest:
+        name, after = facts.weakest
+        action = f"Define it more sharply, or drop it. Without it, agreement goes {rise(alpha, after)}."
+        yield Help("label", f"{capital(coders)} disagree most on whether {quote(name)} applies.", action, alpha, after)
     if facts.outliers:
-        names, after = join(facts.outliers, most=_MOST_NAMES), facts.without_outliers
+        names, after = examples(facts.outliers, facts.coder), facts.without_outliers
         problem = (
             f"{count(len(facts.outliers), facts.coder)} {'are' if facts.outliers[1:] else 'is'} out of step: {names}."
         )
@@ -116,13 +132,18 @@ def _hard_items(facts: Facts) -> Help:
     )
 
 
-def answer(facts: Facts, plans: Sequence[str]) -> Answer:
+def answer(facts: Facts, plans: Sequence[str] = (), is_met: bool = False) -> Answer:
+    """`is_met` says that one of the plans gives a majority that meets the usual mark."""
     uses = {use.code: use for use in _uses(facts)}
     helps = best(_helps(facts))
-    helps += best([_hard_items(facts)]) if len(helps) < 2 else []
-    buy = [votes.to_buy(facts.votes, facts.single, facts.coder, facts.item)] if facts.votes else []
+    is_curable = any(one.after >= GOOD for one in helps)
+    for further in ([_hard_items(facts)], votes.more_votes(facts.votes, facts.item) if facts.votes else []):
+        helps += best(further) if len(helps) < 2 else []
+    buy = (
+        [votes.to_buy(facts.votes, facts.single, facts.coder, facts.item, is_curable=is_curable)] if facts.votes else []
+    )
     if plans:
-        enough = facts.votes and not facts.single.is_good and facts.votes.enough
+        enough = facts.votes and not (facts.single.is_good or is_met) and facts.votes.enough
         buy = [
             *plans,
             *([f"A majority that meets the usual mark takes {count(enough, facts.coder)}."] if enough else []),

@@ -16,7 +16,7 @@ _HEADINGS = {"single": "One alone", "majority": "The majority", "shares": "Share
 _HEADINGS |= {"ranking": "For ranking", "face_value": "At face value"}
 _LEGEND = {
     "single": "One alone is a single coder's label.",
-    "shares": "Shares of votes keep all the votes, as a soft label.",
+    "shares": "Shares of votes keep every vote, as in 80% A and 20% B.",
     "face_value": "A score is taken at face value when it is held against a fixed mark.",
 }
 _NOT_ON_PAGE = ("lengths_assumed",)  # warnings about figures that the first page does not give
@@ -58,7 +58,8 @@ def stand_in(table: pd.DataFrame, coder: str) -> Use:
         evidence = f"{join(passed, most=3)} {'keep' if len(passed) > 1 else 'keeps'} up with the people."
         evidence += " So would a constant answer." * bool(top["constant_passes"])
     if 0 <= worth.value < float("inf"):
-        evidence += f" A label from {top.name}{', the best,' * (len(table) > 1)} is worth {worth.value:.2f} of theirs."
+        name = f"{top.name}{', the best,' * (len(table) > 1)}"
+        evidence += f" Ten labels from {name} tell about as much as {10 * worth.value:.0f} from people."
     verdict = "not shown" if not len(passed) or top["constant_passes"] else "passes the test"
     return Use("stand_in", f"A model in place of one {coder}", worth, evidence, verdict)
 

@@ -3,6 +3,7 @@
 import math
 
 from gtheory.design.lattice import REPLICATE
+from gtheory.documents.findings import GOOD
 from gtheory.documents.front.answer import Estimate, about, mark, noun, percent, several, words_for
 from gtheory.documents.plan import PlanFacts
 from gtheory.documents.scenario import ScenarioFacts
@@ -36,7 +37,7 @@ def _gives(plan: PlanFacts, is_label: bool) -> str:
         return f"would find a true difference of {plan.difference:g} in {percent(row[plan.coefficient])} of studies"
     if plan.resampled:
         beyond = f" (agreement {Estimate(row['vote_kappa'])})" if math.isfinite(row["vote_kappa"]) else ""
-        return f"should give a majority that a new panel repeats {percent(row['vote'])} of the time{beyond}"
+        return f"should give labels that a new panel repeats {percent(row['vote'])} of the time{beyond}"
     found = Estimate.of(row, plan.coefficient, plan.caveats["best"][0])
     return f"should give a reliability of {found} {_purpose(plan, is_label)}"
 
@@ -64,6 +65,8 @@ def plan_text(plan: PlanFacts, now: ScenarioFacts | None, coder: str | None, is_
     price = f"costs {money(cost)}" if is_priced else f"is {cost:,.0f} {plural('label' if is_label else 'score')} in all"
     text = f"{sizes(plan.scenario, coder, now)} {_gives(plan, is_label)}. For {objects} that {price}"
     if not is_priced:
+        if plan.target not in (None, GOOD) and not plan.difference:
+            text += f", the fewest for your goal of {plan.target:g}"
         return f"{text}." + " Give `cost` to plan at your own prices." * (len(plan.scenario.n) > 1)
     aim = "the cheapest way to your goal" if plan.target else "the best within your limit"
     return f"{text}, and is {aim}{f' of {plan.target:g}' if plan.target and not plan.difference else ''}."

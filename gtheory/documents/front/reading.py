@@ -80,6 +80,14 @@ def no_reading(problems: Sequence[str]) -> str:
     )
 
 
+def perhaps_spans(edges: Sequence[str]) -> str:
+    return (
+        f"{quoted(edges)} look like the edges of spans, but the other headings do not show which column is which. Name "
+        "the columns doc, coder, start, end and label, or run `gtheory spans`, which takes any names. If these are not "
+        "spans, give `design` and `score`."
+    )
+
+
 def no_coders(facets: Sequence[str]) -> str:
     return (
         f"None of {quoted(facets)} seems to say who gave the labels. If one does, name the others in `object`. For a "
@@ -89,7 +97,7 @@ def no_coders(facets: Sequence[str]) -> str:
 
 def next_step(analysis: str, one: str) -> str:
     return {
-        "labels": f"To save one label for each {one}, with how sure it is:",
+        "labels": f"To save the likeliest label of each {one}, with how sure it is:",
         "scores": f"To save each {one}'s score, with its margin of error:",
         "compare": f"To see which {plural(one)} differ:",
         "spans": "To save the likeliest spans, with how sure each is:",

@@ -100,7 +100,7 @@ def _uses(facts: Facts) -> list[Use]:
     found.append(Use("face_value", f"Each {one}'s score at face value, as against {against}", face, f"{evidence}."))
     if facts.single and facts.coder:
         evidence = f"Reliability (Krippendorff's alpha) is {facts.single}"
-        evidence += ", lower because nothing averages its errors out" * (facts.single.value < face.value - 0.02)
+        evidence += ", lower because no other score evens out its errors" * (facts.single.value < face.value - 0.02)
         found.append(Use("single", f"A single score from one {coder_noun(facts.coder)}", facts.single, f"{evidence}."))
     return found
 
@@ -144,24 +144,30 @@ def _question(facts: Facts) -> str:
     return f"Can these scores {f'rank {_ranking(facts)}' if is_ranking else 'be taken at face value'}?"
 
 
-def _pilot(estimate: Estimate) -> str:
+def _scarce(estimate: Estimate, facts: Facts) -> list[str]:
+    """What an interval is short of. The objects are named only if nothing else is, as there may be no more."""
+    few = list(estimate.caveat.few)
+    return [facet for facet in few if facet not in facts.scenario.measured] or few
+
+
+def _pilot(estimate: Estimate, facts: Facts) -> str:
     if (lack := estimate.caveat.lack) and lack.needs:
         return f"about {lack.sizes(lack.needs)} (now {join(map(about, lack.has.values()))})"
-    return f"more {join(map(plural, map(noun, estimate.caveat.few)), most=3) or 'data'}"
+    return f"more {join(map(plural, map(noun, _scarce(estimate, facts))), most=3) or 'data'}"
 
 
-def _buy(facts: Facts, plans: Sequence[str], is_priced: bool) -> str:
+def _buy(facts: Facts, plans: Sequence[str], is_asked: bool) -> str:
     review, (rank, face) = facts.review, (facts.found[name] for name in _NAMES)
     main, is_ranking = facts.found[review.coefficient], review.coefficient == "generalizability"
     if main.verdict == OPEN or (main.caveat.lack and not main.is_good):
         said = [
-            f"A larger pilot first: for a figure to plan on, you need {_pilot(main)}.",
-            *(plans if is_priced else ()),
+            f"A larger pilot first: for a figure to plan on, you need {_pilot(main, facts)}.",
+            *(plans if is_asked else ()),
         ]
-    elif is_priced or not main.is_good:
+    elif is_asked or not main.is_good:
         said = list(plans) or ["Start with the changes above. `gtheory plan` weighs other designs at your prices."]
     elif main.verdict == LIKELY:
-        scarce = join((plural(words_for(f, facts.coder)) for f in main.caveat.few), most=2) or "data"
+        scarce = join((plural(words_for(f, facts.coder)) for f in _scarce(main, facts)), most=2) or "data"
         said = [f"Probably nothing more{' for ranking' * is_ranking}. More {scarce} would make that sure."]
     elif facts.scarce:
         said = [
@@ -170,13 +176,15 @@ def _buy(facts: Facts, plans: Sequence[str], is_priced: bool) -> str:
     else:
         later = f"Next time, {plans[0]}" if plans else "Next time, keep to this design."
         said = [f"Nothing more{' for ranking' * is_ranking}. {later}"]
-    if not (is_priced or review.is_label):
+    if not (is_asked or review.is_label):
         said[:0] = ["Nothing more for ranking."] * (rank.verdict == YES and not main.is_good)
-        said += [f"To judge scores at face value, you need {_pilot(face)}."] * (face.verdict == OPEN and main.is_good)
+        said += [f"To judge scores at face value, you need {_pilot(face, facts)}."] * (
+            face.verdict == OPEN and main.is_good
+        )
     return " ".join(said)
 
 
-def answer(facts: Facts, plans: Sequence[str], is_priced: bool) -> Answer:
+def answer(facts: Facts, plans: Sequence[str], is_asked: bool) -> Answer:
     review, chart = facts.review, None
     if (along := facts.along) is not None:
         unit = words_for(along, facts.coder)
@@ -199,7 +207,7 @@ def answer(facts: Facts, plans: Sequence[str], is_priced: bool) -> Answer:
         facts.found[review.coefficient],
         _key(facts),
         helps,
-        _buy(facts, plans, is_priced),
+        _buy(facts, plans, is_asked),
         chart,
         _question(facts),
         "the pool's reliability" if review.is_label else f"reliability {aim}",

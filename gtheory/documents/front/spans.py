@@ -14,6 +14,7 @@ from gtheory.documents.front.answer import (
     Use,
     best,
     can,
+    examples,
     mark,
     marks_key,
     percent,
@@ -28,7 +29,7 @@ _KINDS = {
     "label": ("Coders give the same span different labels", "Sharpen the definitions of the labels"),
     "both": ("Coders' spans overlap, but differ in edges and label", "Add worked examples of long and nested spans"),
 }
-_FEWEST_SPANS, _MOST_NAMES = 20, 3
+_FEWEST_SPANS = 20
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,13 @@ def _helps(facts: Facts) -> Iterator[Help]:
         if facts.shares[kind] > 0:
             lost = (common[kind] * (1 - common["f1"])).dropna()
             worst = f", above all for {quote(lost.idxmax())}" if len(lost) > 1 and lost.max() > 0 else ""
-            gain = f"Halving this takes the match {rise(f1, facts.if_halved[kind])}."
+            gain = f"With half as many, the match goes {rise(f1, facts.if_halved[kind])}."
             share = f"{problem} ({percent(facts.shares[kind])} of disagreements)."
             yield Help(kind, share, f"{action}{worst}. {gain}", f1, facts.if_halved[kind])
     if len(facts.flagged):
         how = join(dict.fromkeys(facts.flagged), "or")
         verb = "mark" if len(facts.flagged) > 1 else "marks"
-        problem = f"{count(len(facts.flagged), 'coder')} {verb} {how}: {join(facts.flagged.index, most=_MOST_NAMES)}."
+        problem = f"{count(len(facts.flagged), 'coder')} {verb} {how}: {examples(list(facts.flagged.index), 'coder')}."
         action = f"Read some of their work. Without them the match goes {rise(f1, facts.without_flagged)} at best."
         yield Help("coders", problem, action, f1, facts.without_flagged)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from gtheory import limits
 from gtheory.documents.document import Chart
 from gtheory.documents.findings import GOOD
-from gtheory.documents.front.answer import OPEN, Estimate, Use, capital, mark, percent, several
+from gtheory.documents.front.answer import OPEN, Estimate, Help, Use, capital, mark, percent, rise, several
 from gtheory.documents.front.chart import growth
 from gtheory.wording import count, plural
 
@@ -34,8 +34,15 @@ def majority_use(votes: Votes, name: str, things: str) -> list[Use]:
     return [Use("majority", f"{name} {several(votes.now, 'vote')}", votes.majority, evidence)]
 
 
-def to_buy(votes: Votes, single: Estimate, coder: str, item: str, on: str = "") -> str:
-    """`on` names what a coder is given, where that is not the `item`."""
+def more_votes(votes: Votes, item: str) -> list[Help]:
+    size = min(max(3, votes.usual + 1 + votes.usual % 2), len(votes.curve))
+    before, after = votes.majority.value, votes.curve.at[size, "value"]
+    action = f"With {size} votes for each {item}, the majority's agreement would go {rise(before, after)}."
+    return [Help("votes", "There are too few votes to even that out.", action, before, after)] * (before < GOOD)
+
+
+def to_buy(votes: Votes, single: Estimate, coder: str, item: str, on: str = "", is_curable: bool = False) -> str:
+    """`on` is what a coder is given, if not the `item`. `is_curable` says that another change would reach the mark."""
     enough, each, is_used = votes.enough, f"per {on or item}", votes.usual >= 3
     if single.verdict == OPEN and not (is_used and votes.majority.is_good):
         return f"A larger pilot first: too few {plural(on or item)} have several {plural(coder)} to plan on."
@@ -58,13 +65,14 @@ def to_buy(votes: Votes, single: Estimate, coder: str, item: str, on: str = "") 
             f"Make the changes above first, since votes are dear here: {count(twice, coder)} {each} would bring the "
             f"majority to about {mark(votes.curve.at[twice, 'value'])}, and {GOOD} would take about {enough}."
         )
+    less = " A change above could reach the mark for less." * is_curable
     if enough == 3 and votes.usual == 2 and not on:
         return (
-            f"A third {coder} for the {count(votes.tied, item)} with tied votes. The majority of three should reach "
-            f"{mark(votes.curve.at[3, 'value'])}."
+            f"A third {coder} for the {count(votes.tied, item)} with tied votes. The majority of three "
+            f"should reach {mark(votes.curve.at[3, 'value'])}.{less}"
         )
     more = f"About {votes.lacking:,} more {'readings' if on else 'labels'}" if votes.lacking else "Nothing, or little"
-    return f"{more}: {reach}.{guess}"
+    return f"{more}: {reach}.{guess}{less}"
 
 
 def chart(votes: Votes, coder: str, item: str) -> Chart:

@@ -15,12 +15,14 @@ from gtheory.design.roles import role
 from gtheory.errors import DataError
 from gtheory.io.numbers import NO_VALUE, looks_numeric, parse
 from gtheory.io.table import Table, encode
+from gtheory.responses.coding import set_separator
 
 SETS = "label sets"
 _SAMPLE = 1000  # distinct values, from which a column's kind is guessed
 _TIME = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T_,]+\d{1,2}[:-]\d\d.*)?|\w{3} \w{3} +\d+ \d\d:\d\d.*")
 _TRUTH = {"true": "1", "false": "0"}
 _ID = {"id", "name", "no", "nr", "number", "num", "key", "idx", "index", "uid", "uuid", "email", "initial"}
+_TEXTS = "comment note remark feedback"  # asides, unless they have an id, and so are what is labelled
 _ANYWHERE = {  # a heading with one of these words
     "summary": "mean average avg median sd std stdev variance total sum majority consensus adjudicated min max diff",
     "aside": "confidence conf certainty trust gold golden truth tainted timestamp duration elapsed second sec ms "
@@ -51,7 +53,7 @@ def part_of(heading: str) -> str | None:
     words = words_of(heading)
     if "?" in heading or words in ([], ["no"]):
         return None
-    for part, known in _ANYWHERE.items():
+    for part, known in _ANYWHERE.items() if words[-1:] != ["id"] or words[0] not in _TEXTS.split() else ():
         if set(words) & set(known.split()) and (len(words) > 1 or words[0] != "second"):
             return part
     if marked := re.match(r"(?i)(input|output|answer)[:.]", heading):
@@ -112,7 +114,7 @@ class Profile:
 
     @cached_property
     def holds(self) -> str:
-        return "numbers" if len(self.values) else SETS if any("|" in t for t in self.levels[:_SAMPLE]) else "text"
+        return "numbers" if len(self.values) else SETS if set_separator(self.levels[:_SAMPLE]) else "text"
 
     @cached_property
     def is_time(self) -> bool:
@@ -127,6 +129,10 @@ class Profile:
     @cached_property
     def part(self) -> str | None:
         part = part_of(self.name)
+        if (
+            part == "aside" and words_of(self.name) == ["note"] and len(self.values) > 1
+        ):  # a grade, in several languages
+            return None
         is_duration = words_of(self.name) == ["time"] and len(self.values) > 12
         return "aside" if is_duration or (self.is_time and (part is None or ":" in self.levels[0])) else part
 

@@ -13,9 +13,9 @@ from gtheory.io.tools import SPAN_TOOLS
 from gtheory.responses.survey.columns import describe, part_of, profiles, words_of
 from gtheory.responses.survey.reading import Reading, Survey
 
-_EDGES = {"start": {"start", "begin"}, "end": {"end", "stop"}}
+_EDGES = {"start": {"start", "begin", "from"}, "end": {"end", "stop", "to"}}
 _CLOCK = 1e9  # a start this large is a time stamp
-_UNITS = {"offset", "char", "token", "span", "index", "idx"}
+_UNITS = {"offset", "char", "token", "span", "index", "idx", "pos", "position"}
 
 
 def _survey(table: Table, shape: str, readings: list[Reading]) -> tuple[Survey, Table]:
@@ -37,6 +37,12 @@ def _span_part(heading: str) -> str | None:
     return next((part for part, known in _EDGES.items() if words and words <= known), None) or (
         "label" if words and words <= {"entity", "type", "category"} else part_of(heading)
     )
+
+
+def edge_columns(names: Sequence[str]) -> list[str]:
+    """A start and an end among these headings, or none."""
+    found = [next((name for name in names if _span_part(name) == part), None) for part in _EDGES]
+    return [name for name in found if name] if all(found) else []
 
 
 def span_columns(table: Table) -> Sequence[str]:

@@ -7,6 +7,7 @@ from gtheory import limits
 from gtheory.responses.survey.columns import Profile, crossed, words_of
 
 _FACETS = ("item", "coder", "criterion", "scheme", "occasion", "slot", "repeat", "group", None)  # the surest first
+_FEW_REPEATS = 10  # rows, which any column might tell apart by chance; a convention
 _SPLITS = 1.5  # a facet that no heading announces must multiply the cells by this; a convention
 
 
@@ -41,6 +42,16 @@ def _is_planned(column: Profile, chosen: list[Profile], parts: Mapping[str, str 
     return bool(is_even) and not any(column.follows(facet.cells) for facet in chosen)
 
 
+def _unannounced(spare: list[Profile], columns: list[Profile]) -> list[Profile]:
+    """The labels where no heading shows them: the last column, unless the rows need it and not another to differ."""
+    rows = len(columns[0].codes)
+    ids = [column for column in columns if not (column.is_unique or column.is_prose)]
+    needless = (
+        c for c in spare[::-1][: limits.FACETS] if crossed([one for one in ids if one is not c], rows).size == rows
+    )
+    return [next(needless, spare[-1])] if spare else []
+
+
 def find_parts(columns: list[Profile], known: Mapping[str, str], score: str | None) -> Parts:
     """Columns become facets, those with telling headings first, until they tell the rows apart."""
     parts = _named(columns, known)
@@ -48,7 +59,7 @@ def find_parts(columns: list[Profile], known: Mapping[str, str], score: str | No
     sure = [c for c in columns if (c.name == score if score else known.get(c.name) in ("label", "value"))]
     named = sure or [c for c in columns if parts[c.name] == "label" and c.levels and not c.is_prose]
     spare = [c for c in columns if parts[c.name] is None and len(c.levels) > 1 and not c.is_prose and c not in named]
-    held = named or spare[-1:] or [c for c in columns[-1:] if parts[c.name] in ("scheme", "occasion")]
+    held = named or _unannounced(spare, columns) or [c for c in columns[-1:] if parts[c.name] in ("scheme", "occasion")]
     if not held:
         return Parts([], [], parts)
     labelled = held[0].codes >= 0
@@ -69,6 +80,8 @@ def find_parts(columns: list[Profile], known: Mapping[str, str], score: str | No
         splits = finer.size > cells.size
         if is_guess:
             splits = finer.size >= _SPLITS * cells.size or (bool(named) and _is_planned(column, chosen, parts))
+            is_lone = len(chosen) == 1 and parts[chosen[0].name] == "item"  # so this may be the coders of a few repeats
+            splits |= is_lone and cells.size + _FEW_REPEATS <= finer.size == rows and len(column.levels) ** 2 < rows
         is_first_coder = parts[column.name] == "coder" and not any(parts[c.name] == "coder" for c in chosen)
         if len(chosen) < limits.FACETS and not is_measure and (splits or is_first_coder):
             chosen.append(column)

@@ -26,6 +26,10 @@ def is_rate(heading: str, values: int) -> bool:
     return values > 11 and bool({"agreement", "kappa", "alpha", "pairwise"} & set(words_of(heading)))
 
 
+def may_judge(facet: str) -> bool:
+    return bool(stems(facet) & _EITHER)
+
+
 def likely_coder(lattice: Lattice, announced: str | None, is_label: bool) -> str | None:
     """`announced` is the facet that a heading or the layout shows to be the coders. Classes always have a giver."""
     if announced in lattice.named:
@@ -86,7 +90,7 @@ def likely_strata(lattice: Lattice, measured: Sequence[str]) -> list[str]:
 
 
 def _is_person(name: str) -> bool:
-    return bool(stems(name) & _PEOPLE or role(name) == "coder" or re.fullmatch(r"[A-Za-z]?\d*", name))
+    return bool(stems(name) & _PEOPLE or role(name) == "coder" or re.fullmatch(r"[A-Za-z]?\d*|[^\W\d_][a-z]+", name))
 
 
 def likely_models(table: Table, coder: str) -> tuple[list[str], dict[str, list[str]]]:
