@@ -49,7 +49,12 @@ def henderson_by_sums(table, effects, scores):
 
 def reml_criterion(table, effects, variances, y):
     """-2 times the restricted log-likelihood of an intercept-only model."""
-    v = sum(variance * same_cell(table, effect) for effect, variance in zip(effects, variances, strict=True))
+    return criterion_of([same_cell(table, effect) for effect in effects], variances, y)
+
+
+def criterion_of(products, variances, y):
+    """The same from each effect's ZZ', for a search that asks many times."""
+    v = sum(variance * product for product, variance in zip(products, variances, strict=True))
     inverse = np.linalg.inv(v)
     centred = y - inverse.sum(axis=0) @ y / inverse.sum()
     return (

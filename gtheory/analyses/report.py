@@ -77,16 +77,11 @@ class Report(Collection):
         """What would help most, with the figure before and after."""
         return (self._page or _NO_PAGE).advice()
 
-    def _page_tables(self) -> dict[str, pd.DataFrame]:
-        if (page := self._page) is None:
-            return {}
-        return {"uses": page.uses(), "advice": page.advice(), "majorities": evidence.majorities(page)}
-
     def _table_names(self) -> tuple[str, ...]:
-        return (*super()._table_names(), *self._own_tables())
+        return (*super()._table_names(), *self._own_tables)
 
     def _table(self, name: str) -> pd.DataFrame:
-        return super()._table(name) if name in super()._table_names() else self._own_tables()[name]
+        return super()._table(name) if name in super()._table_names() else self._own_tables[name].copy()
 
     def _listings(self, name: str) -> list[Listing]:
         return super()._listings(name) or [self._listing(name)]
@@ -129,12 +124,14 @@ class Report(Collection):
         facts = methods.fact_table(self._study.get("report", {}), found)
         return facts, methods.paragraph(facts, found, self._is_annotation)
 
+    @cached_property
     def _own_tables(self) -> dict[str, pd.DataFrame]:
-        facts, text = self._reporting()
-        return self._page_tables() | {"reporting": facts, "methods": pd.DataFrame({"text": [text]})}
+        (facts, text), page = self._reporting(), self._page
+        first = {"uses": page.uses(), "advice": page.advice(), "majorities": evidence.majorities(page)} if page else {}
+        return first | {"reporting": facts, "methods": pd.DataFrame({"text": [text]})}
 
     def _results(self) -> dict[str, pd.DataFrame]:
-        return super()._results() | self._own_tables()
+        return super()._results() | self._own_tables
 
     def _main_table(self) -> pd.DataFrame:
         """The main table of the one result or, for several, a row for every number in their main tables."""

@@ -40,11 +40,17 @@ def test_reformatting_is_no_edit(tmp_path):
 
 def test_without_a_checksum_an_edit_is_refused_or_leaves_the_components(tmp_path):
     path = FIXTURES / "v1" / "gstudy.json"
-    expected = gt.load(path).components["variance"].tolist()
+    expected, projected = gt.load(path).components["variance"].tolist(), []
     for text in edits(json.loads(path.read_text()), JUNK):
         (tmp_path / "g.json").write_text(text)
         try:
             g = gt.load(tmp_path / "g.json")
         except gt.DataError:
             continue
-        assert g.components["variance"].tolist() == expected and g.dstudy(object="item").render("json")
+        assert g.components["variance"].tolist() == expected
+        record = json.loads(g.render("json"))
+        if (
+            state := (record["results"], record["inputs"].get("confidence"), record["inputs"].get("seed"))
+        ) not in projected:
+            projected.append(state)  # most edits open as the same study, which is projected once
+            assert g.dstudy(object="item").render("json")

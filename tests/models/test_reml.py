@@ -20,9 +20,10 @@ def reml(data, design="item x coder", score="score", **options):
 def test_is_the_minimum_of_the_full_matrix_criterion(design, kept):
     table = plain.sample(design, 5, kept)
     g = reml(table, design)
+    products = [plain.same_cell(table, effect) for effect in g.components.index]
 
     def criterion(variances):
-        return plain.reml_criterion(table, g.components.index, variances, table["score"].to_numpy())
+        return plain.criterion_of(products, variances, table["score"].to_numpy())
 
     ours = g.components["variance"].to_numpy()
     assert g.reml_criterion == near(criterion(ours), 1e-6)
