@@ -12,8 +12,9 @@ from gtheory.documents.export import flat, free_name
 from gtheory.documents.listing import Listing, stack
 from gtheory.notes import Note
 
-# Names that several kinds of result use. Outside the G-study they take the kind as a prefix.
-_SHARED_NAMES = ("components", "categories", "summary", "items", "coefficients", "model", "table")
+# Names that several kinds of result use, and the kind that keeps each. The others take their kind as a prefix.
+_KEEPERS = dict.fromkeys(("components", "categories", "summary", "items", "coefficients", "model", "table"), "gstudy")
+_KEEPERS |= {"coders": "agreement", "pairs": "agreement"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Collection(Result):
     _KIND = "gstudies"
 
     def _name(self, part: Part, table: str) -> str:
-        return f"{part.result._kind}_{table}" if table in _SHARED_NAMES and part.result._kind != "gstudy" else table
+        kind = part.result._kind
+        return table if _KEEPERS.get(table, kind) == kind else f"{kind}_{table}"
 
     def _table_names(self) -> tuple[str, ...]:
         return tuple(
