@@ -1,4 +1,4 @@
-"""A program written against version 0.1.0 keeps working. The surface may grow, and may not shrink or shift."""
+"""A program written against an earlier release keeps working. The surface may grow, and may not shrink or shift."""
 
 import json
 import tomllib
@@ -6,9 +6,17 @@ import tomllib
 import pytest
 
 import gtheory as gt
+from gtheory.analyses import studyfile
 from tests import surface
 
 RELEASED = json.loads((surface.ROOT / "tests" / "fixtures" / "v1" / "surface.json").read_text())
+LATER = json.loads((surface.ROOT / "tests" / "fixtures" / "v2" / "surface.json").read_text())
+
+
+def each(part):
+    """A name and what it was, in each release."""
+    found = [(f"v{k}", *pair) for k, release in ((1, RELEASED), (2, LATER)) for pair in release[part].items()]
+    return [pytest.param(name, then, id=f"{version}-{name}") for version, name, then in found]
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +26,7 @@ def furnished(tmp_path_factory):
 
 
 def test_exports():
-    assert set(RELEASED["exports"]) <= set(gt.__all__)
+    assert {*RELEASED["exports"], *LATER["exports"]} <= set(gt.__all__)
     assert all(callable(getattr(gt, name)) for name in RELEASED["exports"]) and isinstance(gt.__version__, str)
 
 
@@ -33,28 +41,28 @@ def test_members(name):
     assert {member: now.get(member) for member in then} == then
 
 
-@pytest.mark.parametrize("path", RELEASED["signatures"])
-def test_signatures(path):
+@pytest.mark.parametrize(("path", "before"), each("signatures"))
+def test_signatures(path, before):
     now = surface.signature(path)
-    for name, then in RELEASED["signatures"][path].items():
+    for name, then in before.items():
         assert name in now
         if then["position"] is not None:
             assert (now[name]["kind"], now[name]["position"]) == (then["kind"], then["position"]), name
         assert now[name]["kind"] in (then["kind"], "POSITIONAL_OR_KEYWORD"), name
         assert then["default"] in ("required", now[name]["default"]), name
-    assert not [name for name in now.keys() - RELEASED["signatures"][path].keys() if now[name]["default"] == "required"]
+    assert not [name for name in now.keys() - before.keys() if now[name]["default"] == "required"]
 
 
-@pytest.mark.parametrize("command", RELEASED["flags"])
-def test_flags(command):
+@pytest.mark.parametrize(("command", "before"), each("flags"))
+def test_flags(command, before):
     now = surface.flags(command)
-    for flag, then in RELEASED["flags"][command].items():
+    for flag, then in before.items():
         assert flag in now
         assert (now[flag]["default"], now[flag]["switch"]) == (then["default"], then["switch"]), flag
         assert now[flag]["required"] <= then["required"] and now[flag]["repeats"] >= then["repeats"], flag
         if now[flag]["choices"]:
             assert then["choices"] and set(then["choices"]) <= set(now[flag]["choices"]), flag
-    assert not [flag for flag in now.keys() - RELEASED["flags"][command].keys() if now[flag]["required"]]
+    assert not [flag for flag in now.keys() - before.keys() if now[flag]["required"]]
 
 
 @pytest.mark.parametrize("name", RELEASED["json"])
@@ -77,3 +85,8 @@ def test_the_runs_use_every_study_file_key():
             sections = [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
             used |= {key, *(f"{key}.{inner}" for section in sections for inner in section)}
     assert set(RELEASED["study_file_keys"]) <= used
+
+
+def test_study_files_keep_their_later_keys():
+    now = {*studyfile.TOP, *(f"{name}.{key}" for name, keys in studyfile.SECTIONS.items() for key in keys)}
+    assert set(LATER["study_file_keys"]) <= now

@@ -101,6 +101,20 @@ def test_the_kept_study_files_run():
     assert all(run("run", V2 / f"{name}.toml", "--format", f).exit_code == 0 for name in own for f in ("text", "csv"))
 
 
+def test_the_kept_study_files_of_decisions_and_of_a_report_run():
+    decided, reported = (
+        json.loads(run("run", V2 / f"{name}.toml", "--format", "json").stdout)["results"]
+        for name in ("decisions", "report")
+    )
+    rows = WIDE[WIDE["item"] != "item01"]
+    means = rows.groupby("item")["fluency"].mean()
+    assert [row["label"] for row in decided["labels"]] == near(means.tolist())
+    assert decided["comparison_pairs"][0]["difference"] == near(means["item02"] - means["item03"])
+    assert len(decided["pairs"]) == 5 * 4 / 2 and len(decided["best"]) == 2
+    uses = {row["use"]: row["estimate"] for row in reported["uses"]}
+    assert uses["face_value"] == near(dependability(WIDE["relevance"], 5))
+
+
 @pytest.mark.parametrize(
     ("lines", "named"),
     [
