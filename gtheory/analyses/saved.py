@@ -150,6 +150,8 @@ def rebuild(inputs: Record, results: Record, notes: list[Record]) -> tuple[Desig
     sizes, sampling = None if model[0]["cells"] is None else _sizes(lattice, results, summary["balanced"]), None
     if "mix" in model[0]:
         arguments.fraction("confidence", inputs["confidence"])
+        if not isinstance(model[0]["exact"], bool):
+            raise ValueError("its model does not say whether its intervals are exact")
         arrays: dict[str, Any] = {name: _column(model, name) for name in _SAMPLING if name != "exact"}
         sampling = Sampling(**arrays, seed=int(inputs["seed"]), exact=model[0]["exact"])
     uncertainty = _uncertainty(results, sizes, sampling) if sizes and sampling and "jackknives" in results else None
