@@ -1,6 +1,5 @@
 """The charts, each drawn from a result's tables. Colours are Okabe and Ito's, and never the only cue."""
 
-import textwrap
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -8,16 +7,12 @@ import numpy as np
 import pandas as pd
 
 from gtheory.documents.document import Chart
-from gtheory.documents.headings import HEADINGS
-from gtheory.wording import count, join, level, money, plural, printable
+from gtheory.wording import money, printable
 
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
-_MOST_DESIGNS = 25  # whose names fit one under another
-_MOST_MARKS = 40
-_MOST_BANDS, _MOST_ERROR_BARS = 2, 10  # more bands hide each other, so each line then gets up to this many bars
-_SERIES = list(zip((BLUE, RED, GREEN, PURPLE, ORANGE, SKY), "os^DvP", strict=True))
+SERIES = list(zip((BLUE, RED, GREEN, PURPLE, ORANGE, SKY), "os^DvP", strict=True))
 _MOST_BARS, _MOST_STUDIES, _MOST_ROWS, _MOST_COLUMNS, _MOST_NAMES = 20, 60, 25, 12, 8
-MOST_SERIES, _MOST_MEANS = len(_SERIES), 40
+MOST_SERIES, _MOST_MEANS = len(SERIES), 40
 
 
 def safe(text: Any, most: int = 40) -> str:
@@ -42,7 +37,7 @@ def _rows(ax: Any, labels: Sequence[Any]) -> None:
     ax.set_ylim(len(labels) - 0.4, -0.6)
 
 
-def _target(ax: Any, target: float | None, label: str = "target") -> list[tuple[Any, str]]:
+def target_line(ax: Any, target: float | None, label: str = "target") -> list[tuple[Any, str]]:
     return (
         []
         if target is None
@@ -83,128 +78,6 @@ def shares(table: pd.DataFrame, title: str, axis: str, signal: Collection[str] =
     return Chart(name, title, draw, 1.1 + 0.28 * len(shown))
 
 
-def _measure(names: Sequence[str]) -> str:
-    return HEADINGS[names[0]] if len(names) == 1 else "Coefficient"
-
-
-def _range(table: pd.DataFrame, names: Sequence[str]) -> tuple[float, float | None]:
-    """Coefficients fall below 0 only where negative components are kept."""
-    return (0, None) if names[0].endswith("_sem") else (min(0, 1.05 * table[list(names)].min().min()), 1.02)
-
-
-def _key(ax: Any, entries: Sequence[tuple[Any, str]], remarks: Sequence[str]) -> None:
-    """A legend under the axes, where it hides nothing."""
-    from matplotlib.transforms import offset_copy
-
-    title, longest = "\n".join(filter(None, remarks)), max((len(label) for _, label in entries), default=0)
-    below = offset_copy(ax.transAxes, ax.get_figure(), y=-32, units="points")
-    ax.legend(
-        [handle for handle, _ in entries],
-        [safe(label, 70) for _, label in entries],
-        title=title or None,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        bbox_transform=below,
-        ncols=3 if longest <= 18 else 2 if longest <= 32 else 1,
-        fontsize=9,
-        title_fontsize=9,
-        frameon=False,
-    )
-
-
-def _has_limits(table: pd.DataFrame, names: Sequence[str]) -> bool:
-    return any(table[f"{name}_low"].notna().any() for name in names)
-
-
-def curves(
-    table: pd.DataFrame,
-    coefficients: Sequence[str],
-    target: float | None = None,
-    target_label: str = "target",
-    confidence: float | None = None,
-) -> Chart:
-    """Coefficients, or an SEM, against the size that varies most, with a line for each value of the other sizes."""
-    sizes = sorted((c for c in table.columns if c.startswith("n_")), key=lambda c: -table[c].nunique())
-    others, facet = [column for column in sizes[1:] if table[column].nunique() > 1], plural(sizes[0][2:])
-    lines, left_out = [(HEADINGS[name], name, table) for name in coefficients], ""
-    if others:
-        coefficients, groups = coefficients[:1], list(table.groupby(others))
-        picked = np.unique(np.linspace(0, len(groups) - 1, len(_SERIES)).round().astype(int))
-        lines = [
-            (", ".join(count(size, c[2:]) for c, size in zip(others, key, strict=True)), coefficients[0], part)
-            for key, part in (groups[place] for place in picked)
-        ]
-        left_out = f"{len(lines)} of {len(groups):,} lines are drawn" if len(lines) < len(groups) else ""
-    held = join(count(table[c].iloc[0], c[2:]) for c in sizes[1:] if c not in others and table[c].notna().all())
-    has_bands = len(lines) <= _MOST_BANDS and table[sizes[0]].nunique() > 1
-    gaps = np.diff(np.unique(table[sizes[0]]))
-    apart = (
-        min(0.007 * gaps.sum(), 0.1 * gaps.min()) if len(gaps) else 0
-    )  # bars stand side by side, close to their size
-    spread = f"{'Bands' if has_bands else 'Bars'} are {level(confidence)} intervals" if confidence else ""
-
-    def draw(ax: Any) -> None:
-        entries = []
-        for place, ((label, name, part), (colour, marker)) in enumerate(zip(lines, _SERIES, strict=False)):
-            x, y, low, high = part.sort_values(sizes[0])[[sizes[0], name, f"{name}_low", f"{name}_high"]].to_numpy().T
-            step = -(-len(x) // (_MOST_MARKS if has_bands else _MOST_ERROR_BARS))
-            marked = np.arange(place * step // len(lines), len(x), step)  # of many sizes, each line marks its own
-            x = x if has_bands else x + (place - (len(lines) - 1) / 2) * apart
-            every = list(marked) if len(x) > _MOST_MARKS else None
-            line = ax.plot(x, y, color=colour, marker=marker, markersize=4, markevery=every, zorder=3)[0]
-            entries.append((line, label))
-            if has_bands:
-                ax.fill_between(x, low, high, color=colour, alpha=0.1, linewidth=0)
-                ax.plot(x, low, x, high, color=colour, linewidth=0.6, linestyle=(":", "--")[place])
-            else:
-                ax.vlines(x[marked], low[marked], high[marked], color=colour, linewidth=0.8, alpha=0.6)
-        ax.set(
-            xlabel=safe(f"Number of {facet}" + (f", with {held}" if held else ""), 80), ylabel=_measure(coefficients)
-        )
-        ax.set_ylim(_range(table, coefficients))
-        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-        ax.grid(axis="y", color="#e5e7eb")
-        remarks = [spread * _has_limits(table, coefficients), left_out]
-        _key(ax, entries + _target(ax, target, target_label), remarks)
-
-    what = "Reliability" if len(coefficients) > 1 else _measure(coefficients)
-    return Chart("curves", f"{what} by number of {facet}", draw, 3.8 + 0.1 * len(lines))
-
-
-def designs(
-    table: pd.DataFrame,
-    coefficients: Sequence[str],
-    target: float | None = None,
-    target_label: str = "target",
-    confidence: float | None = None,
-) -> Chart:
-    """Coefficients, or an SEM, of designs that were chosen one by one, and so lie on no curve."""
-    shown = table.head(_MOST_DESIGNS)
-    sizes = shown.filter(regex="^n_").to_dict("records")
-    labels = [", ".join(count(n, name[2:]) for name, n in own.items() if np.isfinite(n)) for own in sizes]
-    labels = [textwrap.fill(printable(label), 34, max_lines=4, placeholder="…").replace("$", r"\$") for label in labels]
-    spread = f"Bars are {level(confidence)} intervals" if confidence and _has_limits(shown, coefficients) else ""
-    left_out = f"The first {len(shown)} of {len(table):,} designs are drawn" if len(shown) < len(table) else ""
-
-    def draw(ax: Any) -> None:
-        entries = []
-        for place, (name, (colour, marker)) in enumerate(zip(coefficients, _SERIES, strict=False)):
-            y = np.arange(len(shown)) + 0.3 * (place - (len(coefficients) - 1) / 2)
-            ax.hlines(y, shown[f"{name}_low"], shown[f"{name}_high"], color=colour, linewidth=1)
-            entries.append((ax.plot(shown[name], y, color=colour, marker=marker, linestyle="")[0], HEADINGS[name]))
-        if target is not None:
-            entries.append(
-                (ax.axvline(target, color="black", linestyle="--", linewidth=1), f"{target_label} {target:g}")
-            )
-        ax.set_yticks(range(len(shown)), labels, fontsize=9)
-        ax.set(xlabel=_measure(coefficients), xlim=_range(shown, coefficients), ylim=(len(shown) - 0.4, -0.6))
-        ax.grid(axis="x", color="#e5e7eb")
-        _key(ax, entries, [spread, left_out])
-
-    what, lines = "Reliability" if len(coefficients) > 1 else _measure(coefficients), max(t.count("\n") for t in labels)
-    return Chart("curves", f"{what} of each design", draw, 1.8 + (0.32 + 0.12 * lines) * len(shown))
-
-
 def frontier(table: pd.DataFrame, best: pd.DataFrame, coefficient: str, target: float | None) -> Chart:
     def draw(ax: Any) -> None:
         entries = [
@@ -228,7 +101,7 @@ def frontier(table: pd.DataFrame, best: pd.DataFrame, coefficient: str, target: 
         name = "Share of majority labels repeated" if coefficient == "vote" else coefficient.capitalize()
         ax.set(xlabel="Cost", ylabel=name.replace("_", " "), ylim=(0, 1.02))
         ax.grid(axis="y", color="#e5e7eb")
-        _legend(ax, entries + _target(ax, target), "lower right")
+        _legend(ax, entries + target_line(ax, target), "lower right")
 
     return Chart("frontier", f"What {'power' if coefficient == 'power' else 'reliability'} costs", draw)
 
@@ -281,7 +154,7 @@ def interaction(grid: pd.DataFrame, title: str, axis: str) -> Chart:
     def draw(ax: Any) -> None:
         lines = [
             ax.plot(means, range(len(shown)), color=colour, marker=marker, markersize=5, linewidth=0.8)[0]
-            for (_, means), (colour, marker) in zip(shown.items(), _SERIES, strict=False)
+            for (_, means), (colour, marker) in zip(shown.items(), SERIES, strict=False)
         ]
         _rows(ax, list(shown.index))
         ax.set(xlabel=safe(axis, 60), ylabel=safe(grid.index.name) + cut)
@@ -354,7 +227,7 @@ def votes(table: pd.DataFrame) -> Chart:
     def draw(ax: Any) -> None:
         ordered, entries = table.sort_index(), []
         ax.plot(ordered.index, 100 * ordered["change"], color="#c4c9d1", zorder=1)
-        for (method, part), (colour, marker) in zip(ordered.groupby("method", sort=False), _SERIES, strict=False):
+        for (method, part), (colour, marker) in zip(ordered.groupby("method", sort=False), SERIES, strict=False):
             ax.vlines(part.index, 100 * part["low"], 100 * part["high"], color=colour)
             entries.append((ax.plot(part.index, 100 * part["change"], marker, color=colour)[0], str(method)))
         if len(alike := 100 * ordered["change_if_alike"].dropna()):
@@ -372,7 +245,7 @@ def votes(table: pd.DataFrame) -> Chart:
 def simulated_votes(table: pd.DataFrame) -> Chart:
     def draw(ax: Any) -> None:
         entries, parts = [], table.sort_values("coders").groupby(["categories", "kappa"])
-        for ((categories, kappa), part), (colour, marker) in zip(parts, _SERIES, strict=False):
+        for ((categories, kappa), part), (colour, marker) in zip(parts, SERIES, strict=False):
             coders, varied, alike = part["coders"], 100 * part["change"], 100 * part["change_if_alike"]
             ax.fill_between(coders, alike, varied, color=colour, alpha=0.1, linewidth=0)
             ax.plot(coders, alike, "--", color=colour, marker=marker, markerfacecolor="white")
@@ -380,7 +253,7 @@ def simulated_votes(table: pd.DataFrame) -> Chart:
             entries.append((line, f"{categories} labels, kappa {kappa:g}"))
         for style, face, label in (("o-", "grey", "items vary in difficulty"), ("o--", "white", "items equally hard")):
             entries.append((ax.plot([], [], style, color="grey", markerfacecolor=face)[0], label))
-        cut = f" (first {len(_SERIES)} of {parts.ngroups} cases)" if parts.ngroups > len(_SERIES) else ""
+        cut = f" (first {len(SERIES)} of {parts.ngroups} cases)" if parts.ngroups > len(SERIES) else ""
         ax.set(xlabel="Coders on a panel" + cut, ylabel="Items whose label changes (%)", ylim=(0, None))
         ax.locator_params(axis="x", integer=True)
         _legend(ax, entries)

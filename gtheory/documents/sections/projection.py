@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gtheory.arguments import COEFFICIENTS
-from gtheory.documents import caveats, charts
+from gtheory.documents import caveats, curves
 from gtheory.documents.caveats import Caveat
 from gtheory.documents.columns import BLANK, cut_short, decimals, interval, numbers, sizes, words
 from gtheory.documents.document import Block, Chart, Column, Exhibit, Paragraph, Section
@@ -164,7 +164,7 @@ def _meaning(facts: ScenarioFacts) -> str:
 
 def chart(table: pd.DataFrame, names: Sequence[str], facts: ScenarioFacts, is_chosen: bool) -> Chart:
     """`table` has a row for each design. Those that were chosen one by one lie on no curve."""
-    made = (charts.designs if is_chosen else charts.curves)(table, names, confidence=facts.confidence)
+    made = (curves.designs if is_chosen else curves.curves)(table, names, confidence=facts.confidence)
     is_complete = facts.observed is not None and not is_chosen
     return replace(made, title=made.title + " (complete designs)") if is_complete else made
 
