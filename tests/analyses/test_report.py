@@ -334,3 +334,9 @@ def test_sets_may_be_joined_by_semicolons():
     )
     assert "sets of classes" in page(semicolons)
     assert semicolons.uses["estimate"].tolist() == near(bars.uses["estimate"].tolist())
+
+
+def test_the_stations_of_an_exam_are_not_voters():
+    table = grid(20, candidate=80, station=8).assign(score=lambda t: np.where(t["score"] > 0, "pass", "fail"))
+    text = page(gt.report(table))
+    assert "each candidate's labels, pooled" in text and "coder" not in text

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from gtheory import arguments, options
 from gtheory.analyses.commands import Input
 from gtheory.analyses.gstudy import DesignText, Effects
-from gtheory.analyses.look.choice import cast, chosen
+from gtheory.analyses.look.casting import cast
+from gtheory.analyses.look.choice import chosen
 from gtheory.analyses.look.draft import Draft, opening
 from gtheory.analyses.look.statement import facts_of, next_step
 from gtheory.analyses.report import Report

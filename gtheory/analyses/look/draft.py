@@ -135,7 +135,7 @@ class Draft:
         asked = scope | ({"within": _one(roles.within)} if roles.within else {})
         aimed = asked | ({"coefficient": "generalizability"} if competes else {})
         reviews = [result._review for result in each(self.run.add("diagnose", aimed))]
-        is_vote = is_label and len(reviews[0].scenario.n.keys() - {REPLICATE}) <= 1
+        is_vote = is_label and reviews[0].scenario.n.keys() <= {roles.coder, REPLICATE}
         if (
             roles.coder
             and not self.reading.by

@@ -8,6 +8,7 @@ import numpy as np
 from gtheory.analyses.groups import Groups
 from gtheory.analyses.overview import labels, scores, spans
 from gtheory.analyses.result import Result
+from gtheory.design.roles import is_examinee
 from gtheory.documents.findings import GOOD
 from gtheory.documents.front import labels as label_prose
 from gtheory.documents.front import scores as score_prose
@@ -41,7 +42,8 @@ def _answer(results: Sequence[Any]) -> Answer | None:
     coder = likely_coder(review.lattice, agreement._coder if agreement else None, review.is_label)
     coder = None if coder in review.scenario.measured else coder
     plans = [plan_text(plan._facts, review.scenario, coder, review.is_label, is_priced) for plan in made]
-    if review.is_label and (found := labels.of_study(study, diagnosis, agreement)):
+    is_test = coder is None and any(map(is_examinee, review.scenario.measured))  # whose parts are no voters
+    if review.is_label and not is_test and (found := labels.of_study(study, diagnosis, agreement)):
         is_met = any(plan._facts.resampled and (plan._facts.best["vote_kappa"] >= GOOD).any() for plan in made)
         return label_prose.answer(found, plans, is_met)
     facts = scores.facts(study, diagnosis, agreement, first.get("comparison"), made[0] if made else None, coder)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
-
 from gtheory.design.lattice import REPLICATE, Effect
 from gtheory.design.roles import is_examinee, role, stems
 from gtheory.documents.findings import named
@@ -24,7 +22,7 @@ def _particular(facets: list[str]) -> str:
     return plural(noun(facets[0])) if len(facets) == 1 else f"combinations of {join(map(noun, facets))}"
 
 
-def _of_coders(review: ReviewFacts, coder: str, rest: list[str]) -> tuple[str, str]:
+def _of_coders(review: ReviewFacts, coder: str, rest: list[str], is_finest: bool) -> tuple[str, str]:
     coders, is_model = capital(plural(coder_noun(coder))), kind_of(coder) == "model"
     if coder in review.facets and (camps := review.facets[coder].camps):
         smaller = join(camps.names, most=_MOST_NAMES)
@@ -35,9 +33,10 @@ def _of_coders(review: ReviewFacts, coder: str, rest: list[str]) -> tuple[str, s
             f"{coders} {lean}.",
             "Put scored examples in the prompt." if is_model else "Train them on shared examples.",
         )
-    return f"{coders} disagree on particular {_particular(rest)}.", (
-        f"Add rules for such cases to the {'prompt' if is_model else 'guidelines'}."
-    )
+    hardest = list(map(str, review.items["item"].head(2))) if is_finest else []
+    start = f", starting with {examples(hardest, join(map(noun, rest)))}" if hardest else ""
+    action = f"Add rules for such cases to the {'prompt' if is_model else 'guidelines'}{start}."
+    return f"{coders} disagree on particular {_particular(rest)}.", action
 
 
 def _source(review: ReviewFacts, effect: Effect, coder: str | None) -> tuple[str, str, str | None]:
@@ -57,7 +56,8 @@ def _source(review: ReviewFacts, effect: Effect, coder: str | None) -> tuple[str
         return f"Answers change with the {noun(wording)}.", "Revise the wording where they part.", None
     if coder := coder if coder in others else next((facet for facet in others if role(facet) == "coder"), None):
         rest = lattice.primaries(effect - {coder}) if lattice.parents[coder] & case.measured else facets
-        return *_of_coders(review, coder, [f for f in rest if f != coder and f not in case.fixed]), None
+        rest = [facet for facet in rest if facet != coder and facet not in case.fixed]
+        return *_of_coders(review, coder, rest, effect == lattice.top), None
     more = others[0]
     if role(more) == "occasion" or review.is_label:
         problem = f"{'Labels' if review.is_label else 'Scores'} change from one {noun(more)} to the next."
@@ -76,10 +76,12 @@ def of_sources(review: ReviewFacts, halved: Mapping[Effect, float], coder: str |
     """One for each remedy, from its largest source."""
     now, said = review.overall[0], set[str]()
     for effect, small in zip(review.effects, review.sources["small"], strict=True):
-        problem, action, more = _source(review, effect, coder)
-        if (small and said) or (more or action) in said or not np.isfinite(halved.get(effect, np.nan)):
+        if (small and said) or not halved[effect] > now:
             continue
-        said.add(more or action)
+        problem, action, more = _source(review, effect, coder)
+        if (remedy := more or action.partition(",")[0].rstrip(".")) in said:
+            continue
+        said.add(remedy)
         if more is not None and more in review.without_source[effect][1]:
             after, things = review.without_source[effect][1][more], plural(noun(more))
             action = f"Use more: twice the {things} would take it {rise(now, after)}."
@@ -87,13 +89,6 @@ def of_sources(review: ReviewFacts, halved: Mapping[Effect, float], coder: str |
                 action += f' If the pass mark is set for these very {things}, give `fixed="{more}"`.'
         else:
             after, action = halved[effect], action or "Revise those that stand out."
-            if effect == review.lattice.top and coder in effect and len(hardest := review.items["item"].head(2)):
-                unit = join(map(noun, review.lattice.primaries(effect - {coder})))
-                action = (
-                    f"{action[:-1]}, starting with {examples(list(map(str, hardest)), unit)}."
-                    if "rules" in action
-                    else action
-                )
             action += f" With half this error, it would go {rise(now, after)}."
         yield Help("source", problem, action, now, after)
 
@@ -116,9 +111,7 @@ def of_levels(review: ReviewFacts, coder: str | None) -> Iterator[Help]:
         elif row["noisy"] or review.is_label:
             claim = f"is out of step with the other {others}"
         problem, after = f"{named(words_for(str(facet), coder), row['level'])} {claim}.", row["coefficient_without"]
-        action = (
-            f"{mend(coder, 'them')}. Without them" if coder and facet == coder else "Check or replace it. Without it,"
-        )
+        action = f"{mend(coder)}. Without them" if coder and facet == coder else "Check or replace it. Without it,"
         action = f"{action} it goes {rise(now, after)} at best."
         if row["pattern"] == "reversed" and review.facets[str(facet)].if_turned > now:
             after = review.facets[str(facet)].if_turned

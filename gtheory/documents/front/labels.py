@@ -85,10 +85,10 @@ def _lead(facts: Facts, uses: dict[str, Use]) -> str:
     return f"{capital(which)} {state}."
 
 
-def mend(coder: str, them: str) -> str:
+def mend(coder: str) -> str:
     """A judge may be a person or a model."""
     how = "Re-prompt" if kind_of(coder) == "model" else "Retrain" + ", re-prompt" * ("judge" in stems(coder))
-    return f"{how} or replace {them}"
+    return f"{how} or replace them"
 
 
 def _helps(facts: Facts) -> Iterator[Help]:
@@ -116,7 +116,7 @@ def _helps(facts: Facts) -> Iterator[Help]:
         problem = (
             f"{count(len(facts.outliers), facts.coder)} {'are' if facts.outliers[1:] else 'is'} out of step: {names}."
         )
-        action = f"{mend(facts.coder, 'them')}. Without them, one label's agreement goes {rise(alpha, after)} at best."
+        action = f"{mend(facts.coder)}. Without them, one label's agreement goes {rise(alpha, after)} at best."
         if facts.camp:
             problem = f"The {coders} form two camps; the smaller is {join(facts.camp, most=_MOST_NAMES)}."
             action = f"Settle which reading is meant. Without them, one label's agreement goes {rise(alpha, after)}."
