@@ -59,7 +59,7 @@ def stand_in(table: pd.DataFrame, coder: str) -> Use:
         evidence += " So would a constant answer." * bool(top["constant_passes"])
     if 0 <= worth.value < float("inf"):
         name = f"{top.name}{', the best,' * (len(table) > 1)}"
-        evidence += f" Ten labels from {name} tell about as much as {10 * worth.value:.0f} from people."
+        evidence += f" A label from {name} holds about {worth.value:.0%} as much information as a person's."
     verdict = "not shown" if not len(passed) or top["constant_passes"] else "passes the test"
     return Use("stand_in", f"A model in place of one {coder}", worth, evidence, verdict)
 

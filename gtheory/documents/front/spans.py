@@ -77,7 +77,7 @@ def _helps(facts: Facts) -> Iterator[Help]:
         if facts.shares[kind] > 0:
             lost = (common[kind] * (1 - common["f1"])).dropna()
             worst = f", above all for {quote(lost.idxmax())}" if len(lost) > 1 and lost.max() > 0 else ""
-            gain = f"With half as many, the match goes {rise(f1, facts.if_halved[kind])}."
+            gain = f"With half of these settled, the match goes {rise(f1, facts.if_halved[kind])}."
             share = f"{problem} ({percent(facts.shares[kind])} of disagreements)."
             yield Help(kind, share, f"{action}{worst}. {gain}", f1, facts.if_halved[kind])
     if len(facts.flagged):
