@@ -36,6 +36,11 @@ def plural(noun: str) -> str:
     return noun + ("es" if re.search(r"(s|x|ch|sh)$", noun) else "s")
 
 
+def capital(text: str) -> str:
+    """Unlike str.capitalize, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def count(number: float, noun: str) -> str:
     """'1 coder', '2,000 items', '3.5 segments'."""
     figure = f"{number:,.0f}" if number == round(number) else f"{number:,.1f}"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -20,7 +20,18 @@ from gtheory.indices import judges as kernel
 from gtheory.indices.labels import ItemCoderLabels
 from gtheory.io.files import Data, load_table
 from gtheory.io.table import Table, as_text, encode
-from gtheory.options import Column, Columns, Conditions, Confidence, Duplicates, Empty, Merges, Scale, Values
+from gtheory.options import (
+    Candidates,
+    Column,
+    Columns,
+    Conditions,
+    Confidence,
+    Duplicates,
+    Empty,
+    Merges,
+    Scale,
+    Values,
+)
 from gtheory.responses.coders import cells
 from gtheory.responses.coding import Coding, as_label
 from gtheory.responses.observations import read_observations
@@ -128,7 +139,7 @@ def judges(
     item: Columns,
     coder: Column,
     label: Column,
-    candidates: Annotated[arguments.Names, replace(options.listing("CODER"), toml=(str, int, list))],
+    candidates: Candidates,
     epsilon: Annotated[float, options.between(0, 1)] = 0.1,
     where: Conditions | None = None,
     exclude: Conditions | None = None,

@@ -118,6 +118,7 @@ class Report(Collection):
     def __repr__(self) -> str:
         return self.render(detail="brief", width=_WIDTH).rstrip() if self._reading else super().__repr__()
 
+    @cached_property
     def _reporting(self) -> tuple[pd.DataFrame, str]:
         found = [methods.preparation(self._study), *(part.result._method() for part in self._parts)]
         found += [evidence.method(self._page)] if self._page else []
@@ -126,7 +127,7 @@ class Report(Collection):
 
     @cached_property
     def _own_tables(self) -> dict[str, pd.DataFrame]:
-        (facts, text), page = self._reporting(), self._page
+        (facts, text), page = self._reporting, self._page
         first = {"uses": page.uses(), "advice": page.advice(), "majorities": evidence.majorities(page)} if page else {}
         return first | {"reporting": facts, "methods": pd.DataFrame({"text": [text]})}
 
@@ -208,4 +209,4 @@ class Report(Collection):
         shares = [block for block in found if isinstance(block, Chart) and block.name == "shares"]
         if len(shares) > 1:  # the diagnosis's chart sets signal apart, and takes the place of the plain one
             found = [shares[1] if block is shares[0] else block for block in found if block is not shares[1]]
-        return Document(self._title, found, self.notes, methods.closing(*self._reporting(), self._is_annotation), front)
+        return Document(self._title, found, self.notes, methods.closing(*self._reporting, self._is_annotation), front)

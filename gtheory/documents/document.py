@@ -1,6 +1,6 @@
 """A document that knows nothing of any format. All its strings are plain text, which each renderer escapes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from gtheory.notes import Note
+from gtheory.wording import count
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,15 @@ WARNING = "Warning: "
 def listing(notes: Sequence[Note], plain: str = "") -> Bullets:
     """`plain` opens a note that is no warning."""
     return Bullets([((WARNING if note.warning else plain) + note.message, "") for note in notes])
+
+
+def first_warnings(notes: Sequence[Note], most: int, unshown: Collection[str] = ()) -> list[Block]:
+    """Up to `most` of them, and a count of the rest. Those whose code is in `unshown` are only counted."""
+    warnings = [note for note in notes if note.warning]
+    points = [*listing([note for note in warnings if note.code not in unshown][:most]).points]
+    if more := len(warnings) - len(points):
+        points.append((f"The notes hold {count(more, 'more warning' if points else 'warning')}.", ""))
+    return [Bullets(points)] if points else []
 
 
 def opening(blocks: Sequence[Block]) -> list[Block]:

@@ -3,8 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from gtheory.documents.document import WARNING, Block, Bullets, Chart, Document, Exhibit, Heading, listing, opening
-from gtheory.wording import count
+from gtheory.documents.document import (
+    WARNING,
+    Block,
+    Bullets,
+    Chart,
+    Document,
+    Exhibit,
+    Heading,
+    first_warnings,
+    opening,
+)
 
 _LONG = 6  # tables and charts, from which a document without a front is given one
 _FIRST_WARNINGS = 3
@@ -36,10 +45,7 @@ def _parts(blocks: Sequence[Block], by_figure: bool) -> list[Part]:
 def _warnings(document: Document, first: Sequence[Block]) -> list[Block]:
     if any(point.startswith(WARNING) for block in first if isinstance(block, Bullets) for point, _ in block.points):
         return []
-    warnings = [note for note in document.notes if note.warning]
-    rest = len(warnings[_FIRST_WARNINGS:])
-    more = [(f"The notes hold {count(rest, 'more warning')}.", "")] if rest else []
-    return [Bullets([*listing(warnings[:_FIRST_WARNINGS]).points, *more])] if warnings else []
+    return first_warnings(document.notes, _FIRST_WARNINGS)
 
 
 def outline(document: Document) -> tuple[list[Block], list[Part]]:

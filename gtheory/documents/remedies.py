@@ -2,7 +2,7 @@
 
 from gtheory.design.lattice import Effect, Lattice
 from gtheory.design.roles import is_order, role, stems
-from gtheory.wording import join, plural
+from gtheory.wording import capital, join, plural
 
 _TRAINING = (
     "across published studies, trained annotators agreed on 81% and untrained ones on 70% (Bayerl "
@@ -33,7 +33,7 @@ def _mend(facet: str, for_people: str) -> str:
     if kind_of(facet) == "model":
         return f"{_FOR_A_MODEL.capitalize()}."
     if kind_of(facet) == "person":
-        return f"{for_people[0].upper()}{for_people[1:]}."
+        return f"{capital(for_people)}."
     return f"For people, {for_people}. For a model, {_FOR_A_MODEL}."
 
 

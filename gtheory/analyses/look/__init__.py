@@ -20,6 +20,7 @@ from gtheory.documents.front import reading as prose
 from gtheory.errors import GTheoryWarning
 from gtheory.io.files import Data, Source
 from gtheory.options import (
+    Candidates,
     Column,
     Conditions,
     Confidence,
@@ -36,7 +37,6 @@ from gtheory.options import (
 from gtheory.responses.survey import with_options
 
 _GUESSES = ("two_scores", "repeats", "effects_dropped", "one_level", "aliased")  # the survey's notes on what it chose
-Candidates = Annotated[arguments.Names, replace(options.listing("CODER"), toml=(str, int, list))]
 
 
 @analysis

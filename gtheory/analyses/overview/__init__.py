@@ -56,7 +56,8 @@ def first_page(results: Sequence[Result]) -> Page | None:
     if "mgstudy" in kinds or kinds.count("diagnosis") > 1 or any(is_flattered(result.notes) for result in results):
         return None
     groups = [result for result in results if isinstance(result, Groups)]
-    each = {value: [own._each()[value] for own in groups] for value in groups[0]._each()} if groups else {"": results}
+    by_value = [result._each() for result in groups]
+    each = {value: [own[value] for own in by_value] for value in by_value[0]} if groups else {"": results}
     answers = {value: answer for value, own in each.items() if (answer := _answer(own))}
     if len(answers) < len(each):
         return None

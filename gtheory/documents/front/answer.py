@@ -76,7 +76,6 @@ class Use:
 
 @dataclass(frozen=True)
 class Help:
-    code: str
     problem: str
     action: str
     before: float
@@ -162,10 +161,6 @@ def examples(names: Sequence[str], thing: str) -> str:
     shown = (name.replace(" x ", " / ") if " x " in name or " " not in name else quote(name) for name in names)
     text = join(shown, most=3)
     return f"{plural(thing) if names[1:] else thing} {text}" if all(name.isdecimal() for name in names) else text
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def best(helps: Iterable[Help]) -> list[Help]:

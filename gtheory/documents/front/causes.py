@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from gtheory.design.lattice import REPLICATE, Effect
 from gtheory.design.roles import is_examinee, role, stems
 from gtheory.documents.findings import named
-from gtheory.documents.front.answer import Help, capital, coder_noun, examples, noun, rise, words_for
+from gtheory.documents.front.answer import Help, coder_noun, examples, noun, rise, words_for
 from gtheory.documents.front.labels import mend
 from gtheory.documents.remedies import kind_of, pattern_claim
 from gtheory.documents.review import ReviewFacts
-from gtheory.wording import join, plural
+from gtheory.wording import capital, join, plural
 
 _MOST_NAMES = 3
 
@@ -90,7 +90,7 @@ def of_sources(review: ReviewFacts, halved: Mapping[Effect, float], coder: str |
         else:
             after, action = halved[effect], action or "Revise those that stand out."
             action += f" With half this error, it would go {rise(now, after)}."
-        yield Help("source", problem, action, now, after)
+        yield Help(problem, action, now, after)
 
 
 def of_levels(review: ReviewFacts, coder: str | None) -> Iterator[Help]:
@@ -116,4 +116,4 @@ def of_levels(review: ReviewFacts, coder: str | None) -> Iterator[Help]:
         if row["pattern"] == "reversed" and review.facets[str(facet)].if_turned > now:
             after = review.facets[str(facet)].if_turned
             action = f"Check, and turn the answers round. That takes it {rise(now, after)}."
-        yield Help("level", problem if problem.startswith(row["level"]) else capital(problem), action, now, after)
+        yield Help(problem if problem.startswith(row["level"]) else capital(problem), action, now, after)

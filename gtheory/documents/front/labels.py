@@ -18,7 +18,6 @@ from gtheory.documents.front.answer import (
     Use,
     best,
     can,
-    capital,
     examples,
     marks_key,
     percent,
@@ -26,7 +25,7 @@ from gtheory.documents.front.answer import (
 )
 from gtheory.documents.front.votes import Votes
 from gtheory.documents.remedies import kind_of
-from gtheory.wording import count, join, plural, quote
+from gtheory.wording import capital, count, join, plural, quote
 
 _MOST_NAMES = 3
 
@@ -106,11 +105,11 @@ def _helps(facts: Facts) -> Iterator[Help]:
             action = f"{action} {rise(alpha, row.alpha)}." if taken else f"{action} {gain}"
             problem = f"{capital(coders)} confuse {quote(row.label_a)} with {quote(row.label_b)}."
             taken |= {row.label_a, row.label_b}
-            yield Help("confusion", problem, action, alpha, row.alpha)
+            yield Help(problem, action, alpha, row.alpha)
     if facts.weakest:
         name, after = facts.weakest
         action = f"Define it more sharply, or drop it. Without it, agreement goes {rise(alpha, after)}."
-        yield Help("label", f"{capital(coders)} disagree most on whether {quote(name)} applies.", action, alpha, after)
+        yield Help(f"{capital(coders)} disagree most on whether {quote(name)} applies.", action, alpha, after)
     if facts.outliers:
         names, after = examples(facts.outliers, facts.coder), facts.without_outliers
         problem = (
@@ -120,16 +119,14 @@ def _helps(facts: Facts) -> Iterator[Help]:
         if facts.camp:
             problem = f"The {coders} form two camps; the smaller is {join(facts.camp, most=_MOST_NAMES)}."
             action = f"Settle which reading is meant. Without them, one label's agreement goes {rise(alpha, after)}."
-        yield Help("coders", problem, action, alpha, after)
+        yield Help(problem, action, alpha, after)
 
 
 def _hard_items(facts: Facts) -> Help:
     problem = f"{capital(plural(facts.coder))} disagree on particular {plural(facts.item)}"
     problem += f", most on {examples(facts.hardest[:_MOST_NAMES], facts.item)}." if facts.hardest else "."
     gain = f"With half the disagreement, one label's agreement would go {rise(facts.single.value, facts.if_halved)}."
-    return Help(
-        "items", problem, f"Add rules for such cases to the guidelines. {gain}", facts.single.value, facts.if_halved
-    )
+    return Help(problem, f"Add rules for such cases to the guidelines. {gain}", facts.single.value, facts.if_halved)
 
 
 def answer(facts: Facts, plans: Sequence[str] = (), is_met: bool = False) -> Answer:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from gtheory.documents.columns import cut_short, words
-from gtheory.documents.document import Block, Bullets, Command, Exhibit, Heading, Paragraph
-from gtheory.documents.front.answer import VERDICTS, Answer, Estimate, Use, capital
+from gtheory.documents.document import Block, Bullets, Command, Exhibit, Heading, Paragraph, first_warnings
+from gtheory.documents.front.answer import VERDICTS, Answer, Estimate, Use
 from gtheory.notes import Note
-from gtheory.wording import count, join
+from gtheory.wording import capital, join
 
 _MOST_GROUPS, _MOST_WARNINGS = 6, 2
 _HEADINGS = {"single": "One alone", "majority": "The majority", "shares": "Shares of votes"}
@@ -92,12 +92,7 @@ def _group_table(page: Page, by: str) -> Exhibit:
 
 
 def warning_blocks(notes: Sequence[Note], most: int = _MOST_WARNINGS) -> list[Block]:
-    found = [note.message for note in notes if note.warning]
-    shown = [note.message for note in notes if note.warning and note.code not in _NOT_ON_PAGE]
-    points = [(f"Warning: {message}", "") for message in shown[:most]]
-    if more := len(found) - len(points):
-        points.append((f"The notes hold {count(more, 'more warning' if points else 'warning')}.", ""))
-    return [Bullets(points)] if points else []
+    return first_warnings(notes, most, _NOT_ON_PAGE)
 
 
 def blocks(

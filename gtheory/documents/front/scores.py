@@ -20,7 +20,6 @@ from gtheory.documents.front.answer import (
     about,
     best,
     can,
-    capital,
     coder_noun,
     marks_key,
     noun,
@@ -31,7 +30,7 @@ from gtheory.documents.front.chart import growth
 from gtheory.documents.front.plans import sizes
 from gtheory.documents.review import ReviewFacts
 from gtheory.documents.scenario import ScenarioFacts
-from gtheory.wording import join, plural
+from gtheory.wording import capital, join, plural
 
 _NAMES = {"generalizability": "ranking", "dependability": "face value"}
 

@@ -79,13 +79,13 @@ def _helps(facts: Facts) -> Iterator[Help]:
             worst = f", above all for {quote(lost.idxmax())}" if len(lost) > 1 and lost.max() > 0 else ""
             gain = f"With half of these settled, the match goes {rise(f1, facts.if_halved[kind])}."
             share = f"{problem} ({percent(facts.shares[kind])} of disagreements)."
-            yield Help(kind, share, f"{action}{worst}. {gain}", f1, facts.if_halved[kind])
+            yield Help(share, f"{action}{worst}. {gain}", f1, facts.if_halved[kind])
     if len(facts.flagged):
         how = join(dict.fromkeys(facts.flagged), "or")
         verb = "mark" if len(facts.flagged) > 1 else "marks"
         problem = f"{count(len(facts.flagged), 'coder')} {verb} {how}: {examples(list(facts.flagged.index), 'coder')}."
         action = f"Read some of their work. Without them the match goes {rise(f1, facts.without_flagged)} at best."
-        yield Help("coders", problem, action, f1, facts.without_flagged)
+        yield Help(problem, action, f1, facts.without_flagged)
 
 
 def answer(facts: Facts) -> Answer:

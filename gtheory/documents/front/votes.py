@@ -8,9 +8,9 @@ import pandas as pd
 from gtheory import limits
 from gtheory.documents.document import Chart
 from gtheory.documents.findings import GOOD
-from gtheory.documents.front.answer import OPEN, Estimate, Help, Use, capital, mark, percent, rise, several
+from gtheory.documents.front.answer import OPEN, Estimate, Help, Use, mark, percent, rise, several
 from gtheory.documents.front.chart import growth
-from gtheory.wording import count, plural
+from gtheory.wording import capital, count, plural
 
 _DEAR = 3  # times the votes that an item has now, or three votes; a convention
 
@@ -38,7 +38,7 @@ def more_votes(votes: Votes, item: str) -> list[Help]:
     size = min(max(3, votes.usual + 1 + votes.usual % 2), len(votes.curve))
     before, after = votes.majority.value, votes.curve.at[size, "value"]
     action = f"With {size} votes for each {item}, the majority's agreement would go {rise(before, after)}."
-    return [Help("votes", "There are too few votes to even that out.", action, before, after)] * (before < GOOD)
+    return [Help("There are too few votes to even that out.", action, before, after)] * (before < GOOD)
 
 
 def to_buy(votes: Votes, single: Estimate, coder: str, item: str, on: str = "", is_curable: bool = False) -> str:
