@@ -26,7 +26,7 @@ def _range(table: pd.DataFrame, names: Sequence[str]) -> tuple[float, float | No
     return (0, None) if names[0].endswith("_sem") else (min(0, 1.05 * table[list(names)].min().min()), 1.02)
 
 
-def _key(ax: Any, entries: Sequence[tuple[Any, str]], remarks: Sequence[str]) -> None:
+def key_below(ax: Any, entries: Sequence[tuple[Any, str]], remarks: Sequence[str]) -> None:
     """A legend under the axes, where it hides nothing."""
     from matplotlib.transforms import offset_copy
 
@@ -99,7 +99,7 @@ def curves(
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         ax.grid(axis="y", color="#e5e7eb")
         remarks = [spread * _has_limits(table, coefficients), left_out]
-        _key(ax, entries + target_line(ax, target, target_label), remarks)
+        key_below(ax, entries + target_line(ax, target, target_label), remarks)
 
     what = "Reliability" if len(coefficients) > 1 else _measure(coefficients)
     return Chart("curves", f"{what} by number of {facet}", draw, 3.8 + 0.1 * len(lines))
@@ -133,7 +133,7 @@ def designs(
         ax.set_yticks(range(len(shown)), labels, fontsize=9)
         ax.set(xlabel=_measure(coefficients), xlim=_range(shown, coefficients), ylim=(len(shown) - 0.4, -0.6))
         ax.grid(axis="x", color="#e5e7eb")
-        _key(ax, entries, [spread, left_out])
+        key_below(ax, entries, [spread, left_out])
 
     what, lines = "Reliability" if len(coefficients) > 1 else _measure(coefficients), max(t.count("\n") for t in labels)
     return Chart("curves", f"{what} of each design", draw, 1.8 + (0.32 + 0.12 * lines) * len(shown))

@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 
 from gtheory.documents.charts import BLUE, RED, safe
+from gtheory.documents.curves import key_below
 from gtheory.documents.document import Chart
 from gtheory.documents.findings import GOOD
 from gtheory.documents.front.answer import several
 
-_HEIGHT = 2.6
+_HEIGHT, _TICKS = 2.7, (0, 0.2, 0.4, 0.6, 0.8, 1)
 
 
 def growth(
@@ -27,12 +28,9 @@ def growth(
                 ax.fill_between(table.index, table["low"], table["high"], color=colour, alpha=0.13, linewidth=0)
         entries.append((ax.axhline(GOOD, color="black", linestyle="--", linewidth=1), f"the usual mark, {GOOD}"))
         entries.append((ax.axvline(now, color="#6b7280", linestyle=":"), f"now: {several(now, unit)}"))
-        ax.set(xlabel=safe(axes[0], 60), ylabel=axes[1], ylim=(0, 1.03))
+        ax.set(xlabel=safe(axes[0], 60), ylabel=axes[1], ylim=(0, 1.03), yticks=_TICKS)
         ax.locator_params(axis="x", integer=True)
         ax.grid(axis="y", color="#e5e7eb")
-        handles, names = zip(*entries, strict=True)
-        ax.legend(
-            handles, list(map(safe, names)), fontsize=9, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False
-        )
+        key_below(ax, entries, ())
 
     return Chart("answer", title, draw, _HEIGHT)
