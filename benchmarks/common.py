@@ -74,6 +74,11 @@ def seconds(work, repeats=5, clock=time.perf_counter):
     return min(times)
 
 
+def in_turn(*works, repeats=7, clock=time.perf_counter):
+    """The best time of each. They take turns, so that a slow spell of the machine falls on all alike."""
+    return np.min([[seconds(work, 1, clock) for work in works] for _ in range(repeats)], axis=0)
+
+
 def peak_gb(code):
     """The peak memory of a fresh process that makes the data and runs `code`."""
     script = (

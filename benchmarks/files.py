@@ -8,10 +8,11 @@ import sys
 import tempfile
 import time
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
-from common import crowd, gt, header, peak_gb, row, with_classes
+from common import crowd, gt, header, in_turn, peak_gb, row, with_classes
 
 ROLES = "item='item', coder='coder', label='label'"
 
@@ -42,11 +43,18 @@ def classes(folder):
 
 
 def reading(folder):
+    """With pyarrow installed, pandas keeps text in pyarrow's arrays, and reads faster. Run this with it and without."""
     table, path = crowd(200_000, 2000, 5, text=True), folder / "million.csv"
-    for kind, digits in (("whole scores", 0), ("scores to 4 decimals", 4)):
-        table.to_csv(path, index=False, float_format=f"%.{digits}f")
-        ours, theirs = cpu_seconds(partial(components, path)), cpu_seconds(partial(pd.read_csv, path, engine="c"))
-        compare(f"1M-row CSV to table with intervals, {kind}", "pandas' C reader", ours, theirs, "at most 2")
+    peer = f"pandas' C reader, {'with' if find_spec('pyarrow') else 'without'} pyarrow"
+    for kind, rows, digits in (
+        ("whole scores", table, "%.0f"),
+        ("scores to 4 decimals", table, "%.4f"),
+        ("scores to 17 digits, rows shuffled", table.sample(frac=1, random_state=0), None),
+    ):
+        rows.to_csv(path, index=False, float_format=digits)
+        works = partial(components, path), partial(pd.read_csv, path, engine="c")
+        ours, theirs = in_turn(*works, clock=time.process_time)
+        compare(f"1M-row CSV to table with intervals, {kind}", peer, ours, theirs, "at most 2")
 
 
 def unused(folder):

@@ -87,6 +87,15 @@ def row_keys(parts: Iterable[Partition]) -> Array:
     return keys
 
 
+def are_distinct(keys: Array) -> bool:
+    """For keys from `row_keys`."""
+    if np.all(keys[1:] > keys[:-1]):
+        return True
+    ordered = keys.astype(np.uint32 if keys.max() < 2**32 else np.int64)  # narrow numbers sort faster
+    ordered.sort()
+    return bool(np.all(ordered[1:] != ordered[:-1]))
+
+
 class Layout:
     """Which rows share a cell, for every effect of a design. The highest effect has one row a cell."""
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,9 @@ _SEPARATORS = "\t;,"
 _ANNOUNCED_BYTES = 10_000_000
 _OPENING = "S24"  # of the first column, which is enough to know the heading of a totals row
 _SAMPLE_CHARACTERS = 130_000
+_PLAIN_NUMBER = re.compile(r"(?:[+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?)?")  # or nothing
+# Before version 3.1, pandas gets the last digit of some numbers wrong unless it is told otherwise.
+_EXACTLY = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 _FIRST_LINES = re.compile(r"(?:[^\r\n]*+[\r\n]*+){10}")  # are sampled however long they are
 _FIRST_LINES_OF_BYTES = re.compile(_FIRST_LINES.pattern.encode())
 _ODD_QUOTE = re.compile(r'"(?<![^\t\r\n ]")(?![^"\t\r\n]*+" *+(?:[\t\r\n]|\Z))')
@@ -119,8 +123,8 @@ class _Grid:
     def width(self) -> int:
         return max(map(len, self.sample))
 
-    def body(self, dtypes: Sequence[str]) -> pd.DataFrame:
-        """The rows below the header, by their numbers."""
+    def body(self, dtypes: Sequence[str | None]) -> pd.DataFrame:
+        """The rows below the header, by their numbers. A column without a type comes as numbers if it holds no more."""
         try:
             body = pd.read_csv(
                 _Announced(self.content),
@@ -128,10 +132,13 @@ class _Grid:
                 header=None,
                 skiprows=self.head.stop,
                 names=range(self.width),
-                dtype=dict(enumerate(dtypes)),
-                na_filter=False,
+                dtype={j: dtype for j, dtype in enumerate(dtypes) if dtype},
+                na_filter=None in dtypes,
+                na_values={j: [""] for j, dtype in enumerate(dtypes) if not dtype},
+                keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
+                **_EXACTLY,
             )
         except pd.errors.ParserError as error:
             if long := re.search(r"in line (\d+), saw (\d+)", str(error)):
@@ -154,19 +161,26 @@ class _Grid:
                 raise DataError(f"{found}, from {quote(extra[column].iloc[0])}. {_ADVICE}")
         return from_grid(self.names, body.iloc[:, :size])
 
-    def cells(self, places: Collection[int]) -> tuple[list[Array], pd.Index]:
-        """These columns in full and the openings of the others, and the numbers of the rows."""
-        rows = self.sample[self.head.stop :]
-        dtypes = [
-            packed.dtype_for([row[j] for row in rows if j < len(row)]) if j in places else "S1" if j else _OPENING
-            for j in range(self.width)
-        ]
+    def cells(self, places: Collection[int], scores: Collection[int]) -> tuple[list[Array], pd.Index]:
+        """These columns in full and the openings of the others, and the numbers of the rows.
+
+        Those of `scores` are numbers, NaN where empty, if every cell is a plain number.
+        """
+        seen = {j: [row[j] for row in self.sample[self.head.stop :] if j < len(row)] for j in places}
+        texts = [packed.dtype_for(seen[j]) if j in places else "S1" if j else _OPENING for j in range(self.width)]
+        numeric = {j for j in scores if all(map(_PLAIN_NUMBER.fullmatch, seen[j]))}
         while True:
-            body = self.body(dtypes)
-            cells = [np.ascontiguousarray(body[j], dtype=dtype) for j, dtype in enumerate(dtypes)]
-            if not (cut := [j for j in places if packed.is_cut(cells[j])]):
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                body = self.body([None if j in numeric else dtype for j, dtype in enumerate(texts)])
+            odd = {j for j in numeric if body[j].dtype.kind not in "iuf" or np.isinf(body[j]).any()}
+            numeric -= odd
+            cells = [
+                np.ascontiguousarray(body[j], dtype=object if j in odd else float if j in numeric else dtype)
+                for j, dtype in enumerate(texts)
+            ]
+            if not (cut := [j for j in places if packed.is_cut(cells[j])]) and not odd:
                 return cells, body.index
-            dtypes = ["object" if j in cut else dtype for j, dtype in enumerate(dtypes)]
+            texts = ["object" if j in cut else dtype for j, dtype in enumerate(texts)]
 
     def part(self, wanted: Wanted) -> Table | None:
         """The columns in use, unless only the others could show which rows and columns are data."""
@@ -174,11 +188,10 @@ class _Grid:
         places = wanted.places(names)
         if not places or self.width > len(names) or len(self.sample) <= self.head.stop:
             return None
-        cells, index = self.cells(places)
+        cells, index = self.cells(places, [j for j in places if j and names[j] == wanted.scores])
         columns = {j: packed.as_unread(column) for j, column in enumerate(cells) if j not in places}
         for j in places:
-            values = packed.as_numbers(cells[j]) if j and names[j] == wanted.scores else None
-            columns[j] = packed.as_categories(cells[j]) if values is None else values
+            columns[j] = cells[j] if cells[j].dtype == float else packed.as_categories(cells[j])
         body = pd.DataFrame(dict(sorted(columns.items())), index=index, copy=False)
         if not _is_plain(names, cells, body, places):
             return None
@@ -190,6 +203,8 @@ def _is_plain(names: Sequence[str], cells: Sequence[Array], body: pd.DataFrame, 
     """Whether the cells at hand show that every row is data or empty, and which columns without a name hold any."""
     filled = np.zeros(len(body), dtype=bool)
     for name, column in zip(names, cells, strict=True):
+        if name and filled.all():
+            continue
         filled |= (own := packed.is_filled(column))
         if not name and own.any() and not np.char.isalnum(column.astype("S1")).any():
             return False

@@ -105,7 +105,14 @@ def _rows(frame: pd.DataFrame, places: list[int]) -> Iterator[tuple[object, ...]
 def _suspects(first: pd.Series, name: str) -> list[int]:
     """The rows whose first cell is its heading, blank or punctuation, which sort before the digits."""
     if isinstance(first.dtype, pd.CategoricalDtype):
-        odd = _suspects(pd.Series(first.dtype.categories, dtype=object), name)
+        levels = first.dtype.categories
+        if (
+            levels.is_monotonic_increasing
+            and levels[0] >= "0"
+            and levels.searchsorted(name) == levels.searchsorted(name, "right")
+        ):
+            return []
+        odd = _suspects(pd.Series(levels, dtype=object), name)
         return np.flatnonzero(np.isin(first.array.codes, odd)).tolist() if odd else []
     cells = first.to_numpy()
     places = np.flatnonzero((cells < "0") | (cells == name)).tolist()

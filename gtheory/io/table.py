@@ -20,7 +20,7 @@ from gtheory.wording import count, join, quote, quoted, suggestion
 _LAYOUT_NOTES = ("other_sheets", "title_rows", "repeated_headings")
 _EXPORT_COLUMNS = ({"id", "annotations"}, {"_input_hash"}, {"id", "Comments"}, {"_server_id"})
 RARE_KEY = pd.SparseDtype(object, "")  # the type of a column that few of many JSON records have
-_MANY_VALUES = 20_000  # beyond this only case is compared, for speed; a convention
+MANY_VALUES = 20_000  # beyond this only case is compared, for speed; a convention
 
 
 Document = str | tuple[tuple[str, ...], ...]  # a text, or sentences of tokens
@@ -237,8 +237,9 @@ def _distinct(column: pd.Series) -> tuple[Array, Array]:
     if (column := dense(column)).dtype == object:
         return _factorize(column.to_numpy())
     if isinstance(column.dtype, pd.CategoricalDtype) and len(column) and not column.hasnans:
-        codes, used = compact(column.array.codes.astype(np.intp), len(column.dtype.categories))
-        return codes, column.dtype.categories[used]
+        categories = column.dtype.categories
+        codes, used = compact(column.array.codes.astype(np.intp), len(categories))
+        return codes, categories if len(used) == len(categories) else categories[used]
     return pd.factorize(column)
 
 
@@ -257,8 +258,13 @@ def encode(column: pd.Series) -> tuple[Array, Array]:
     raw = values.tolist()
     is_ascii = set(map(type, raw)) == {str} and "".join(raw).isascii()
     texts = list(map(str.strip if is_ascii else as_text, raw))
-    keys: list[Any] = [(len(text), text) for text in texts] if all(map(str.isdecimal, filter(None, texts))) else texts
-    order = np.fromiter(sorted(range(len(texts)), key=keys.__getitem__), dtype=np.intp, count=len(texts))
+    is_tidy = isinstance(values, pd.Index) and is_ascii and texts == raw and values.is_monotonic_increasing
+    are_numbers = all(map(str.isdecimal, filter(None, texts)))
+    if is_tidy and texts[0] and not are_numbers:
+        return codes, np.array(values, dtype=object)
+    order = np.arange(len(texts)) if is_tidy else np.array(sorted(range(len(texts)), key=texts.__getitem__), np.intp)
+    if are_numbers:
+        order = order[np.fromiter(map(len, texts), np.intp, len(texts))[order].argsort(kind="stable")]
     ranked = np.fromiter(texts, dtype=object, count=len(texts))[order]
     is_new = ranked != np.concatenate([np.array([""], dtype=object), ranked[:-1]])[: len(ranked)]
     recode = np.full(len(texts) + 1, -1)
@@ -279,7 +285,7 @@ def likeness(text: str) -> str:
 
 def similar_values(name: str, texts: Sequence[str]) -> list[Note]:
     """A warning that names values which differ only by case or punctuation."""
-    is_many = len(texts) > _MANY_VALUES
+    is_many = len(texts) > MANY_VALUES
     if is_many and (joined := "".join(texts)) in (joined.lower(), joined.upper()):
         return []
     keys = list(map(str.casefold if is_many else likeness, texts))

@@ -32,7 +32,7 @@ class Composite(Fit):
         for fit, places, weight in self.parts:
             facets = frozenset[str]().union(*(self.lattice.effects[place] for place in places))
             steps.append(weight * fit.step_at({facet: size for facet, size in n.items() if facet in facets}))
-        return common_step(np.array(steps)) if all(steps[1:]) else 0.0
+        return common_step(np.unique(steps)) if all(steps[1:]) else 0.0
 
     def sampling_for(self, fixed: Effect) -> Sampling | None:
         if self.confidence is None:
@@ -127,7 +127,7 @@ def composite(model: Multivariate, weights: Array, naming: Naming, observed: Eff
         sizes=sizes,
         mean=float(weights @ np.array([fit.mean for fit in fits])),
         span=(float(ends[0]), float(ends[1])),
-        step=common_step(steps) if lattice is source and steps[1:].all() else 0.0,
+        step=common_step(np.unique(steps)) if lattice is source and steps[1:].all() else 0.0,
         confidence=fits[0].confidence,
         is_doubtful=any(fit.is_doubtful for fit in fits),
         parts=list(zip(fits, places, weights, strict=True)),

@@ -127,9 +127,8 @@ class Fit:
         return replace(self, doubts=(*found, *own, *(of_sizes(self.sizes) if self.sizes else ())))
 
 
-def common_step(values: Array) -> float:
-    """The largest step that leads from any of the values to any other, or 0 if it is too fine to matter."""
-    points = np.unique(values)
+def common_step(points: Array) -> float:
+    """The largest step that leads from any of these distinct, rising values to any other, or 0 if it is too fine."""
     if not 1 < len(points) <= _MOST_POINTS:
         return 0.0
     width = float(points[-1] - points[0])
@@ -164,7 +163,7 @@ def estimate(
         squares=squares,
         mean=float(response.values.mean()) if isinstance(response, Scores) else None,
         span=(float(response.values.min()), float(response.values.max())) if isinstance(response, Scores) else None,
-        step=common_step(response.values) if isinstance(response, Scores) else 0.0,
+        step=common_step(response.points[0]) if isinstance(response, Scores) else 0.0,
         criterion=reml.criterion if reml else None,
         by_category=dict(zip(response.categories, columns.T, strict=True)) if response.is_categorical else {},
         sampling=uncertainty.sampling() if uncertainty else None,

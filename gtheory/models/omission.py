@@ -28,12 +28,14 @@ def _sums_without(
     """
     cells, joint, levels = layout[effect], layout[effect | own], layout[own]
     (whole, part), (total, taken) = split, (p.counts if values is None else p.sums(values) for p in split)
-    norms = np.bincount(cells.codes[rows][whole.member], total**2, cells.size)
-    lost = np.bincount(joint.codes[rows][part.member], taken * (2 * total[part.within(whole)] - taken), joint.size)
     cell = joint.within(cells)
+    norms = total**2 if whole is cells else np.bincount(cells.codes[rows][whole.member], total**2, cells.size)
+    lost = taken * (2 * total[cell if whole is cells and part is joint else part.within(whole)] - taken)
+    lost = lost if part is joint else np.bincount(joint.codes[rows][part.member], lost, joint.size)
     before, left = norms / cells.counts, cells.counts[cell] - joint.counts
     after = (norms[cell] - lost) / np.maximum(left, 1) * (left > 0)
-    return before.sum() + np.bincount(joint.within(levels), after - before[cell], levels.size)
+    after -= before[cell]
+    return before.sum() + (after if joint is levels else np.bincount(joint.within(levels), after, levels.size))
 
 
 def _terms(layout: Layout, response: Response, own: Effect, effects: Sequence[Effect]) -> Array:

@@ -16,7 +16,7 @@ from gtheory.models.anova import Anova
 from gtheory.models.draws import Sampling
 from gtheory.models.jackknife import Jackknife, jackknives
 from gtheory.models.sizes import Sizes
-from gtheory.responses.response import Response
+from gtheory.responses.response import Response, Scores
 
 # These were chosen on the groups "tuning" and "duck" of benchmarks/coverage_real.py.
 PRIOR_DF = 8
@@ -186,15 +186,14 @@ class Uncertainty:
 
 
 def _step(response: Response) -> float:
-    if response.is_categorical:
+    if not isinstance(response, Scores):
         return 2.0 if response.is_one_class else 1.0  # another class changes two indicators
-    gaps = np.diff(np.sort(response.column(0)))
+    gaps = np.diff(response.points[0])
     return float(gaps[gaps > _ROUNDING * gaps.sum()].min(initial=gaps.sum())) ** 2
 
 
-def _has_few_ties(values: Array) -> bool:
-    ordered, run = np.sort(values), int(_MOST_TIES * len(values)) + 1
-    return not (ordered[run:] == ordered[:-run]).any()
+def _has_few_ties(response: Response) -> bool:
+    return isinstance(response, Scores) and response.points[1].max() <= int(_MOST_TIES * len(response.values)) + 1
 
 
 def measure_uncertainty(
@@ -211,5 +210,5 @@ def measure_uncertainty(
     else:
         found = jackknives(layout, response, mix, reml, facets, seed)
     spread, step = LABEL_SPREAD if response.is_categorical else SCORE_SPREAD, _step(response) * bool(estimates.any())
-    may_be_normal = is_small or (not response.has_labels and _has_few_ties(response.column(0)))
+    may_be_normal = is_small or (not response.has_labels and _has_few_ties(response))
     return Uncertainty(sizes, mix, mix @ estimates, tuple(found), spread, step, bool(may_be_normal), seed)

@@ -186,7 +186,12 @@ class _Reader:
                 advice = "To count points of the scale that nobody used, list them all in `order`."
                 self.note("ordinal_ranks", found, advice, warning=False)
             return _ordered(np.searchsorted(points, values), labels), known
-        if kind is None and 1 < high - low <= _WIDEST_CODES and np.all((values == np.rint(values)) | ~known):
+        if (
+            kind is None
+            and 1 < high - low <= _WIDEST_CODES
+            and low % 1 == 0
+            and np.all((values == np.rint(values)) | ~known)
+        ):
             found = f"holds whole numbers from {low:g} to {high:g}, which were taken as an interval scale."
             advice = 'If they are codes for classes, give `scale="nominal"`.'
             self.note("integers_as_interval", self.quoted, found, advice, warning=False)

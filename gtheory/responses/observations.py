@@ -9,10 +9,10 @@ import numpy as np
 from gtheory import limits
 from gtheory.design.design import Design
 from gtheory.design.lattice import Array, Effect, Lattice
-from gtheory.design.partitions import Layout, Partition, row_keys
+from gtheory.design.partitions import Layout, Partition, are_distinct, row_keys
 from gtheory.errors import DataError, MismatchError
 from gtheory.io.grid import TOTAL
-from gtheory.io.table import Table, encode, similar_values
+from gtheory.io.table import MANY_VALUES, Table, encode, similar_values
 from gtheory.notes import Note
 from gtheory.responses.coding import Coding
 from gtheory.responses.column import read_response
@@ -75,11 +75,11 @@ class Observations:
         return [" x ".join(parts) for parts in zip(*columns, strict=True)]
 
 
-def _id_notes(name: str, levels: Array) -> list[Note]:
-    if levels.dtype != object:
-        return []
-    notes = similar_values(name, texts := levels.tolist())
-    suspects = texts if "total" in "".join(texts).lower() else []
+def _id_notes(name: str, texts: list[str], letters: str) -> list[Note]:
+    """`letters` are the texts run together, in which one search does for all."""
+    lower = letters.lower()
+    notes = [] if len(texts) > MANY_VALUES and letters == lower else similar_values(name, texts)
+    suspects = texts if "total" in lower else []
     if totals := [level for level in suspects if "total" in level.lower() and TOTAL.fullmatch(level)]:
         message = f"{quote(name)} has a level {quoted(totals)}, which was analysed as data. Remove rows of totals."
         notes.append(Note("totals_row", message, warning=True))
@@ -127,15 +127,18 @@ def _settle_repeats(rows: Observations, cells: Partition, rule: str) -> Observat
 
 def read_ids(table: Table, names: Sequence[str]) -> tuple[dict[str, Partition], dict[str, Array], list[Note]]:
     """Each column's codes and the names of its levels."""
-    parts, levels, notes = {}, {}, []
+    parts, levels, notes = {}, {}, list[Note]()
     for name in names:
         codes, levels[name] = encode(table.column(name))
         if codes.min() < 0:
             advice = "Fill it in (merged cells leave such blanks), or remove the row if it is a total or a remark."
             raise DataError(f"{quote(name)} is blank in {table.rows_where(codes < 0)}. {advice}")
-        codes, levels[name], joined = join_whole_ids(name, codes, levels[name])
+        if levels[name].dtype == object:
+            if ".0" in (letters := "".join(texts := levels[name].tolist())):
+                codes, levels[name], joined = join_whole_ids(name, codes, levels[name])
+                notes, texts = notes + joined, levels[name].tolist()
+            notes += _id_notes(name, texts, letters)
         parts[name] = Partition(codes, len(levels[name]))
-        notes += joined + _id_notes(name, levels[name])
     return parts, levels, notes
 
 
@@ -178,7 +181,7 @@ def read_observations(
     doubts = screen(table, score, parts, levels, response, coding, contexts)
     rows = Observations(parts, levels, response, (*table.notes, *doubts, *notes, *id_notes))
     keys = row_keys(parts.values())
-    if np.all(keys[1:] > keys[:-1]) or np.diff(np.sort(keys)).all():
+    if are_distinct(keys):
         return rows
     cells = Partition.of(keys, int(keys.max()) + 1)
     if duplicates == "error":

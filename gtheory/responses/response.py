@@ -59,6 +59,11 @@ class Scores(Response):
     values: Array
     categories: tuple[str, ...] = ()
 
+    @cached_property
+    def points(self) -> tuple[Array, Array]:
+        """The distinct scores from low to high, and how often each was given."""
+        return np.unique(self.values, return_counts=True)
+
     def with_values(self, values: Array) -> "Scores":
         """Other numbers on the same scale, such as means, which need not fall on its labels."""
         return type(self)(values)

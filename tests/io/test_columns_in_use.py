@@ -8,7 +8,7 @@ import pytest
 
 import gtheory as gt
 from gtheory import progress
-from gtheory.io import delimited, files, records
+from gtheory.io import delimited, files, packed, records
 from gtheory.io.files import load_table
 
 ODD_CELLS = ["", " ", "\u00a0", "---", "# note", "Total", "item", "coder", "score", "1_2", "NA", "é" * 30, "i1 ", "inf"]
@@ -70,6 +70,26 @@ def test_late_ids_that_differ_only_far_into_the_cell_stay_apart(rounds):
     with rounds.open("a") as stream:
         stream.writelines(f"{'x' * size}{end},c0,1,r0,\n" for size in (7, 8, 15, 16, 90) for end in "aé")
     assert load_table(rounds, columns=["item"]).column("item").nunique() == 110
+
+
+@pytest.mark.parametrize("cell", ["", " ", "1_2", "True", "inf", "nan", "n/a", "1e999", "9" * 30, "٣", "0x10", "2 "])
+def test_an_odd_score_far_down_gives_the_same_outcome(rounds, cell):
+    with rounds.open("a", encoding="utf-8") as stream:
+        stream.write(f"late,c0,{cell},r0,\nlate,c1,3,r0,\n")
+    assert outcome(lambda: rounds, duplicates="mean") == outcome(lambda: load_table(rounds), duplicates="mean")
+
+
+def test_scores_are_read_to_the_last_digit(tmp_path):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=3000) * 10.0 ** rng.integers(-30, 30, 3000)  # Python's repr() gives each back exactly
+    (path := tmp_path / "a.csv").write_text("item,score\n" + "".join(f"a,{x!r}\n" for x in scores.tolist()))
+    assert load_table(path, None, None, "score", ["item", "score"]).column("score").tolist() == scores.tolist()
+
+
+def test_ids_that_share_a_hash_stay_apart(monkeypatch):
+    monkeypatch.setattr(packed, "_hashed", lambda words: words[:, 0].copy())
+    ids = [f"annotator{k % 7}" for k in range(50)]
+    assert packed.as_categories(np.array(ids, dtype="S16")).tolist() == ids
 
 
 def test_a_fault_in_a_later_stretch_names_its_line(rounds, monkeypatch):
