@@ -20,6 +20,7 @@ from gtheory.wording import count, join, quote, quoted, suggestion
 _LAYOUT_NOTES = ("other_sheets", "title_rows", "repeated_headings")
 _EXPORT_COLUMNS = ({"id", "annotations"}, {"_input_hash"}, {"id", "Comments"}, {"_server_id"})
 RARE_KEY = pd.SparseDtype(object, "")  # the type of a column that few of many JSON records have
+_MARKS = bytes(code for code in range(1, 128) if not chr(code).isalnum())
 MANY_VALUES = 20_000  # beyond this only case is compared, for speed; a convention
 
 
@@ -288,6 +289,10 @@ def similar_values(name: str, texts: Sequence[str]) -> list[Note]:
     is_many = len(texts) > MANY_VALUES
     if is_many and (joined := "".join(texts)) in (joined.lower(), joined.upper()):
         return []
+    if (joined := "\0".join(texts)).isascii():  # most lists differ even with every mark taken out, which is quick
+        bare = joined.encode().lower().translate(None, _MARKS).split(b"\0")
+        if len(set(bare)) == len(bare) == len(texts):
+            return []
     keys = list(map(str.casefold if is_many else likeness, texts))
     if len(set(keys)) == len(keys):
         return []

@@ -11,6 +11,7 @@ every coder labels, has too many pairs to list. Such blocks' rows of C are kept 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -110,66 +111,79 @@ def _padded(sizes: Array) -> Array:
     return -(-sizes // step) * step
 
 
-def _inverted(factors: Array) -> Array:
-    """Of lower triangles. Many small ones are quicker by forward substitution, a row of them all at a time."""
-    count, height, _ = factors.shape
+def _inverse_factors(systems: Array) -> Array:
+    """The inverse of each one's Cholesky factor. Many small ones are quicker done together, a row at a time."""
+    count, height, _ = systems.shape
     if count < height**2:
-        return np.linalg.inv(factors)
-    lower, inverse = factors.transpose(1, 2, 0).copy(), np.zeros((height, height, count))
+        return np.linalg.inv(np.linalg.cholesky(systems))
+    lower, inverse = systems.transpose(1, 2, 0).copy(), np.zeros((height, height, count))
     for row in range(height):
-        inverse[row, row] = 1 / lower[row, row]
+        lower[row:, row] -= np.einsum("ijb,jb->ib", lower[row:, :row], lower[row, :row])
+        if not lower[row, row].min() > 0:
+            raise np.linalg.LinAlgError
+        inverse[row, row] = 1 / np.sqrt(lower[row, row])
+        lower[row + 1 :, row] *= inverse[row, row]
         inverse[row, :row] = np.einsum("jb,jib->ib", lower[row, :row], inverse[:row, :row]) * -inverse[row, row]
     return inverse.transpose(2, 0, 1).copy()
+
+
+class _Shelves:
+    """Room in one array for a matrix of each block. Blocks of one kind have one shape, and lie side by side."""
+
+    def __init__(self, kinds: Partition, slots: Array, heights: Array, widths: Array) -> None:
+        sizes = heights * widths
+        self.shapes = np.column_stack([kinds.counts.astype(np.intp), heights[kinds.member], widths[kinds.member]])
+        self.ends = np.cumsum([0, *self.shapes.prod(axis=1)])
+        self.firsts, self.widths = self.ends[kinds.codes] + slots * sizes, widths
+
+    def start(self, block: Array, row: Array | int = 0) -> Array:
+        return self.firsts[block] + row * self.widths[block]
+
+    def filled(self, places: Array, values: Array, pad: int = 0) -> list[Array]:
+        """A stack of matrices for each kind."""
+        room = np.full(self.ends[-1], pad, dtype=values.dtype)
+        room[places] = values
+        return [part.reshape(shape) for part, shape in zip(np.split(room, self.ends[1:-1]), self.shapes, strict=True)]
 
 
 class BatchedBlocks:
     """Several effects. Blocks of about one size are inverted together."""
 
     def __init__(
-        self, blocks: Partition, effects: Array, gram: sparse.coo_array, cross: sparse.coo_array, all_columns: bool
+        self, blocks: Partition, effects: Array, gram: sparse.csr_array, cross: sparse.csr_array, all_columns: bool
     ) -> None:
         self.width, self.count = cross.shape[1], int(effects.max()) + 1
-        local, of_gram, of_cross = blocks.places(), blocks.codes[gram.row], blocks.codes[cross.row]
-        in_gram, in_cross = (local[gram.row], local[gram.col]), local[cross.row]
-        touched = Partition.of(of_cross * self.width + cross.col, blocks.size * self.width)
-        owners = Partition(of_cross[touched.member], blocks.size)
-        own_place = owners.places()
-        heights = _padded(blocks.counts.astype(int))
-        is_wide = all_columns | np.greater(*batched_work(blocks.counts, owners.counts, self.width))
-        widths = np.where(is_wide, 0, _padded(owners.counts.astype(int)))
-        column = np.where(is_wide[of_cross], cross.col, own_place[touched.codes])
+        local, lengths, column = blocks.places(), np.diff(cross.indptr), cross.indices
+        heights, widths = _padded(blocks.counts.astype(int)), np.zeros(blocks.size, dtype=int)  # 0 for all columns
+        if not all_columns:
+            of_cross = np.repeat(blocks.codes, lengths)
+            touched = Partition.of(of_cross * self.width + column, blocks.size * self.width)
+            owners = Partition(of_cross[touched.member], blocks.size)
+            is_wide = np.greater(*batched_work(blocks.counts, owners.counts, self.width))
+            widths = np.where(is_wide, 0, _padded(owners.counts.astype(int)))
+            column = np.where(is_wide[of_cross], column, owners.places()[touched.codes])
         kinds = Partition.of(heights * (widths.max() + 1) + widths, (heights.max() + 1) * (widths.max() + 1))
-        slot = kinds.places()
+        shelves, ones = partial(_Shelves, kinds, kinds.places()), np.ones_like(heights)
+        lines, squares = shelves(ones, heights), shelves(heights, heights)
+        oblongs = shelves(heights, np.where(widths, widths, self.width))
+        in_line = lines.start(blocks.codes) + local
+        in_square = np.repeat(squares.start(blocks.codes, local), np.diff(gram.indptr)) + local.take(gram.indices)
+        in_oblong = np.repeat(oblongs.start(blocks.codes, local), lengths) + column
 
-        def gather(
-            kind: int, shape: tuple[int, ...], block: Array, where: tuple[Array, ...], values: Array, pad: float
-        ) -> Array:
-            chosen = np.flatnonzero((kinds.codes == kind)[block])
-            result = np.full((int(kinds.counts[kind]), *shape), pad, dtype=values.dtype)
-            place = slot[block[chosen]]
-            for index, size in zip(where, shape, strict=True):
-                place = place * size + index[chosen]
-            result.ravel()[place] = values[chosen]
-            return result
-
-        self.batches = []
-        for kind, example in enumerate(kinds.member):
-            height, width = heights[example], widths[example] or self.width
-            places = None
-            if not is_wide[example]:
-                columns = gather(
-                    kind, (width,), owners.codes, (own_place,), cross.col[touched.member].astype(np.intp), 0
-                )
-                low, high = columns[:, :, None], columns[:, None, :]
-                places = low * self.width + high
-            batch = _Batch(
-                gather(kind, (height,), blocks.codes, (local,), np.arange(len(local)), len(local)),
-                gather(kind, (height,), blocks.codes, (local,), effects, self.count),
-                gather(kind, (height, height), of_gram, in_gram, gram.data, 0),
-                gather(kind, (height, width), of_cross, (in_cross, column), cross.data, 0),
-                places,
-            )
-            self.batches.append(batch)
+        places: list[Array | None] = [None] * kinds.size
+        if not all_columns:
+            narrow, met = np.flatnonzero(~is_wide[of_cross]), shelves(ones, widths)
+            found = met.filled(met.start(of_cross[narrow]) + column[narrow], cross.indices[narrow].astype(np.intp))
+            places = [own.transpose(0, 2, 1) * self.width + own if own.size else None for own in found]
+        batches = map(
+            _Batch,
+            (own[:, 0] for own in lines.filled(in_line, np.arange(len(local)), len(local))),
+            (own[:, 0] for own in lines.filled(in_line, effects, self.count)),
+            squares.filled(in_square, gram.data),
+            oblongs.filled(in_oblong, cross.data),
+            places,
+        )
+        self.batches = list(batches)
 
     def eliminate(self, ratios: Array) -> Eliminated:
         roots = np.append(np.sqrt(ratios), 0.0)
@@ -179,10 +193,9 @@ class BatchedBlocks:
             system = scale * scale.transpose(0, 2, 1)
             system *= batch.gram
             system += np.eye(system.shape[1])
-            factor = np.linalg.cholesky(system)
-            log_determinant += 2 * float(np.log(factor.diagonal(axis1=1, axis2=2)).sum())
+            inverse = _inverse_factors(system)
+            log_determinant -= 2 * float(np.log(inverse.diagonal(axis1=1, axis2=2)).sum())
             # H is kept as R'R. Multiplied out, its rounding error would swamp the dense matrix near a perfect fit.
-            inverse = _inverted(factor)
             root = inverse * scale.transpose(0, 2, 1)
             half = root @ batch.cross
             if batch.places is None:

@@ -5,14 +5,15 @@ factored as one dense matrix.
 """
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import lapack
 
 from gtheory import limits
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
+from gtheory.models import sweeps, triangles
 from gtheory.models.blocks import BatchedBlocks, SingleBlocks, batched_work, single_work
 from gtheory.models.effects import indicators
 from gtheory.models.optimise import Point
@@ -21,6 +22,7 @@ from gtheory.models.threads import threads_for
 _LIFT = 1e-8  # the root of machine precision, which balances a one-sided derivative's bias and rounding error
 _LEGIBLE = 1e-11  # degrees of freedom a level; they come from a difference of numbers near 1, so fewer are noise
 _LIFT_AGAIN = 1e3  # _LIFT / _LEGIBLE, so that a second lift does not overshoot
+_KEPT = 1e-6  # of a sum of squares; a difference this large a part of it still has ten digits
 _TINY = 1e-12  # keeps a ratio of two sums of squares finite where one is 0
 
 
@@ -71,6 +73,15 @@ def best_split(layout: Layout) -> _Split | None:
     return min(small, key=lambda split: split.work, default=None)
 
 
+def _upper_gram(layout: Layout, effects: list[Effect]) -> tuple[Array, ...]:
+    """The row, column and count of each entry in the upper triangle of W'W, for the indicators W of these effects."""
+    firsts, entries = np.cumsum([0, *map(layout.size, effects)]), []
+    for i, j in combinations_with_replacement(range(len(effects)), 2):
+        joint = layout[effects[i] | effects[j]]
+        entries.append((*(firsts[k] + joint.within(layout[effects[k]]) for k in (i, j)), joint.counts))
+    return tuple(map(np.concatenate, zip(*entries, strict=True)))
+
+
 class MixedModel:
     """All that depends on the layout alone, so that many responses can share it."""
 
@@ -83,15 +94,24 @@ class MixedModel:
         self.w, self.w_effect = indicators([layout[effect] for effect in [*split.outer, frozenset()]])
         z_by_level = self.z.T.tocsr()
         self.cross = z_by_level @ self.w
-        self.outer_gram = sparse.triu(self.w.T.tocsr() @ self.w).tocoo()
+        self.outer_gram = _upper_gram(layout, [*split.outer, frozenset()])
         self.blocks: SingleBlocks | BatchedBlocks
         if split.kind == "single":
             self.blocks = SingleBlocks(layout[split.inner[0]].counts, self.cross)
         else:
             levels = layout.of(split.facet)
             owner = Partition(np.concatenate([layout[effect].within(levels) for effect in split.inner]), levels.size)
-            gram = (z_by_level @ self.z).tocoo()
-            self.blocks = BatchedBlocks(owner, self.z_effect, gram, self.cross.tocoo(), split.kind == "all columns")
+            gram = z_by_level @ self.z
+            self.blocks = BatchedBlocks(owner, self.z_effect, gram, self.cross, split.kind == "all columns")
+
+    def nearer(self, y: Array, start: Array) -> Array:
+        """A start nearer the peak, where one can be had for much less than a step."""
+        if len(self.inner) != 1 or len(self.outer) != 1 or not sweeps.is_worthwhile(len(y), len(self.w_effect)):
+            return start
+        order, found = [*self.inner, *self.outer, 2], start.copy()
+        first, second = (self.layout[self.layout.lattice.effects[place]] for place in order[:2])
+        found[order] = sweeps.swept(first, second, self.cross[:, :-1], y, start[order])
+        return found
 
     def evaluate(self, y: Array, variances: Array) -> Point | None:
         """None where rounding makes the system indefinite.
@@ -121,21 +141,32 @@ class MixedModel:
         scale = np.append(np.sqrt(ratios[self.outer]), 1.0)[self.w_effect]
         prior = np.append(scale[:-1] ** -2, 0.0)
         dense = np.negative(blocks.removed, out=blocks.removed)
-        dense[self.outer_gram.row, self.outer_gram.col] += self.outer_gram.data
+        dense[self.outer_gram[:2]] += self.outer_gram[2]
         dense[np.diag_indices(len(scale))] += prior
         factor, failed = lapack.dpotrf(dense.T, lower=1, overwrite_a=1, clean=0)
         if failed:
             return None, explained
         log_determinant = blocks.log_determinant + 2 * float(np.log(factor.diagonal() * scale).sum())
 
+        def absorb(values: Array) -> tuple[Array, Array, Array, Array]:
+            """Z'v and H times it; then what that leaves of W'v, and the outer effects, which solve for it."""
+            applied = blocks.apply(by_z := self.z.T @ values)
+            rest = self.w.T @ values - self.cross.T @ applied
+            return by_z, applied, rest, triangles.solve(factor, rest)
+
         def fit(values: Array) -> tuple[Array, Array, Array]:
-            by_z = self.z.T @ values
-            outer, _ = lapack.dpotrs(factor, self.w.T @ values - self.cross.T @ blocks.apply(by_z), lower=1)
+            by_z, _, _, outer = absorb(values)
             inner = blocks.apply(by_z - self.cross @ outer)
             left = self.z @ inner
             np.subtract(values, left, out=left)
             left -= self.w @ outer
             return inner, outer, left
+
+        def unexplained(values: Array) -> Array:
+            """The columns' products with their residuals: as a difference, unless it cancels too many digits."""
+            (by_z, applied, rest, outer), whole = absorb(values), values.T @ values
+            left = whole - by_z.T @ applied - rest.T @ outer
+            return left if np.all(left.diagonal() > _KEPT * whole.diagonal()) else values.T @ fit(values)[2]
 
         inner, outer, left = (part[:, 0] for part in fit(y[:, None]))
         working, squares = np.empty((rows, len(variances))), np.empty(len(variances))
@@ -145,9 +176,9 @@ class MixedModel:
                 working[:, place] = sums[self.layout[self.layout.lattice.effects[place]].codes]
                 squares[place] = (sums**2).sum()
         working[:, -1], squares[-1] = left, (left**2).sum()
-        average = working.T @ fit(working)[2] / error**3
+        average = unexplained(working) / error**3
 
-        inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0].T
+        inverse = triangles.invert(factor).T
         explained[self.outer] = np.bincount(self.w_effect, 1 - inverse.diagonal() * prior)[:-1]
         explained[self.inner] = blocks.explained(inverse)
         explained[-1] = rows - 1 - explained[:-1].sum()

@@ -134,7 +134,9 @@ def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = f
             y = centred(values[np.lexsort((values, keys))] if layout.rows < _CHEAP_ROWS else values)
             total = float(np.einsum("i,i", y, y)) / (layout.rows - 1)
             y /= np.sqrt(total)
-            guess = (anova.estimates[:, column] / total).astype(np.float32).astype(float)  # drops row order's traces
+            guess = anova.estimates[:, column] / total
+            guess = guess if fixed or layout.rows <= _FEW_ROWS else model.nearer(y, guess)
+            guess = guess.astype(np.float32).astype(float)  # drops row order's traces
             tolerance = _TIGHT if layout.rows < _CHEAP_ROWS and model.work < _CHEAP_WORK else _LOOSE
             found = _unbalanced_peaks(partial(evaluate, y, column), layout, y, guess, anova.df[-1], tolerance)
         if not found:

@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import gtheory as gt
 from gtheory import progress
-from gtheory.models import mixed, optimise
+from gtheory.models import mixed, optimise, sweeps, triangles
 from tests import plain
 from tests.helpers import case, codes, crowd, near
 
@@ -42,6 +42,47 @@ def test_any_way_of_eliminating_gives_the_same_fit(kind, facet, monkeypatch):
         mixed, "best_split", lambda layout: mixed._Split(**vars(mixed._split(layout, facet)) | {"kind": kind})
     )
     assert np.allclose(reml(table, "a x (b:c)").components, usual.components, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["all columns", "own columns"])
+def test_many_small_blocks_give_the_full_matrix_criterion(kind, monkeypatch):
+    design = gt.Design("a x b x c")
+    table = gt.simulate(dict.fromkeys(design.effects, 1.0), design, n={"a": 60, "b": 2, "c": 2})
+    table = table.sample(frac=0.9, random_state=0)
+    monkeypatch.setattr(
+        mixed, "best_split", lambda layout: mixed._Split(**vars(mixed._split(layout, "a")) | {"kind": kind})
+    )
+    g = reml(table, design)
+    products = [plain.same_cell(table, effect) for effect in g.components.index]
+    expected = plain.criterion_of(products, g.components["variance"].to_numpy(), table["score"].to_numpy())
+    assert g.reml_criterion == near(expected, 1e-6)
+
+
+@pytest.mark.parametrize("columns", [1, 5])
+def test_a_wide_factor_solves_and_inverts_as_numpy_does(columns):
+    rng = np.random.default_rng(0)
+    half, right = rng.normal(size=(333, 500)), rng.normal(size=(333, columns))
+    matrix = half @ half.T
+    factor = np.asfortranarray(np.linalg.cholesky(matrix) + np.triu(matrix, 1))  # LAPACK leaves the upper part as it is
+    assert np.allclose(triangles.solve(factor, right), np.linalg.solve(matrix, right), rtol=0, atol=1e-12)
+    assert np.allclose(np.tril(triangles.invert(factor)), np.tril(np.linalg.inv(matrix)), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sweeps_start_nearer_the_peak_than_anova_and_leave_it_where_it_is(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    item, coder = (rng.choice(size, 4000, p=rng.dirichlet(np.full(size, 0.6))) for size in (900, 150))
+    score = rng.normal(size=900)[item] + rng.normal(0, 0.7, 150)[coder] + rng.normal(size=4000)
+    table = pd.DataFrame({"item": item, "coder": coder, "score": score}).drop_duplicates(["item", "coder"])
+    places, evaluate = [], mixed.MixedModel.evaluate
+    monkeypatch.setattr(mixed.MixedModel, "evaluate", lambda *given: places.append(given[2]) or evaluate(*given))
+    gaps, fits = [], []
+    for least in (np.inf, 0):
+        monkeypatch.setattr(sweeps, "_WORTHWHILE", least)
+        places.clear()
+        fits.append(reml(table, confidence=None).components["variance"].tolist())
+        gaps.append(np.abs(np.log(places[0] / places[-1])).max())
+    assert gaps[1] < gaps[0] / 2 and fits[1] == near(fits[0], 1e-4)
 
 
 @pytest.mark.parametrize(

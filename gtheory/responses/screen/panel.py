@@ -97,7 +97,8 @@ def _sample(ids: Mapping[str, Partition]) -> tuple[Array, set[str]]:
             thinned.add(name)
     if rows is None:
         return np.arange(total), thinned
-    return np.unique(np.r_[:_ENDS, rows[: 4 * ROWS], total - _ENDS : total]), thinned
+    rows = rows[: 4 * ROWS]
+    return np.r_[:_ENDS, rows[(rows >= _ENDS) & (rows < total - _ENDS)], total - _ENDS : total], thinned
 
 
 def _places(part: Partition, chosen: Array) -> tuple[Array, Array]:

@@ -103,7 +103,7 @@ def summaries(panel: Panel) -> list[Note]:
     cells, is_numeric, size = panel.cells, panel.texts is None, len(panel.cells)
     if size < 3 or not panel.has_all_levels:
         return []
-    named = np.array([bool(_NAMED.search(str(name))) for name in panel.names])
+    named = np.array([isinstance(name, str) and bool(_NAMED.search(name)) for name in panel.names.tolist()])
     for chosen in sorted(dict.fromkeys(_candidates(panel, named)), key=len, reverse=True):
         if not 0 < len(chosen) <= min(2 * _MOST, size - 2):
             continue
