@@ -39,6 +39,7 @@ from gtheory.documents.sections.plan import plan_section
 from gtheory.documents.sections.votes import with_votes
 from gtheory.errors import DesignError, GTheoryError
 from gtheory.models.shortage import few_levels
+from gtheory.models.threads import threads_for
 from gtheory.notes import Note
 from gtheory.options import Counts, CutScores, Facets, Grid, OutputPath, Seed, Share
 from gtheory.wording import count, plural
@@ -298,9 +299,10 @@ def plan(
     problem, notes = problem_of(scenario, cost, _with_objects(scenario, n, ids), goal)
     if self._fit.keeps_negatives and (scenario.model.raw < 0).any():
         notes.append(remarks.NEGATIVES_ZEROED)
-    with progress.stage("Best design"):
-        sizes = problem.best()
-    facts, found = _solved(problem, goal, sizes)
+    with threads_for():
+        with progress.stage("Best design"):
+            sizes = problem.best()
+        facts, found = _solved(problem, goal, sizes)
     notes += found + (scenario_notes(scenario.at(sizes), fit) if sizes else [])
     made = Plan((*caveats.inherited(self.notes), *notes), facts, {**problem.objects, **(sizes or {})}, self._score)
     made = replace(made, _ids=ids, _paths=ids.paths, _inputs={"levels": ids.names or None})

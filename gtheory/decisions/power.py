@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from gtheory.decisions.weights import Designs, Scenario
-from gtheory.design.lattice import Array
+from gtheory.design.lattice import Array, Effect
 
 _OWN_SCORES = 10  # objects with fewer scores are compared by the components pooled over all objects
 _USUAL_CONFIDENCE = 0.95  # for a study that has none
 _CERTAIN, _MOST_DF = 1e3, 1e6  # a noncentrality and degrees of freedom past which power no longer changes
 _NODES, _BEND = (129, 513), 5.0  # the table of power: its size, and the noncentrality at its middle
 _HALVINGS = 50
+_AT_ONCE = 200_000  # mean squares held in memory; it changes no result
 # A mean square that comes out high also lowers the test's degrees of freedom, which with two coders costs several
 # points of power. So each counts a little more, but not so as to go below the scarcest facet's. Set by simulation.
 _WARINESS = 0.3
@@ -50,6 +51,14 @@ def _raised(square: Array, floor: Array, df: Array) -> Array:
     return floor * chdtr(df, point) - square * chdtr(df + 2, point)
 
 
+@cache
+def _terms(facets: tuple[str, ...], effects: tuple[Effect, ...]) -> tuple[Array, Array]:
+    """For each mean square of the test, the facets that it is of and the effects that it holds. Single ones lead."""
+    terms = [term for size in range(len(facets)) for term in combinations(facets, size + 1)]
+    of = np.array([[facet in term for facet in facets] for term in terms])
+    return of, np.array([[effect.issuperset(term) for effect in effects] for term in terms])
+
+
 def error_of_difference(
     scenario: Scenario, estimates: Array, n: Designs, objects: float, least: Designs | None = None
 ) -> tuple[Array, Array]:
@@ -63,20 +72,24 @@ def error_of_difference(
     variance = scenario.total(estimates, weights)
     most = variance if least is n else scenario.total(estimates, 2 * scenario.weights_at(least).relative)
     plain, wary = np.zeros((2, *variance.shape))
-    for term in (term for size in range(len(facets)) for term in combinations(facets, size + 1)):
-        square = scenario.total(estimates, weights * [effect.issuperset(term) for effect in scenario.moved])
-        own = np.maximum(prod(freedom[facet] for facet in term), 1)
-        plain, wary = plain + square**2 / own, wary + square**2 / own * (1 + _WARINESS / own)
+    of, holds = _terms(tuple(facets), tuple(scenario.moved))
+    own = np.ones((len(of), *np.ones(variance.ndim - 1, dtype=int), len(weights)))
+    for column, facet in enumerate(facets):
+        own[of[:, column]] *= freedom[facet]
+    own, at_once = 1 / np.maximum(own, 1), max(_AT_ONCE // variance.size, 1)
+    for rows in (slice(start, start + at_once) for start in range(0, len(of), at_once)):
+        parts = scenario.total(estimates, weights, holds[rows]) ** 2 * own[rows]
+        plain, wary = plain + parts.sum(axis=0), wary + (parts * (1 + _WARINESS * own[rows])).sum(axis=0)
     plain, wary = (np.divide(most**2, x, out=np.full(x.shape, _MOST_DF), where=x > 0) for x in (plain, wary))
     df = np.maximum(wary, np.minimum(plain, reduce(np.minimum, freedom.values())))
     is_pooled = prod(least[facet] for facet in scenario.outside) < _OWN_SCORES
     pooling = np.where(is_pooled, max(objects - 1, 1), 1)
     df = np.maximum(df, 1) * pooling
-    for facet in facets if len(facets) > 1 else ():
-        holds = np.array([facet in effect for effect in scenario.moved])
-        is_shared = np.array([len(effect.intersection(facets)) > 1 for effect in scenario.moved])
-        square, floor = (scenario.total(estimates, weights * part) for part in (holds, holds & is_shared))
-        variance = variance + _raised(square, floor, np.clip(freedom[facet] * pooling, 1, _MOST_DF))
+    if len(facets) > 1:
+        single, is_shared = holds[: len(facets)], holds[len(facets) :].any(axis=0)
+        squares, floors = (scenario.total(estimates, weights, part) for part in (single, single & is_shared))
+        for facet, square, floor in zip(facets, squares, floors, strict=True):
+            variance = variance + _raised(square, floor, np.clip(freedom[facet] * pooling, 1, _MOST_DF))
     return np.sqrt(variance), np.where(prod(freedom.values()) > 0, np.minimum(df, _MOST_DF), 0.0)
 
 

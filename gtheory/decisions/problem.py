@@ -142,7 +142,8 @@ class Problem:
             return np.nan_to_num(self._value(most, None if self.aim.rises else least)) >= needed
         is_met, needed = needed <= 0, np.maximum(needed, 1e-300)
         if self.assurance is not None:
-            return is_met | (ratios.reaching(most, needed) >= len(self._draws) - self._misses(len(self._draws)))
+            counts = ratios.reaching(most, needed, needed < (self.target or 0))  # past the target, a tie is at stake
+            return is_met | (counts >= len(self._draws) - self._misses(len(self._draws)))
         could = ratios.reaching(most, needed) > 0
         if any((most[facet] > least[facet]).any() for facet in most):
             could &= ~ratios.too_dear(most, least, cost, budget, needed)

@@ -39,8 +39,8 @@ class Boxes(NamedTuple):
     goal: Array
     is_new: Array  # False where the highest corner was that of the parent box
 
-    def take(self, rows: Array | slice) -> "Boxes":
-        return Boxes(*(part[rows] for part in self))
+    def take(self, rows: Array) -> "Boxes":
+        return Boxes(*(part.take(rows, axis=0) for part in self))
 
 
 @dataclass
@@ -65,9 +65,11 @@ class Search:
         self._costs, self._values = np.full(goals, np.inf), np.full(goals, -np.inf)
         self._last = np.array([len(sizes) - 1 for sizes in self.options.values()])
         self._rng = np.random.default_rng(0)
+        self._all = np.concatenate(list(self.options.values())).astype(float)
+        self._starts = np.cumsum(self._last + 1) - self._last - 1  # of each facet's options among them all
 
     def _sizes(self, places: Array) -> dict[str, Array]:
-        return {f: sizes[places[:, column]].astype(float) for column, (f, sizes) in enumerate(self.options.items())}
+        return dict(zip(self.options, self._all.take(places.T + self._starts[:, None]), strict=True))
 
     def _designs(self) -> list[dict[str, int] | None]:
         sizes = self._sizes(self._best)
@@ -89,9 +91,9 @@ class Search:
         if self.by_corner and self.target is not None:
             is_known = ~boxes.is_new & (needed < self.target)
         if len(rows := np.flatnonzero(is_kept & ~is_known)):
-            corners = self._sizes(boxes.high[rows]), self._sizes(boxes.low[rows])
+            corners = self._sizes(boxes.high.take(rows, axis=0)), self._sizes(boxes.low.take(rows, axis=0))
             is_kept[rows] = self.could_reach(*corners, most[rows], needed[rows])
-        return boxes.take(is_kept)
+        return boxes.take(np.flatnonzero(is_kept))
 
     def _offer(self, places: Array, goal: Array) -> None:
         """Each goal keeps the best of these designs, if that beats the one it has."""
@@ -109,14 +111,14 @@ class Search:
     def _step(self, boxes: Boxes) -> Boxes:
         """The halves of the boxes that may hold a better design."""
         boxes = self._hopeful(boxes)
-        self._offer(boxes.high[boxes.is_new], boxes.goal[boxes.is_new])
-        least, most = self._sizes(boxes.low), self._sizes(boxes.high)
-        widths = np.column_stack([most[facet] / least[facet] for facet in most])
-        low, high, goal, _ = boxes.take(is_wide := widths.max(axis=1) > 1)
-        rows, axis = np.arange(len(goal)), widths[is_wide].argmax(axis=1)
-        first, last = low[rows, axis], high[rows, axis]
+        self._offer(boxes.high.compress(boxes.is_new, axis=0), boxes.goal[boxes.is_new])
+        axis = (self._all.take(boxes.high + self._starts) / self._all.take(boxes.low + self._starts)).argmax(axis=1)
+        first, last = (corner[np.arange(len(axis)), axis] for corner in (boxes.low, boxes.high))
+        wide = np.flatnonzero(first < last)
+        rows, axis, first, last = np.arange(len(wide)), axis[wide], first[wide], last[wide]
         middle = np.clip(np.sqrt((first + 1.0) * (last + 1.0)).astype(int) - 1, first, last - 1)
-        halves = Boxes(low.repeat(2, axis=0), high.repeat(2, axis=0), goal.repeat(2), np.tile([True, False], len(goal)))
+        halves = boxes.take(wide.repeat(2))
+        halves.is_new[::2], halves.is_new[1::2] = True, False
         halves.high[2 * rows, axis], halves.low[2 * rows + 1, axis] = middle, middle + 1
         return halves
 
@@ -167,8 +169,7 @@ class Search:
         waiting, batch = [boxes], int(np.clip(most // 150, 1, _BATCH))
         while waiting and expected <= most and done <= _OVERRUN * most:
             if len((boxes := waiting.pop()).goal) > batch:
-                middle = len(boxes.goal) // 2
-                waiting += [boxes.take(slice(middle, None)), boxes.take(slice(middle))]
+                waiting += map(boxes.take, np.array_split(np.arange(len(boxes.goal)), 2)[::-1])
             elif len(boxes.goal):
                 progress.searched(done / expected)
                 done += len(boxes.goal)

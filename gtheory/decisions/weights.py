@@ -165,9 +165,14 @@ class Scenario:
         terms = self.model.carried(estimates, self.groups) * weights
         return self.model.truncated(np.stack([terms[..., group].sum(axis=-1) for group in self.groups], axis=-1))
 
-    def total(self, estimates: Array, weights: Array) -> Array:
-        """A variance for each design, along the last axis."""
+    def total(self, estimates: Array, weights: Array, among: Array | None = None) -> Array:
+        """A variance for each design, along the last axis. Each row of `among` marks the effects of one such total."""
+        if among is not None and estimates.ndim > 1:  # the draws outnumber the designs, so mark the weights
+            totals = self.total(estimates, np.concatenate(among[:, None] * weights))
+            return totals.reshape(len(estimates), len(among), -1).swapaxes(0, 1)
         values = self.model.carried(estimates, self.groups)
+        if among is not None:
+            values = values * among
         if not self.fixed:
             return self.model.truncated(values) @ weights.T
         parts = (self.model.truncated(values[..., g] @ weights[:, g].T) for g in self.groups if weights[:, g].any())
