@@ -1,5 +1,6 @@
 """How the time of a whole plan grows with its free facets. Pilots are synthetic, and times are of the processor.
 
+Three and five facets are timed three times in turn, and the quickest run of each counts.
 `python benchmarks/plans.py SEED` draws other components.
 """
 
@@ -36,15 +37,14 @@ def timed(plan):
 if __name__ == "__main__":
     seed = runs(0)
     header("Goal", "Pilot's levels", "Free facets", "Seconds", "Times three facets", "Outcome")
-    for name, levels, sizes, goal in (
-        ("Target 0.8", 5, (5, 7), {"target": 0.8}),
-        ("Target 0.8, assurance 0.9", 5, (5, 6), {"target": 0.8, "assurance": 0.9}),
-        ("Target 0.8, assurance 0.9", 3, (5, 7), {"target": 0.8, "assurance": 0.9}),
-        ("Difference 1", 5, (5,), {"difference": 1}),
+    for name, levels, more, goal in (
+        ("Target 0.8", 5, (7,), {"target": 0.8}),
+        ("Target 0.8, assurance 0.9", 5, (6,), {"target": 0.8, "assurance": 0.9}),
+        ("Target 0.8, assurance 0.9", 3, (7,), {"target": 0.8, "assurance": 0.9}),
+        ("Difference 1", 5, (), {"difference": 1}),
     ):
-        three = min(timed(request(3, levels, seed, **goal))[0] for _ in range(2))
-        row(name, levels, 3, f"{three:.2f}", 1, "whole")
-        for free in sizes:
-            seconds, outcome = timed(request(free, levels, seed, **goal))
-            row(name, levels, free, f"{seconds:.2f}", f"{seconds / three:.1f}", outcome)
+        turns = [(free, timed(request(free, levels, seed, **goal))) for free in (3, 5, 3, 5, 3, 5, *more)]
+        best = {free: min(run for size, run in turns if size == free) for free, _ in turns}
+        for free, (seconds, outcome) in best.items():
+            row(name, levels, free, f"{seconds:.2f}", f"{seconds / best[3][0]:.1f}", outcome)
     print(f"\nSeven free facets: {peak_gb(f'import plans; plans.request(7, 5, {seed}, target=0.8)()'):.2f} GB")

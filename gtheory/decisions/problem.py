@@ -155,7 +155,7 @@ class Problem:
         effects = len(self.scenario.moved)
         if self.assurance is None:
             return 1 + effects / 24 if self._ratios else 1 + effects / (12 if self.aim.rises else 4)
-        return 3 + effects / 12 if self._ratios else 50 + 6 * effects if self.aim.rises else 150 * effects
+        return 2 + effects / 20 if self._ratios else 50 + 6 * effects if self.aim.rises else 150 * effects
 
     def solve(self, budgets: Sequence[float], cost: Measure | None = None) -> list[dict[str, int] | None]:
         screen = partial(self._could_reach, cost or self.cost)

@@ -67,6 +67,14 @@ def test_equals_brute_force_with_assurance(monkeypatch, aim, scope):
     check(monkeypatch, 5 * aim + scope, AIMS[aim], SCOPES[scope], 0.8, 3 if aim == 3 else 8)
 
 
+@pytest.mark.parametrize("scope", [0, 1, 4])
+def test_a_design_that_only_just_meets_the_target_is_not_lost_to_rounding(monkeypatch, scope):
+    problem = problem_of(monkeypatch, study(scope), cost={"label": 1}, target=0.5, assurance=0.9, **SCOPES[scope])
+    for sizes in np.random.default_rng(scope).integers(1, 12, (12, 3, 1)):
+        only = dict(zip("abc", sizes, strict=True))
+        assert replace(problem, options=only, target=problem._value(only)[0]).best() == only
+
+
 def test_a_refusal_names_sizes_with_which_the_plan_succeeds(monkeypatch):
     g, request = study(1, "abcd"), {"object": "p", "cost": {"label": 1}, "target": 0.97, "assurance": 0.9}
     monkeypatch.setattr("gtheory.limits.PLAN_REGIONS", 60_000)
