@@ -36,7 +36,7 @@ def henderson_by_sums(table, effects, scores):
 
     def total(a):
         cells = scores.groupby([table[column] for column in a])
-        return (cells.sum() ** 2).div(cells.size(), axis=0).sum(axis=None)
+        return (cells.sum() ** 2).div(cells.size(), axis=0).to_numpy().sum()
 
     def weight(a, b):
         both = list(dict.fromkeys(a + b))

@@ -13,6 +13,7 @@ from gtheory.responses.survey import survey
 from tests.helpers import FIXTURES, SHARED, crowd, near, needs_shared, run
 
 FAULTS = FIXTURES / "faults"
+EXTRAS = {".parquet": "pyarrow", ".sav": "pyreadstat", ".dta": "pyreadstat"}
 ALPHAS = {  # the file: its alpha, and words of the choice to take if inspect asks
     "base_long.csv": (0.8173, None),
     "likert_labelled.sav": (0.8187, None),
@@ -59,6 +60,8 @@ def results(*words):
 
 def commands(path):
     """Each proposed command under its condition, which is None where inspect is sure."""
+    if path.suffix in EXTRAS:
+        pytest.importorskip(EXTRAS[path.suffix])
     found = results("inspect", *files(path))
     sure = found["summary"][0]["command"]
     assert not (sure and found["choices"])
