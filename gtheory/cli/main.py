@@ -11,7 +11,7 @@ import gtheory as gt
 from gtheory.catalogue import ANALYSES, DEMOS
 from gtheory.cli import studies
 from gtheory.cli.flags import Given, flag, keywords, output_flags, source, typed
-from gtheory.cli.terminal import Guarded, deliver
+from gtheory.cli.terminal import Attentive, Guarded, deliver
 from gtheory.options import options_of
 
 _REPORT = "Say whether the labels can be used, what would help most, and what to buy."
@@ -43,7 +43,7 @@ def _command(
     def run(**_: Any) -> None:
         deliver(typed(), compute, is_brief=name == "report")
 
-    return click.Command(name, params=[*parameters, *output_flags()], callback=run, help=summary)
+    return Attentive(name, params=[*parameters, *output_flags()], callback=run, help=summary)
 
 
 def _analysis(name: str) -> click.Command:

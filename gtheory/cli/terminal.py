@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -24,6 +25,21 @@ def _flags() -> set[str]:
 
 def tell(kind: str, message: str) -> None:
     click.echo(f"{kind}: {printable(as_flags(message, _flags()), keep_lines=kind == 'Error')}", err=True)
+
+
+class Attentive(click.Command):
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        """The last of a repeated flag counts, as scripts may rely on. A user may have meant both, and is told."""
+        values, _, order = self.make_parser(context).parse_args(list(args))
+        rest = super().parse_args(context, args)
+        for flag, count in Counter(order).items():
+            if count > 1 and isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag):
+                last = values[str(flag.name)]
+                tell(
+                    "Warning",
+                    f"{flag.opts[0]} takes one value and was given {count}. Only the last, {last!r}, is used.",
+                )
+        return rest
 
 
 class Guarded(click.Group):

@@ -155,3 +155,17 @@ def test_help_loads_no_numerical_library():
         [sys.executable, "-X", "importtime", "-m", "gtheory", "--help"], capture_output=True, text=True, check=True
     ).stderr
     assert not re.search(r"\| +(pandas|numpy|scipy)$", log, re.MULTILINE)
+
+
+def test_a_repeated_flag_keeps_its_last_value_and_says_so():
+    table = crowd(0).to_csv(index=False)
+    once = run("gstudy", "-", *FIT, "--exclude", "coder=c00", "--exclude", "coder=c01", input=table)
+    twice = run(
+        "gstudy", "-", "--score", "label", *FIT, "--exclude", "coder=c00", "--exclude", "coder=c01", input=table
+    )
+    assert (twice.exit_code, twice.stdout) == (0, once.stdout)
+    assert (
+        twice.stderr
+        == "Warning: --score takes one value and was given 2. Only the last, 'score', is used.\n" + once.stderr
+    )
+    assert "takes one value" not in once.stderr
