@@ -18,6 +18,7 @@ from gtheory.responses.response import Response, Scores
 
 _WORK = 400_000  # rows times effects squared; beyond it, a sample of the items serves
 _FEWEST_ITEMS = 400  # in such a sample: their jackknife variance is then good to about a fifth
+_FEWEST_ROWS = 10  # of another facet's level in that sample: with fewer, ANOVA's estimates are far noisier than in all
 _MOST_EFFECTS = 31  # five crossed facets; beyond them only the largest is jackknifed
 _COLUMNS = 12  # under REML, further categories share these columns
 
@@ -51,20 +52,26 @@ def jackknives(
     layout: Layout, response: Response, mix: Array, reml: Array | None, facets: Sequence[str], seed: int
 ) -> list[Jackknife]:
     """For `facets`, the largest first. `mix` turns components into mean squares; `reml` holds REML's components."""
-    lattice, whole, items = layout.lattice, layout, layout.of(facets[0])
+    lattice, items = layout.lattice, layout.of(facets[0])
     kept = [effect for effect in lattice.effects if reml is None or facets[0] in effect]
+    outside = [effect for effect in kept if facets[0] not in effect]
     responses = [response] if reml is None or len(kept) == len(mix) else _cleaned(layout, response, reml, kept)
-    part = min(1.0, max(_WORK / (layout.rows * len(mix) ** 2), _FEWEST_ITEMS / items.size))
+    widest = max((layout.of(facet).size for facet in facets if lattice.closure([facet]) in outside), default=0)
+    part = max(_WORK / len(mix) ** 2, _FEWEST_ROWS * widest) / layout.rows
+    part = min(1.0, max(part, _FEWEST_ITEMS / items.size))
+    whole = sample = layout, responses
     if part < 1:
         rows = np.flatnonzero(
             (np.random.default_rng([seed, 1]).permutation(items.size) < part * items.size)[items.codes]
         )
-        layout, responses = layout.take(rows), [own.take(rows) for own in responses]
+        sample = layout.take(rows), [own.take(rows) for own in responses]
     has_items = np.array([facets[0] in effect for effect in lattice.effects])
-    used = np.array([effect in kept for effect in lattice.effects])
 
-    def leave_out(cells: Effect) -> tuple[int, Array]:
-        squares = estimates_without(layout, responses, cells, kept, is_rough=True) @ mix[:, used].T * used
+    def leave_out(
+        cells: Effect, data: tuple[Layout, list[Response]] = sample, effects: Sequence[Effect] = kept
+    ) -> tuple[int, Array]:
+        used = np.array([effect in effects for effect in lattice.effects])
+        squares = estimates_without(*data, cells, effects, is_rough=True) @ mix[:, used].T * used
         if len(squares := squares[np.isfinite(squares).all(axis=1)]) < 2:
             return 1, np.zeros_like(mix)
         squares -= squares.mean(axis=0)
@@ -72,14 +79,16 @@ def jackknives(
 
     found, own = [], lattice.closure(facets[:1])
     for facet in facets:
-        count, covariance = 1, np.zeros_like(mix)
+        count, covariance, main = 1, np.zeros_like(mix), lattice.closure([facet])
         if facet == facets[0]:
             count, covariance = leave_out(own)
             count, covariance = round(count / part), covariance * part
-        elif len(mix) <= _MOST_EFFECTS and layout.of(facet).size > 2:
-            count, covariance = leave_out(lattice.closure([facet]))
-            covariance -= leave_out(own | lattice.closure([facet]))[1] * np.outer(has_items, has_items) * (count > 1)
+        elif len(mix) <= _MOST_EFFECTS and sample[0].of(facet).size > 2:
+            count, covariance = leave_out(main)
+            covariance -= leave_out(own | main)[1] * np.outer(has_items, has_items) * (count > 1)
+            if part < 1 and main in outside:  # a sample's noise would pass for differences between the levels
+                covariance = covariance * np.outer(has_items, has_items) + leave_out(main, whole, outside)[1]
         found.append(
-            Jackknife(facet, count, whole.rows**2 / float((whole.of(facet).counts ** 2).sum()), covariance, part)
+            Jackknife(facet, count, layout.rows**2 / float((layout.of(facet).counts ** 2).sum()), covariance, part)
         )
     return found

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import gtheory as gt
+from gtheory.models import jackknife
 from tests.helpers import crowd, near
 
 LIMITS = [f"{name}_{end}" for name in ("generalizability", "dependability") for end in ("low", "high")]
@@ -103,3 +104,18 @@ def test_iccs_near_perfect_agreement_have_the_limits_of_a_count():
     table = pd.DataFrame({"item": np.repeat(range(50), 2), "coder": [0, 1] * 50})
     icc = gt.agreement(table.assign(y=table["item"] % 2), item="item", coder="coder", label="y").icc
     assert icc["low"].iloc[:3].tolist() == near([2 * 0.025 ** (1 / 50) - 1] * 3, 0.02)  # no miss in 50
+
+
+@pytest.mark.parametrize(("spread", "kurtosis"), [(0.0, 0), (0.4, 0), (0.4, 3)])
+def test_a_sample_of_the_items_leaves_the_coders_standard_error_alone(monkeypatch, spread, kurtosis):
+    # The variance of L coders' means, each of variance v, has a sampling variance of (2 v² + fourth cumulant) / L.
+    monkeypatch.setattr(jackknife, "_WORK", 20_000)
+    items, coders, each, rng = 30_000, 2000, 3, np.random.default_rng(0)
+    item = np.repeat(np.arange(items), each)
+    coder = np.concatenate([rng.permutation(coders) for _ in range(items * each // coders)])
+    bias = (stats.laplace(scale=0.5**0.5) if kurtosis else stats.norm).ppf((np.arange(coders) + 0.5) / coders)
+    score = rng.normal(size=items)[item] + spread * bias[coder] + rng.normal(size=len(item))
+    table = pd.DataFrame({"item": item, "coder": coder, "score": score}).drop_duplicates(["item", "coder"])
+    errors = gt.gstudy(table, "item x coder", score="score").components["std_error"]
+    expected = ((2 * (spread**2 + 2 * coders / len(table)) ** 2 + kurtosis * spread**4) / coders) ** 0.5
+    assert errors.iloc[1] == pytest.approx(expected, rel=0.15)
