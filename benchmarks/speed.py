@@ -147,6 +147,7 @@ def intervals():
         ("8 facets", wide, eight, "score"),
         ("8 facets, 10% missing", wide.sample(frac=0.9, random_state=0), eight, "score"),
         ("1M labels in 1,000 categories", with_classes(crowd(200_000, 2000, 5), 1000), "item x coder", "label"),
+        ("1M rows, 20,000 coders", crowd(200_000, 20_000, 5), "item x coder", "score"),
         ("10M rows", crowd(2_000_000, 5000, 5), "item x coder", "score"),
     ]
     for place, (name, table, design, score) in enumerate(tables):

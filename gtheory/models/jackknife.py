@@ -5,7 +5,7 @@ coders) holds the same noise again, so the jackknife over the cells of the two i
 variance of Cameron, Gelbach & Miller (2011). What is left is due to coders who really differ.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from gtheory.models.effects import Predictor
 from gtheory.models.omission import estimates_without
 from gtheory.responses.response import Response, Scores
 
+MANY_LEVELS = 30  # so many coders can show that a few lie further out than normal theory allows; a convention
 _WORK = 400_000  # rows times effects squared; beyond it, a sample of the items serves
 _FEWEST_ITEMS = 400  # in such a sample: their jackknife variance is then good to about a fifth
 _FEWEST_ROWS = 10  # of another facet's level in that sample: with fewer, ANOVA's estimates are far noisier than in all
@@ -32,8 +33,8 @@ class Jackknife:
     part: float  # of the items, on which it was measured
 
 
-def _cleaned(layout: Layout, response: Response, variances: Array, kept: Sequence[Effect]) -> list[Response]:
-    """The columns less their predicted effects outside `kept`, which REML allows for and ANOVA's equations do not."""
+def _cleaner(layout: Layout, response: Response, variances: Array) -> Callable[[Sequence[Effect]], Iterator[Response]]:
+    """Gives the columns less their predicted effects outside those kept. REML allows for these, and ANOVA does not."""
     effects, error = layout.lattice.effects[:-1], max(variances[-1], 1e-6 * variances.sum())
     predictor = Predictor(layout, dict(zip(effects, variances / error, strict=False)))
     columns = [response.column(0)]
@@ -41,11 +42,11 @@ def _cleaned(layout: Layout, response: Response, variances: Array, kept: Sequenc
         rows, categories = response.entries
         column = np.argsort(np.argsort(-response.use, kind="stable"))[categories] % _COLUMNS
         columns = [np.bincount(rows[column == k], minlength=layout.rows).astype(float) for k in np.unique(column)]
-    predicted = (predictor.predict(column).effects for column in columns)
-    return [
+    predicted = [predictor.predict(column).effects for column in columns]
+    return lambda kept: (
         Scores(column - sum(own[effect][layout[effect].codes] for effect in effects if effect not in kept))
         for column, own in zip(columns, predicted, strict=True)
-    ]
+    )
 
 
 def jackknives(
@@ -54,24 +55,25 @@ def jackknives(
     """For `facets`, the largest first. `mix` turns components into mean squares; `reml` holds REML's components."""
     lattice, items = layout.lattice, layout.of(facets[0])
     kept = [effect for effect in lattice.effects if reml is None or facets[0] in effect]
-    outside = [effect for effect in kept if facets[0] not in effect]
-    responses = [response] if reml is None or len(kept) == len(mix) else _cleaned(layout, response, reml, kept)
+    outside = [effect for effect in lattice.effects if facets[0] not in effect]
+    cleaned = _cleaner(layout, response, reml) if reml is not None and outside else lambda _: iter([response])
     widest = max((layout.of(facet).size for facet in facets if lattice.closure([facet]) in outside), default=0)
-    part = max(_WORK / len(mix) ** 2, _FEWEST_ROWS * widest) / layout.rows
+    part = max(_WORK / len(mix) ** 2, _FEWEST_ROWS * widest * (reml is None)) / layout.rows
     part = min(1.0, max(part, _FEWEST_ITEMS / items.size))
-    whole = sample = layout, responses
     if part < 1:
         rows = np.flatnonzero(
             (np.random.default_rng([seed, 1]).permutation(items.size) < part * items.size)[items.codes]
         )
-        sample = layout.take(rows), [own.take(rows) for own in responses]
+        sample, responses = layout.take(rows), [own.take(rows) for own in cleaned(kept)]
+    else:
+        sample, responses = layout, list(cleaned(kept))
     has_items = np.array([facets[0] in effect for effect in lattice.effects])
 
-    def leave_out(
-        cells: Effect, data: tuple[Layout, list[Response]] = sample, effects: Sequence[Effect] = kept
-    ) -> tuple[int, Array]:
+    def leave_out(cells: Effect, is_outside: bool = False) -> tuple[int, Array]:
+        """Effects outside the items are taken on all rows, or a sample's noise would pass for their own spread."""
+        data, columns, effects = (layout, cleaned(outside), outside) if is_outside else (sample, responses, kept)
         used = np.array([effect in effects for effect in lattice.effects])
-        squares = estimates_without(*data, cells, effects, is_rough=True) @ mix[:, used].T * used
+        squares = estimates_without(data, columns, cells, effects, is_rough=True) @ mix[:, used].T * used
         if len(squares := squares[np.isfinite(squares).all(axis=1)]) < 2:
             return 1, np.zeros_like(mix)
         squares -= squares.mean(axis=0)
@@ -83,11 +85,11 @@ def jackknives(
         if facet == facets[0]:
             count, covariance = leave_out(own)
             count, covariance = round(count / part), covariance * part
-        elif len(mix) <= _MOST_EFFECTS and sample[0].of(facet).size > 2:
+        elif len(mix) <= _MOST_EFFECTS and sample.of(facet).size > 2:
             count, covariance = leave_out(main)
             covariance -= leave_out(own | main)[1] * np.outer(has_items, has_items) * (count > 1)
-            if part < 1 and main in outside:  # a sample's noise would pass for differences between the levels
-                covariance = covariance * np.outer(has_items, has_items) + leave_out(main, whole, outside)[1]
+            if main in outside and (part < 1 if reml is None else layout.of(facet).size >= MANY_LEVELS):
+                covariance = covariance * np.outer(has_items, has_items) + leave_out(main, is_outside=True)[1]
         found.append(
             Jackknife(facet, count, layout.rows**2 / float((layout.of(facet).counts ** 2).sum()), covariance, part)
         )

@@ -5,7 +5,7 @@ expectation, which is the same sum with the indicators of that component's cells
 changes only the cells that it touches, so one pass gives a sum for every level.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -53,7 +53,7 @@ def _terms(layout: Layout, response: Response, own: Effect, effects: Sequence[Ef
 
 
 def estimates_without(
-    layout: Layout, responses: Sequence[Response], own: Effect, effects: Sequence[Effect], is_rough: bool = False
+    layout: Layout, responses: Iterable[Response], own: Effect, effects: Sequence[Effect], is_rough: bool = False
 ) -> Array:
     """Cells of `own` by `effects`, summed over the responses. Other effects are taken to have no variance.
 

@@ -14,7 +14,7 @@ from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout
 from gtheory.models.anova import Anova
 from gtheory.models.draws import Sampling
-from gtheory.models.jackknife import Jackknife, jackknives
+from gtheory.models.jackknife import MANY_LEVELS, Jackknife, jackknives
 from gtheory.models.sizes import Sizes
 from gtheory.responses.response import Response, Scores
 
@@ -137,17 +137,20 @@ class Uncertainty:
         part = np.where(has_items, 1.0, np.sqrt(normal / np.maximum(own, normal)) * (not self.sizes.balanced))
         total = weights[0] * relative[0] * np.outer(part, part)
         np.fill_diagonal(total, np.where(has_items, weights[0] * own + (1 - weights[0]) * normal, normal))
-        if is_normal:  # the jackknife then only adds what the imbalance costs
+        beyond = [
+            np.clip(matrix.diagonal() - normal, 0, _MOST_RELATIVE) * (self._holds(facet.facet)[kept] & ~has_items)
+            for facet, matrix in zip(others, relative[1:], strict=True)
+        ]
+        if is_normal:  # the jackknife then only adds what the imbalance costs, and what a facet of many levels shows
+            for facet, weight, extra in zip(others, weights[1:], beyond, strict=True):
+                total += weight * np.diag(extra) * (facet.levels >= MANY_LEVELS)
             even = self.sizes.rows / prod(map(self.sizes.size, self.sizes.lattice.facets))
             even *= min(facet.even_levels / self.sizes.levels(facet.facet) for facet in facets)
             total *= min((1 - even) / _UNEVEN, 1.0)
             np.fill_diagonal(total, np.maximum(total.diagonal(), normal))
             return unit, total, False
-        for facet, weight, matrix in zip(others, weights[1:], relative[1:], strict=True):
-            beyond = np.clip(matrix.diagonal() - normal, 0, _MOST_RELATIVE) * (
-                self._holds(facet.facet)[kept] & ~has_items
-            )
-            total += weight * (_positive(matrix * np.outer(has_items, has_items)) + np.diag(beyond))
+        for facet, weight, matrix, extra in zip(others, weights[1:], relative[1:], beyond, strict=True):
+            total += weight * (_positive(matrix * np.outer(has_items, has_items)) + np.diag(extra))
             total += (1 - weight) * np.diag(self._prior(facet)[kept])
         return unit, total, False
 

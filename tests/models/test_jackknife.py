@@ -106,8 +106,9 @@ def test_iccs_near_perfect_agreement_have_the_limits_of_a_count():
     assert icc["low"].iloc[:3].tolist() == near([2 * 0.025 ** (1 / 50) - 1] * 3, 0.02)  # no miss in 50
 
 
+@pytest.mark.parametrize("method", ["anova", "reml"])
 @pytest.mark.parametrize(("spread", "kurtosis"), [(0.0, 0), (0.4, 0), (0.4, 3)])
-def test_a_sample_of_the_items_leaves_the_coders_standard_error_alone(monkeypatch, spread, kurtosis):
+def test_the_coders_standard_error_in_a_large_crowd(monkeypatch, spread, kurtosis, method):
     # The variance of L coders' means, each of variance v, has a sampling variance of (2 v² + fourth cumulant) / L.
     monkeypatch.setattr(jackknife, "_WORK", 20_000)
     items, coders, each, rng = 30_000, 2000, 3, np.random.default_rng(0)
@@ -116,6 +117,7 @@ def test_a_sample_of_the_items_leaves_the_coders_standard_error_alone(monkeypatc
     bias = (stats.laplace(scale=0.5**0.5) if kurtosis else stats.norm).ppf((np.arange(coders) + 0.5) / coders)
     score = rng.normal(size=items)[item] + spread * bias[coder] + rng.normal(size=len(item))
     table = pd.DataFrame({"item": item, "coder": coder, "score": score}).drop_duplicates(["item", "coder"])
-    errors = gt.gstudy(table, "item x coder", score="score").components["std_error"]
-    expected = ((2 * (spread**2 + 2 * coders / len(table)) ** 2 + kurtosis * spread**4) / coders) ** 0.5
+    errors = gt.gstudy(table, "item x coder", score="score", method=method).components["std_error"]
+    noise = 2 if method == "anova" else 1  # REML takes the items' variance out of the coders' means
+    expected = ((2 * (spread**2 + noise * coders / len(table)) ** 2 + kurtosis * spread**4) / coders) ** 0.5
     assert errors.iloc[1] == pytest.approx(expected, rel=0.15)
