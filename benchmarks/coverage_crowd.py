@@ -5,7 +5,7 @@ python benchmarks/coverage_crowd.py [RUNS]
 
 import numpy as np
 import pandas as pd
-from common import gt, header, in_parallel, row, runs
+from common import gt, header, in_parallel, panels, row, runs
 
 TRUTH, EACH = np.array([1, 0.16, 0.64]), 5
 KINDS = ("normal", "outlying biases", "outlying biases, unequal noise")
@@ -14,8 +14,7 @@ KINDS = ("normal", "outlying biases", "outlying biases, unequal noise")
 def sample(kind, items, coders, seed):
     """Outlying biases follow Laplace's law. Unequal error variances follow a gamma law of shape 3."""
     rng, (_, bias, noise) = np.random.default_rng(seed), np.sqrt(TRUTH)
-    item, steps = np.repeat(np.arange(items), EACH), rng.integers(1, coders // EACH, (items, EACH))
-    coder = ((rng.integers(coders, size=(items, 1)) + steps.cumsum(axis=1)) % coders).ravel()
+    item, coder = panels(rng, items, coders, EACH)
     biases = rng.normal(0, bias, coders) if kind == "normal" else rng.laplace(0, bias / 2**0.5, coders)
     noises = noise * np.sqrt(rng.gamma(3, 1 / 3, coders) if "noise" in kind else np.ones(coders))
     score = rng.normal(size=items)[item] + biases[coder] + noises[coder] * rng.normal(size=len(item))

@@ -12,18 +12,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
-from common import crowd, gt, header, in_turn, peak_gb, row, with_classes
+from common import crowd, gt, header, in_turn, peak_gb, row, seconds, with_classes
 
 ROLES = "item='item', coder='coder', label='label'"
 
-
-def cpu_seconds(work, repeats=5):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+cpu_seconds = partial(seconds, clock=time.process_time)
 
 
 def compare(work, peer, ours, theirs, aim="none", code=None):
