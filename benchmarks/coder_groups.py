@@ -1,4 +1,4 @@
-"""How often groups of coders are said to differ: `python coder_groups.py [trials]`.
+"""How often groups of coders are said to differ: `python benchmarks/coder_groups.py [RUNS]`.
 
 On real tables the coders are dealt into groups at random, so every alarm is false. The other panels are synthetic.
 """

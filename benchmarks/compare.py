@@ -1,4 +1,4 @@
-"""How often the 95% interval of a difference holds the truth, on samples from real tables. The aim is 92 to 97%."""
+"""How often the 95% interval of a difference holds the truth, on samples from real tables."""
 
 import numpy as np
 import pandas as pd

@@ -1,7 +1,7 @@
 """How often does `compare` show a difference where there is none? `python benchmarks/compare_errors.py [RUNS]`.
 
-The aim is 6% or less. The data are synthetic. The test is written out here for many runs at once, and the first run of
-each setting also goes through `compare`.
+The data are synthetic. The test is written out here for many runs at once, and the first run of each setting
+also goes through `compare`.
 """
 
 from itertools import combinations, product

@@ -1,4 +1,4 @@
-"""How often does `compare` show a difference where there is none, if coders are uneven? The aim is 4 to 6%.
+"""How often does `compare` show a difference where there is none, if coders are uneven?
 
 `python benchmarks/compare_uneven.py [RUNS [SEED]]`. Each run fits its own G-study. In the rows of a real table,
 the differences are tested against those of the whole table.

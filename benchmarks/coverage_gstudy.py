@@ -107,19 +107,13 @@ SETTINGS = [
 
 if __name__ == "__main__":
     chosen = [setting for setting in SETTINGS if sys.argv[2:3] in ([], [setting[0]])]
-    header("Scores", "Design", "Method", "Generalizability", "Dependability", "Components", "Under the aim")
+    header("Scores", "Design", "Method", "Generalizability", "Dependability", "Components")
     for (kind, items, coders, each, occasions, method), found in zip(
         chosen, in_parallel(coverage, chosen), strict=True
     ):
         design = f"{items} items, {f'{each} of ' if each < coders else ''}{coders} coders" + (
             f", {occasions} occasions" if occasions else ""
         )
-        names = ["generalizability", "dependability", *(THREE if occasions else TWO)]
-        missed = [
-            f"{name} {value:.1f}"
-            for name, value in zip(names, found, strict=True)
-            if round(value, 1) < (93 if "normal" in kind else 90)
-        ]
         row(
             kind,
             design,
@@ -127,5 +121,4 @@ if __name__ == "__main__":
             f"{found[0]:.1f}",
             f"{found[1]:.1f}",
             f"{found[2:].min():.1f} to {found[2:].max():.1f}",
-            "; ".join(missed),
         )

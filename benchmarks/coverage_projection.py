@@ -1,4 +1,4 @@
-"""How often the 95% intervals of the SEMs and of Phi(lambda) hold the truth, on synthetic normal scores. Aim: 93%."""
+"""How often the 95% intervals of the SEMs and of Phi(lambda) hold the truth, on synthetic normal scores."""
 
 import numpy as np
 import pandas as pd

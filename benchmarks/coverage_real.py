@@ -4,8 +4,7 @@
 
 A complete real table is the population. Each facet's levels are drawn with replacement, and repeats get new ids, so the
 random-effects model holds exactly, and the true components are the mean squared effects of the whole table. The
-interval score is the width plus 40 times the distance by which an interval misses; lower is better. To score another
-version of the package, put it first on PYTHONPATH.
+interval score is the width plus 40 times the distance by which an interval misses; lower is better.
 
 The groups of teams measure `given`. Each run takes a real team, holds it, and draws only the items. The truth is what
 that team would show on endless items. A name such as "dices = unsure" is that label against all others.

@@ -1,4 +1,4 @@
-"""A rubric's total on sparse marks, against REML on the summed column. Aims: a gap under 0.01, and 92% coverage."""
+"""A rubric's total on sparse marks, against REML on the summed column."""
 
 import numpy as np
 import pandas as pd

@@ -19,9 +19,9 @@ ROLES = "item='item', coder='coder', label='label'"
 cpu_seconds = partial(seconds, clock=time.process_time)
 
 
-def compare(work, peer, ours, theirs, aim="none", code=None):
+def compare(work, peer, ours, theirs, code=None):
     peak = f", {peak_gb(code):.2f} GB" if code else ""
-    row(work, peer, f"{ours:.3g}", f"{theirs:.3g}", f"{ours / theirs:.2f} times as long{peak}", aim)
+    row(work, peer, f"{ours:.3g}", f"{theirs:.3g}", f"{ours / theirs:.2f} times as long{peak}")
 
 
 def components(data, score="score", **options):
@@ -32,7 +32,7 @@ def classes(folder):
     table = with_classes(crowd(200_000, 2000, 5, text=True), 1000)
     ours, theirs = (cpu_seconds(partial(components, table, score, confidence=None)) for score in ("label", "score"))
     code = "gt.gstudy(with_classes(crowd(200_000, 2000, 5, text=True), 1000), 'item x coder', score='label')"
-    compare("1M labels in 1,000 categories", "itself on scores", ours, theirs, "at most 5, 1 GB", code)
+    compare("1M labels in 1,000 categories", "itself on scores", ours, theirs, code)
 
 
 def reading(folder):
@@ -87,7 +87,7 @@ def writing(folder):
 
 
 if __name__ == "__main__":
-    header("Work", "Peer", "Ours (s)", "Peer (s)", "Result", "Aim")
+    header("Work", "Peer", "Ours (s)", "Peer (s)", "Result")
     for part in (classes, reading, unused, records, writing):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as name:

@@ -1,4 +1,4 @@
-"""How often the 95% interval of a candidate's worth holds the truth. The aim is 92 to 97%."""
+"""How often the 95% interval of a candidate's worth holds the truth."""
 
 import numpy as np
 import pandas as pd

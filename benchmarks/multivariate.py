@@ -1,4 +1,4 @@
-"""Multivariate studies of synthetic normal scores. Aims: 92% coverage, and 15 times one G-study for ten variables."""
+"""Multivariate studies of synthetic normal scores: the time for ten variables, and the coverage of 95% intervals."""
 
 import numpy as np
 import pandas as pd

@@ -5,7 +5,7 @@
 An item's true score is the mean of all its coders. A study draws up to 300 items and a few coders: one team for a
 complete table of many, and otherwise some of each item's own. Coders are drawn with replacement and repeats get new
 ids, so the table is a universe without end. The cuts mark off the highest and the lowest tenth. With `given`, true
-scores are moved by the team's average severity. To score another version, put it first on PYTHONPATH.
+scores are moved by the team's average severity.
 
 Where an item has only some of the coders, its true score here includes their severity, which a band removes. With
 `unnamed`, coders are numbered within each item, so that the band aims at that same score.

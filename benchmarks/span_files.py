@@ -1,4 +1,4 @@
-"""How the time to read synthetic span files grows with ten times the input. The aim is at most 15 times."""
+"""How the time to read synthetic span files grows with ten times the input."""
 
 import json
 import tempfile
