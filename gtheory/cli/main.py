@@ -21,6 +21,7 @@ Start with `gtheory demo`, or `gtheory FILE` for a report on your own data."""
 _SUMMARIES = {
     **{name: entry.summary for name, entry in ANALYSES.items()},
     "demo": "Run a bundled study.",
+    "examples": "Copy the manual's example files into the folder designs, here.",
     "open": "Open a page in the browser, to drop files on and get their report.",
     "report": "Say whether the labels can be used, what would help most, and what to buy.",
     "run": "Carry out a study file, as one report.",
@@ -98,6 +99,12 @@ def _demo() -> click.Command:
     return Command("demo", params=[name, *output_flags()], callback=run, help=help)
 
 
+def _examples() -> click.Command:
+    from gtheory.cli.examples import copy_examples
+
+    return Command("examples", callback=copy_examples, help=f"{_SUMMARIES['examples']} No file is replaced.")
+
+
 def _open() -> click.Command:
     from gtheory.cli.page import serve
 
@@ -119,7 +126,7 @@ class _Commands(Group):
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         if name in ANALYSES:
             return _analysis(name)
-        build = {"demo": _demo, "open": _open, "report": _report, "run": _run}.get(name)
+        build = {"demo": _demo, "examples": _examples, "open": _open, "report": _report, "run": _run}.get(name)
         return build() if build else None
 
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
