@@ -60,13 +60,14 @@ def _message(code: str, facts: Mapping[str, Any], reml: str | None) -> str:
             )
         case "reml_approximate":
             text = (
-                "These data are too large for exact REML, so it was fitted from seeded random probes. That adds an "
-                f"error of about {max(facts['noise'], 0.01):.2f} standard errors to a component."
+                "Exact REML would be slow on these data, so it was fitted from seeded random probes. That moves a "
+                f"component by about {max(facts['noise'], 0.01):.2f} of its standard error."
             )
             if facts["error"] is None:
                 return text
             margin = figure(3 * facts["error"] + 1, 2)
-            return f"{text} The criterion is approximate (give or take {margin}), so test nothing by it."
+            advice = 'To compare models by it, use `method="exact_reml"`.'
+            return f"{text} The criterion is approximate (give or take {margin}). {advice}"
         case "error_below_precision":
             return (
                 f"The error variance of {fitted} is under one part in {round(1 / facts['share']):,} of the total, too "

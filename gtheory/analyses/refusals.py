@@ -88,6 +88,15 @@ def reml_not_converged() -> GTheoryError:
 
 
 @_words
+def too_large_for_exact() -> GTheoryError:
+    return EstimationError(
+        f"These data are too large for an exact fit, which takes {limits.REML_DENSE_LEVELS:,} levels outside its "
+        f"largest facet and {limits.REML_BLOCK_ENTRIES:,} entries in that facet's blocks. "
+        'Use `method="reml"`.'
+    )
+
+
+@_words
 def reml_categories(categories: int) -> GTheoryError:
     advice = 'Use `method="anova"`, or join rare labels with `merge`.'
     what = "categories for REML, which fits each in turn"

@@ -190,10 +190,10 @@ def estimate(
 
     anova = analyse(layout, response)
     squares = anova.squares.sum(axis=1)
-    if method == "reml":
-        reml = fit_reml(layout, response, anova, fixed)
+    if method != "anova":
+        reml = fit_reml(layout, response, anova, fixed, exact=method == "exact_reml")
         columns = reml.estimates
-        fit = Fit(layout.lattice, columns.sum(axis=1), "zero", method, criterion=reml.criterion)
+        fit = Fit(layout.lattice, columns.sum(axis=1), "zero", "reml", criterion=reml.criterion)
         of_method = list(fit_warnings.of_reml(layout.lattice, reml))
     else:
         columns = anova.estimates
@@ -208,7 +208,7 @@ def estimate(
         fit = replace(fit, by_category=dict(zip(response.categories, columns.T, strict=True)))
     if confidence:
         uncertainty = measure_uncertainty(
-            layout, response, anova, fit.estimates, is_reml=method == "reml", kind=intervals, fixed=fixed, seed=seed
+            layout, response, anova, fit.estimates, is_reml=method != "anova", kind=intervals, fixed=fixed, seed=seed
         )
         fit = replace(fit, uncertainty=uncertainty, sampling=uncertainty.sampling())
     return _with_warnings(fit, of_method)

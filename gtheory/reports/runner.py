@@ -214,7 +214,7 @@ class Run:
     def idle_notes(self) -> list[Note]:
         """Once all has run, a warning of any keys that had no effect."""
         effective = {*self.used, *_FOR_THE_REPORT, *ANALYSES}
-        if self.study.get("method") == "reml" and self.study.get("negative") == "keep":
+        if self.study.get("method", "anova") != "anova" and self.study.get("negative") == "keep":
             effective.discard("negative")  # REML gives no negative estimate
         idle = [f"{quote(key)} at the top" for key in self.study if key not in effective]
         if any(section.get("rates") and "coefficient" in section for section in sections_of(self.study, "diagnose")):

@@ -148,7 +148,7 @@ class GStudy(Fitted):
     def reml_criterion(self) -> float | None:
         """-2 times the restricted log-likelihood, as lme4 defines it; summed over categories for labels.
 
-        With the note `reml_approximate`, it is an estimate.
+        With the note `reml_approximate`, it is an estimate, and `method="exact_reml"` gives the exact value.
         """
         return self._fit.criterion
 
@@ -257,7 +257,7 @@ def gstudy(
     reverse: Reverse | None = None,
     accept: Accept = (),
     drop: Effects = (),
-    method: Literal["anova", "reml"] = "anova",
+    method: Literal["anova", "reml", "exact_reml"] = "anova",
     negative: Negative = "zero",
     intervals: Intervals = "robust",
     confidence: Confidence | None = 0.95,
@@ -281,7 +281,8 @@ def gstudy(
         reverse: The levels of a column, such as some items, whose scale runs the other way and is to be turned.
         accept: The codes of doubts that you have looked at, such as far_code. The data are then used as they are.
         drop: Effects to leave out of the model, or "interactions" for all of them. What they hold goes to the error.
-        method: anova, or reml, which suits sparse data.
+        method: anova, or reml, which suits sparse data. On large data reml comes within a tenth of a standard error
+            of the exact fit, and exact_reml takes the time to reach it.
         negative: The rule for negative estimates: zero, sequential or keep.
         intervals: robust, which allows for scores that are not normal, or normal for the textbook's.
         confidence: The level of the intervals, or None for no intervals.
@@ -317,7 +318,7 @@ def gstudy(
     if size is not None:
         fit = replace(fit, beyond_noise=beyond_noise(observations, fit))
 
-    if negative == "sequential" and method == "reml":
+    if negative == "sequential" and method != "anova":
         notes.append(text.SEQUENTIAL_BY_REML)
     notes += assumptions.of_model(fit.lattice)
     notes += _fit_notes(fit, has_rows=True)

@@ -25,11 +25,15 @@ _LEAST_DF = 1e-11  # for each level; degrees of freedom come from a difference o
 _LIFT_AGAIN = 1e3  # _LIFT / _LEAST_DF, so that a second lift does not overshoot
 _KEPT = 1e-6  # of a sum of squares; a difference this large a part of it still has ten digits
 
+# Timed on one core. They only choose between two fits that agree.
+_SECONDS_FOR_WORK = 9e-11  # over the two or three evaluations of a fit
+_SECONDS_FOR_ENTRY = 2e-8  # to lay the blocks out
+
 _Kind = Literal["single", "all columns", "own columns"]  # SingleBlocks, or BatchedBlocks in either of its two ways
 
 
 @dataclass(frozen=True)
-class _Split:
+class Split:
     """One choice of the facet to eliminate, and what it would take."""
 
     facet: str
@@ -40,6 +44,11 @@ class _Split:
     entries: float  # that the blocks hold in memory
     work: float  # of one evaluation
 
+    @property
+    def cost(self) -> float:
+        """About how many seconds the fit of one column takes. It follows from the layout alone, not from a clock."""
+        return _SECONDS_FOR_WORK * self.work + _SECONDS_FOR_ENTRY * self.entries
+
 
 class _Cost(NamedTuple):
     kind: _Kind
@@ -47,7 +56,7 @@ class _Cost(NamedTuple):
     entries: float
 
 
-def best_split(layout: Layout) -> _Split | None:
+def best_split(layout: Layout) -> Split | None:
     """The choice that takes least work. None where every choice is too large to factor."""
     lattice = layout.lattice
     facets = [facet for facet in lattice.named if lattice.closure([facet]) not in (lattice.top, *lattice.dropped)]
@@ -56,7 +65,7 @@ def best_split(layout: Layout) -> _Split | None:
     return min(small, key=lambda split: split.work, default=None)
 
 
-def _split(layout: Layout, facet: str) -> _Split:
+def _split(layout: Layout, facet: str) -> Split:
     """The quickest way to eliminate a facet, of those that fit in memory if there are any."""
     lattice = layout.lattice
     inner = [effect for effect in lattice.effects[:-1] if facet in effect]
@@ -83,7 +92,7 @@ def _split(layout: Layout, facet: str) -> _Split:
         costs.append(_Cost("single", np.minimum(by_pairs, as_row).sum(), entries))
     best = min(costs, key=lambda cost: (cost.entries > limits.REML_BLOCK_ENTRIES, cost.work))
     work = best.work + float(width) ** 3 + 4 * (heights**3).sum()
-    return _Split(facet, inner, outer, width, best.kind, best.entries, work)
+    return Split(facet, inner, outer, width, best.kind, best.entries, work)
 
 
 def _upper_gram(layout: Layout, effects: list[Effect]) -> tuple[Array, Array, Array]:
@@ -103,7 +112,7 @@ def _upper_gram(layout: Layout, effects: list[Effect]) -> tuple[Array, Array, Ar
 class MixedModel:
     """All that depends on the layout alone, so that many responses can share it."""
 
-    def __init__(self, layout: Layout, split: _Split) -> None:
+    def __init__(self, layout: Layout, split: Split) -> None:
         effects = layout.lattice.effects
         self.layout = layout
         self.work = split.work

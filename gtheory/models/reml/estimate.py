@@ -1,11 +1,12 @@
 """Fitting by REML, in whichever of three ways suits the data.
 
 Balanced data need only their mean squares. Unbalanced data are fitted exactly by block elimination, or from random
-probes where they are too large for that. Each category of labels is fitted in turn, and every column is first scaled to
-a variance of 1.
+probes where that is expected to cost less. Each category of labels is fitted in turn, and every column is first scaled
+to a variance of 1.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -20,7 +21,7 @@ from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, row_keys
 from gtheory.models.anova import Anova, centred
 from gtheory.models.reml import starts
-from gtheory.models.reml.criterion import MixedModel, best_split
+from gtheory.models.reml.criterion import MixedModel, Split, best_split
 from gtheory.models.reml.iterative import Structure
 from gtheory.models.reml.optima import (
     FLOORS,
@@ -32,7 +33,7 @@ from gtheory.models.reml.optima import (
     rough_optima,
 )
 from gtheory.models.reml.optimise import Evaluate, Point
-from gtheory.models.reml.stochastic import fit_stochastic
+from gtheory.models.reml.stochastic import MOST_NOISE, expected_cost, fit_stochastic
 
 _FEW_ROWS = 200  # so few rows can give the likelihood several local optima, and cost little to fit again
 _FEW_DF = 20  # with fewer for the error, local optima are common enough to search from every side
@@ -52,7 +53,7 @@ class Reml:
     not_unique: Array  # for each effect, whether an equally good fit gives it another value
     is_arbitrary: bool  # the fit is perfect, and the data do not settle its split
     unresolved: float = 0.0  # the share of the variance below which rounding hid the error variance; 0 if it did not
-    # For data too large to factor: the probes' noise in standard errors, and the criterion's standard error.
+    # For a fit from probes: their noise in standard errors, and the criterion's standard error.
     approximation: tuple[float, float] | None = None
 
 
@@ -66,8 +67,14 @@ class _ColumnFit:
     not_unique: Array
 
 
-def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = frozenset()) -> Reml:
-    """Fit by REML. The effects of `fixed` facets get so large a variance that they are free, and come out as 0."""
+def fit_reml(
+    layout: Layout, response: Response, anova: Anova, fixed: Effect = frozenset(), exact: bool = False
+) -> Reml:
+    """Fit by REML. The effects of `fixed` facets get so large a variance that they are free, and come out as 0.
+
+    Probes are tried where they promise to be cheaper, unless the fit must be `exact`. They are given up for the exact
+    fit once they have cost as much, or if they leave too much noise.
+    """
     categories = anova.squares.shape[1]
     if categories > limits.REML_CATEGORIES:
         raise Refusal("reml_categories", categories=categories)
@@ -80,12 +87,26 @@ def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = f
     def report_step(column: int) -> None:
         progress.reml_step(next(steps), column + 1, categories)
 
+    split = best_split(layout)
+    if split is None and exact:
+        raise Refusal("too_large_for_exact")
+    if split is None:
+        return _fit_by_probes(layout, response, anova, free, np.inf, report_step)
+    if not exact and split.cost > expected_cost(layout):
+        with suppress(Refusal):
+            reml = _fit_by_probes(layout, response, anova, free, split.cost * categories, report_step)
+            if reml.approximation and reml.approximation[0] <= MOST_NOISE:
+                return reml
+    return _fit_exactly(layout, response, anova, free, split, report_step)
+
+
+def _fit_exactly(
+    layout: Layout, response: Response, anova: Anova, free: Array, split: Split, report_step: Callable[[int], None]
+) -> Reml:
+    """Fit by block elimination."""
     # Sorted rows round alike, so every digit is the same in any row order. Large tables skip the cost.
     keys = row_keys(layout.facets[facet] for facet in layout.lattice.named) if layout.rows < _CHEAP_ROWS else None
     ordered = layout if keys is None else layout.take(np.argsort(keys))
-    split = best_split(ordered)
-    if split is None:
-        return _fit_large(layout, response, anova, free, report_step)
     model = MixedModel(ordered, split)
     tolerance = _TIGHT if layout.rows < _CHEAP_ROWS and model.work < _CHEAP_WORK else _LOOSE
 
@@ -102,7 +123,7 @@ def fit_reml(layout: Layout, response: Response, anova: Anova, fixed: Effect = f
         variance = float(np.einsum("i,i", y, y)) / (layout.rows - 1)
         y /= np.sqrt(variance)
         guess = anova.estimates[:, column] / variance
-        if not fixed and layout.rows > _FEW_ROWS:
+        if not free.any() and layout.rows > _FEW_ROWS:
             guess = model.improved_start(y, guess)
         guess = guess.astype(np.float32).astype(float)  # drops row order's traces
         optima = _search(partial(evaluate, y, column), ordered, y, guess, anova.df[-1], tolerance)
@@ -160,11 +181,13 @@ def _balanced_point(anova: Anova, mean_squares: Array, free: Array, variances: A
     return Point(variances, criterion, gradient, information, information.diagonal())
 
 
-def _fit_large(layout: Layout, response: Response, anova: Anova, free: Array, report: Callable[[int], None]) -> Reml:
-    """Fit from random probes. So much data have one optimum, and one start will do."""
+def _fit_by_probes(
+    layout: Layout, response: Response, anova: Anova, free: Array, budget: float, report_step: Callable[[int], None]
+) -> Reml:
+    """Fit from random probes, at a cost of at most `budget`. So much data have one optimum, and one start will do."""
     ordered, response = in_canonical_order(layout, response)
     places = np.array([layout.lattice.effects.index(effect) for effect in ordered.lattice.effects])
-    structure = Structure(ordered)
+    structure = Structure(ordered, budget)
     fits = []
     noise = 0.0
     criterion_error = 0.0
@@ -174,7 +197,8 @@ def _fit_large(layout: Layout, response: Response, anova: Anova, free: Array, re
         y = centred(values)
         variance = float(y @ y) / (layout.rows - 1)
         start = starts.from_anova(anova.estimates[places, column] / variance)
-        approximate = fit_stochastic(structure, y / np.sqrt(variance), start, free[places], partial(report, column))
+        y /= np.sqrt(variance)
+        approximate = fit_stochastic(structure, y, start, free[places], partial(report_step, column))
         fits.append(_ColumnFit(column, variance, approximate.optimum, np.zeros(len(start), dtype=bool)))
         noise = max(noise, approximate.noise)
         criterion_error += approximate.criterion_error

@@ -1,4 +1,4 @@
-"""Henderson's mixed-model equations for data too large to factor, solved by preconditioned conjugate gradients.
+"""Henderson's mixed-model equations for data that are costly to factor, solved by preconditioned conjugate gradients.
 
 In units of the error variance, a vector f of scores has the quadratic form f'Pf: the least value of |f - Zu|² + u'Λu,
 where Λ holds 1 / ratio for each cell, and 0 for the mean. REML needs nothing else. The effect with most cells is
@@ -25,6 +25,7 @@ _FEW_EFFECTS = 4  # with more, Z'Z has more entries than Z and Z' together
 _LANCZOS_PROBES = 6
 _LANCZOS_STEPS = 100
 _LANCZOS_SETTLED = 0.5  # a change in the log determinant that is small enough to stop at
+_SECONDS_FOR_ENTRY = 2e-9  # of Z, in a product with one column
 _TINY = 1e-300  # keeps a divisor above 0
 
 
@@ -38,11 +39,15 @@ def random_signs(rng: np.random.Generator, size: int, columns: int) -> Array:
 
 
 class Structure:
-    """All that depends on the layout alone. Effects go by their place in the lattice, and the mean comes last."""
+    """All that depends on the layout alone. Effects go by their place in the lattice, and the mean comes last.
 
-    def __init__(self, layout: Layout) -> None:
+    Its products may cost `budget` in all, in the seconds that `Split.cost` counts. Past that the fit is refused.
+    """
+
+    def __init__(self, layout: Layout, budget: float) -> None:
         effects = layout.lattice.effects[:-1]
         self.layout = layout
+        self._budget = budget
         self.absorbed = int(np.argmax(layout.sizes[:-1]))
         self.cells = layout[effects[self.absorbed]]
         self.rest = [place for place in range(len(effects)) if place != self.absorbed]
@@ -61,6 +66,9 @@ class Structure:
 
     def reduced_times(self, x: Array, weights: Array) -> Array:
         """Z'Z times x, less what the absorbed cells take with these weights."""
+        self._budget -= _SECONDS_FOR_ENTRY * self.z.nnz * x.shape[1]
+        if self._budget < 0:
+            raise Refusal("reml_not_converged")
         if self._gram is not None:
             return self._gram @ x - self.cross.T @ (weights[:, None] * (self.cross @ x))
         rows = self._sorted_z @ x

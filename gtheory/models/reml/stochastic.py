@@ -1,10 +1,10 @@
-"""REML for data too large to factor, with the traces in its gradient estimated from seeded probes.
+"""REML for data that are costly to factor, with the traces in its gradient estimated from seeded probes.
 
 The gradient needs the trace of Z'PZ for each effect, with P as in iterative.py. For a probe x of random signs on the
 effect's cells, x'Z'PZx has just that mean (Hutchinson 1989).
 
 The fit first takes Newton steps with one probe for each effect. It then adds more, where they help most, until their
-noise is a small part of each component's standard error, or a fixed amount of work is done.
+noise is a small part of each component's standard error.
 """
 
 from collections.abc import Callable
@@ -35,7 +35,11 @@ _ENTRIES = 20_000_000  # in a batch of probes
 _NOISE = 0.025  # of a standard error: the probes' own, so that they seldom move an estimate by a tenth of one
 _FEWEST_PROBES = 4  # that are added at once
 _MOST_PROBES = 1_024
-_WORK = 1e8  # rows times effects times probes, after which twice the noise will do; some seconds
+MOST_NOISE = 0.033  # with more, a move of a tenth of a standard error is no longer rare
+
+# Timed on one core, as in criterion.py.
+_LEAST_COST = 0.15  # seconds: an exact fit that is quicker is always worth having
+_SECONDS_FOR_ROW = 1.1e-7  # times the cube of the number of effects, which bring more probes, steps and entries
 
 _NEAR = 0.3  # standard errors: the length of a last step
 _DRIFT = 0.03  # standard errors: the error that a longer last step may leave
@@ -65,6 +69,7 @@ class _Probes:
 
     system: System
     place: int
+    seed: int
 
     @property
     def size(self) -> int:
@@ -84,7 +89,7 @@ class _Probes:
     def _values(self, numbers: range) -> Array:
         if self.size <= _FEW_CELLS:
             return np.eye(self.size) * np.sqrt(self.size)
-        generators = [np.random.default_rng([self.place, number]) for number in numbers]
+        generators = [np.random.default_rng([self.place, number, self.seed]) for number in numbers]
         return np.hstack([random_signs(rng, self.size, 1) for rng in generators])
 
     @cached_property
@@ -189,6 +194,11 @@ class _Iterate:
         return moves**2 * of_traces / covariance.diagonal()[:, None] * ~self.is_held[:, None]
 
 
+def expected_cost(layout: Layout) -> float:
+    """About how many seconds the fit of one column takes, beyond the passes over the rows that any fit needs."""
+    return _LEAST_COST + _SECONDS_FOR_ROW * layout.rows * (len(layout.lattice.effects) - 1) ** 3
+
+
 def fit_stochastic(
     structure: Structure, y: Array, start: Array, free: Array, report_step: Callable[[], None]
 ) -> Approximate:
@@ -202,7 +212,7 @@ def fit_stochastic(
         if is_last and probe_counts:
             break
         if is_last:
-            current = _with_enough_probes(current, report_step)
+            current = _with_enough_probes(current, _seed(y), report_step)
             probe_counts = [len(forms) for forms in current.probes]
             continue
         for halving in range(_HALVINGS):  # the criterion's change is judged from the gradients at both ends
@@ -225,6 +235,11 @@ def fit_stochastic(
     return Approximate(Optimum(point, FLOORS[0]), noise, criterion_error)
 
 
+def _seed(y: Array) -> int:
+    """A seed that differs by category, or their noise would add up faster than their standard errors do."""
+    return int(y.argmax())
+
+
 def _evaluate(
     structure: Structure, y: Array, variances: Array, probe_counts: list[int], guess: Array | None, is_held: Array
 ) -> _Iterate:
@@ -238,9 +253,9 @@ def _evaluate(
     average = _average_information(system, residuals, sums) / error**3
 
     if probe_counts:
-        probes = [_Probes(system, place).forms(0, count) for place, count in enumerate(probe_counts)]
+        probes = [_Probes(system, place, _seed(y)).forms(0, count) for place, count in enumerate(probe_counts)]
     else:  # single columns are quicker together
-        parts = [_Probes(system, place).first() for place in range(len(sums))]
+        parts = [_Probes(system, place, _seed(y)).first() for place in range(len(sums))]
         _, _, probe_forms = system.solve(Columns.joined(parts), TOLERANCE)
         probes = np.split(probe_forms, np.cumsum([len(part.forms) for part in parts[:-1]]))
     return _Iterate(variances, system, solution, forms, average, probes, is_held)
@@ -263,18 +278,16 @@ def _average_information(system: System, residuals: Array, sums: list[Array]) ->
     return (average + average.T) / 2
 
 
-def _with_enough_probes(current: _Iterate, report_step: Callable[[], None]) -> _Iterate:
+def _with_enough_probes(current: _Iterate, seed: int, report_step: Callable[[], None]) -> _Iterate:
     """Add probes, each time to the effect where they do most for the noisiest component, until the noise is small."""
-    probes = [_Probes(current.system, place) for place in range(len(current.probes))]
+    probes = [_Probes(current.system, place, seed) for place in range(len(current.probes))]
     current = replace(current, probes=[own.forms(0, _FEWEST_PROBES) for own in probes])
     while True:
         counts = np.array([len(forms) for forms in current.probes])
-        work = current.layout.rows * len(counts) * counts.sum()
-        aim = 2 * _NOISE if work > _WORK else _NOISE
         noise = current.noise()
         worst = noise[noise.sum(axis=1).argmax()]
         gains = worst / counts * (counts < _MOST_PROBES)
-        if worst.sum() <= aim**2 or gains @ counts < aim**2 / 4:
+        if worst.sum() <= _NOISE**2 or gains @ counts < _NOISE**2 / 4:
             return current
         report_step()
         best = int(gains.argmax())

@@ -6,11 +6,21 @@ import pytest
 
 import gtheory as gt
 from gtheory.core import limits
+from gtheory.models.reml import criterion, estimate, iterative
 from tests.helpers import codes, crowd, near
 
 
-def reml(table, design="item x coder", score="score", **options):
-    return gt.gstudy(table, design, score=score, method="reml", **options)
+def reml(table, design="item x coder", score="score", method="reml", **options):
+    return gt.gstudy(table, design, score=score, method=method, **options)
+
+
+def ring(coders, steps, deviations=(1, 0.5, 0.8)):
+    """Synthetic scores, in which each coder meets only a few neighbours."""
+    rng = np.random.default_rng(0)
+    item = np.tile(range(coders), len(steps))
+    coder = (item + np.repeat(steps, coders)) % coders
+    of_item, of_coder, error = (rng.normal(0, deviation, len(item)) for deviation in deviations)
+    return pd.DataFrame({"item": item, "coder": coder, "score": of_item[item] + of_coder[coder] + error})
 
 
 def three(design, **variances):
@@ -57,11 +67,31 @@ def test_a_fixed_facet_and_perfect_agreement(monkeypatch):
     assert reml(same).components["variance"].tolist() == near([same.groupby("item")["score"].first().var(), 0, 0], 0.01)
 
 
-def test_there_is_no_limit_on_levels():
-    """A ring, in which each coder meets only a few neighbours."""
-    size, rng = limits.REML_DENSE_LEVELS + 1, np.random.default_rng(0)
-    item = np.tile(range(size), 3)
-    coder = (item + np.repeat([0, 1, 3], size)) % size
-    score = rng.normal(0, 1, size)[item] + rng.normal(0, 0.5, size)[coder] + rng.normal(0, 0.8, 3 * size)
-    found = reml(pd.DataFrame({"item": item, "coder": coder, "score": score})).components
-    assert ((found["variance"] - [1, 0.25, 0.64]).abs() < 3 * found["std_error"]).all()
+def test_there_is_no_limit_on_levels_but_for_the_exact_fit():
+    table = ring(limits.REML_DENSE_LEVELS + 1, [0, 1, 3])
+    components = reml(table).components
+    assert ((components["variance"] - [1, 0.25, 0.64]).abs() < 3 * components["std_error"]).all()  # as simulated
+    with pytest.raises(gt.EstimationError, match="8,000 levels"):
+        reml(table, method="exact_reml")
+
+
+def test_probes_are_chosen_where_they_cost_less():
+    table = ring(1500, [0, 7, 100, 431])
+    probed = reml(table)
+    exact = reml(table, method="exact_reml")
+    assert "reml_approximate" in codes(probed) and "reml_approximate" not in codes(exact)
+    assert probed.method == exact.method == "reml"
+    gaps = (probed.components["variance"] - exact.components["variance"]).abs()
+    assert (gaps <= 0.1 * exact.components["std_error"]).all()
+    assert "reml_approximate" not in codes(reml(ring(300, [0, 7, 100])))
+
+
+@pytest.mark.parametrize("module, name, value", [(iterative, "_SECONDS_FOR_ENTRY", 1.0), (estimate, "MOST_NOISE", 0.0)])
+def test_probes_that_prove_slow_or_noisy_give_way_to_the_exact_fit(module, name, value, monkeypatch):
+    table = crowd(0, 300, 40)
+    exact = reml(table, method="exact_reml", confidence=None)
+    monkeypatch.setattr(estimate, "expected_cost", lambda layout: 0.0)
+    monkeypatch.setattr(criterion, "_SECONDS_FOR_WORK", 1e-6)
+    assert "reml_approximate" in codes(reml(table, confidence=None))
+    monkeypatch.setattr(module, name, value)
+    assert reml(table, confidence=None).reml_criterion == exact.reml_criterion
