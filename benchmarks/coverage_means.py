@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from common import gt, header, in_parallel, row, runs, shared
+from common import gt, header, row, runs, shared
 from scipy.special import stdtrit
 
 from gtheory.analyses.means.uncertainty import mean_errors
@@ -71,8 +71,7 @@ def layout_of(facets, shape):
     return gt.gstudy(table, " x ".join(facets), score="score", confidence=None)._observations.layout
 
 
-def one_run(job):
-    case, seed = job
+def one_run(case, seed):
     cube, facets, truth = sample(case, np.random.default_rng(seed))
     systems = frozenset(facets) & {"system"}
     fixed = frozenset(facets) - systems - frozenset(case[2])
@@ -85,5 +84,5 @@ def one_run(job):
 if __name__ == "__main__":
     header("Table", "Score", "Drawn", "Coverage", "Usual formula")
     for case in CASES[sys.argv[2] if len(sys.argv) > 2 else "tuning"]:
-        ours, usual = np.mean(in_parallel(one_run, [(case, seed) for seed in range(runs(200))]), axis=0)
+        ours, usual = np.mean([one_run(case, seed) for seed in range(runs(200))], axis=0)
         row(*case[:2], ", ".join(f"{size} {facet}" for facet, size in case[2].items()), f"{ours:.1%}", f"{usual:.1%}")

@@ -1,14 +1,11 @@
 """How often a meta-analysis's 95% intervals hold the truth, when synthetic studies give one rate or several."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
+from common import gt, runs
 from scipy.special import expit
 
-import gtheory as gt
-
-RUNS, TRUTH = 500, 1.0
+RUNS, TRUTH = runs(500), 1.0
 
 
 def covered(studies: int, rng: np.random.Generator, test: str | None) -> list[bool]:
@@ -31,7 +28,6 @@ def covered_alone(studies: int, spread: float, rng: np.random.Generator, test: s
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", gt.GTheoryWarning)
     for studies in (6, 12, 30):
         for test in (None, "z"):
             rng = np.random.default_rng(studies)

@@ -85,7 +85,8 @@ def study(kind, layout, plant, seed):
     score = np.where(planted & (plant == "constant"), 1, score)
     table = pd.DataFrame({"item": item, "coder": coder, "score": score})
     scale = "nominal" if "labels" in kind else "interval"
-    return gt.gstudy(table, "item x coder", score="score", scale=scale, confidence=None), [str(k) for k in chosen]
+    fitted = gt.gstudy(table, "item x coder", score="score", scale=scale, confidence=None, accept="reversed_levels")
+    return fitted, [str(k) for k in chosen]
 
 
 def named_rightly(job):

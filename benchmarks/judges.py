@@ -21,7 +21,8 @@ def real(name, candidate):
     table = shared("judges", name)
     item, label = ("pair", "choice") if "pair" in table else ("item", "label")
     table = table[(table["kind"] == "human") | (table["coder"] == candidate)]
-    truth = gt.judges(table, item=item, coder="coder", label=label, candidates=candidate).table["worth"].iloc[0]
+    judged = gt.judges(table, item=item, coder="coder", label=label, candidates=candidate, accept="one_sided_blanks")
+    truth = judged.table["worth"].iloc[0]
     wide = table.assign(code=pd.factorize(table[label])[0]).pivot(index=item, columns="coder", values="code")
     wide = wide[[candidate, *wide.columns.drop(candidate)]].fillna(-1).to_numpy(int)
     wide = wide[(wide[:, 0] >= 0) & ((wide[:, 1:] >= 0).sum(axis=1) > 1)]

@@ -46,15 +46,15 @@ def agreement():
 
 def speed():
     usual = seconds(partial(fit, crowd(200_000, 2000, 5)), 2)
-    header("Data", "Seconds", "Times the usual fit", "GB, with intervals", "Aim")
-    for name, code, aim in (
-        ("200,000 items, 20,000 coders", "crowd(200_000, 20_000, 5), 'item x coder'", "15 times, 2 GB"),
-        ("50 systems, 2,000 docs, 200 raters", "systems(), THREE", "15 times, 2 GB"),
-        ("Ten million labels, 100,000 coders", "crowd(2_000_000, 100_000, 5), 'item x coder'", "4 GB"),
+    header("Data", "Seconds", "Times the usual fit", "GB, with intervals")
+    for name, code in (
+        ("200,000 items, 20,000 coders", "crowd(200_000, 20_000, 5), 'item x coder'"),
+        ("50 systems, 2,000 docs, 200 raters", "systems(), THREE"),
+        ("Ten million labels, 100,000 coders", "crowd(2_000_000, 100_000, 5), 'item x coder'"),
     ):
         took = seconds(partial(fit, *eval(code)), 1)
         memory = peak_gb(f"from large import *\nfit({code}, confidence=0.95).components")
-        row(name, f"{took:.1f}", f"{took / usual:.1f}", f"{memory:.2f}", aim)
+        row(name, f"{took:.1f}", f"{took / usual:.1f}", f"{memory:.2f}")
 
 
 if __name__ == "__main__":

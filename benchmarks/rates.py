@@ -5,11 +5,10 @@ The data are synthetic: 24 consonants with Zipf frequencies, 2 granularities, 4 
 
 import numpy as np
 import pandas as pd
-
-import gtheory as gt
+from common import gt, runs
 
 DESIGN = "consonant x granularity x team x material"
-STUDIES = 100
+STUDIES = runs(100)
 HARD = "c3"
 
 

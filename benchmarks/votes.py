@@ -1,11 +1,11 @@
-"""The model of larger panels, fitted to 3 labels an item, against what 25 labels an item show. 20 subsamples each.
+"""The model of larger panels, fitted to 3 labels an item, against what 25 labels an item show.
 
-GTHEORY_REFERENCE_DATA=... python benchmarks/votes.py
+GTHEORY_REFERENCE_DATA=... python benchmarks/votes.py [SUBSAMPLES]
 """
 
 import numpy as np
 import pandas as pd
-from common import gt, header, in_parallel, row, shared
+from common import gt, header, in_parallel, row, runs, shared
 
 PANELS = [3, 5, 7, 11]
 TABLES = [
@@ -41,7 +41,7 @@ def changes(table, seed=0):
 def compare(name):
     table = table_of(name)
     full = changes(table)["change"]
-    pilots = [changes(table.groupby("item").sample(3, random_state=seed), seed) for seed in range(20)]
+    pilots = [changes(table.groupby("item").sample(3, random_state=seed), seed) for seed in range(runs(20))]
     covered = np.mean([(pilot["low"] <= full) & (full <= pilot["high"]) for pilot in pilots])
     return full, np.mean([pilot["change"] for pilot in pilots], axis=0), covered
 
