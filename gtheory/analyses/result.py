@@ -193,10 +193,11 @@ class Result:
         """The views of a table. Only a collection, whose parts may need different captions, has several."""
         return [self._view(name)]
 
-    def _document(self, table: str | None = None, is_for_screen: bool = False) -> Document:
+    def _document(self, table: str | None = None, is_for_screen: bool = False, is_brief: bool = False) -> Document:
         """The document as it is shared. One table alone is data, and keeps its ids. A screen keeps its commands."""
+        document = self._opening_document() if is_brief else self._raw_document(table)
         spared = (*([Command] if is_for_screen else []), *([] if table is None else [Exhibit]))
-        return sharing.shareable(self._raw_document(table), self._files(), spared)
+        return sharing.shareable(document, self._files(), spared)
 
     def _files(self) -> list[str]:
         """The files that were read or written, as they were found and as they were named."""
@@ -213,6 +214,10 @@ class Result:
     def _whole_document(self) -> Document:
         section = self._section()
         return Document(section.title, [*section.answer, *section.context, *section.details], self.notes)
+
+    def _opening_document(self) -> Document:
+        """As much of the document as its first page is cut from."""
+        return self._whole_document()
 
     def _named(self, table: str) -> pd.DataFrame:
         """The table that a user asked for by name."""
@@ -263,14 +268,15 @@ class Result:
 
     def _shown(self, table: str | None, detail: str, width: int | None = None, is_for_screen: bool = False) -> Document:
         """The document, cut to its first page if that is asked for."""
-        document = self._document(table, is_for_screen)
-        return brief(document, width) if detail == "brief" and table is None else document
+        is_brief = detail == "brief" and table is None
+        document = self._document(table, is_for_screen, is_brief)
+        return brief(document, width) if is_brief else document
 
     def _counted_warnings(self, width: int) -> list[Note]:
         """The warnings that the first page counts, and does not give."""
         if not any(note.warning for note in self.notes):
             return []
-        document = self._document(is_for_screen=True)
+        document = self._document(is_for_screen=True, is_brief=True)
         warned = [note for note in document.notes if note.warning]
         blocks = brief(document, width).all_blocks()
         given = {note for block in blocks if isinstance(block, Bullets) for note in block.notes}

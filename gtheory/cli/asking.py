@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import click
 
+from gtheory.cli.ticker import showing_progress
 from gtheory.core.questions import Answer, OpenQuestions, Question, merged, worded
 from gtheory.core.wording import printable
 
@@ -48,7 +49,8 @@ def _ask(question: Question, word: Callable[[str], str]) -> Answer:
 def _stop(job: Job, questions: Sequence[Question], word: Callable[[str], str]) -> None:
     from gtheory.analyses.inspect.commands import choices  # not before it is needed, so that --help is quick
 
-    commands, errors = choices(questions, job.questions, job.repeat)
+    with showing_progress():
+        commands, errors = choices(questions, job.questions, job.repeat)
     if not commands and not isinstance(errors[0], OpenQuestions):
         raise errors[0]
     _say("Error: The result depends on what the data alone do not say.")
@@ -78,7 +80,9 @@ def settle(job: Job, attempt: Callable[[Answers], Any], word: Callable[[str], st
                 raise
             answers = more
     if answers:
+        with showing_progress():
+            command = job.repeat(answers)
         _say("")
         _say("To repeat this without the questions:")
-        _say(f"    {job.repeat(answers)}")
+        _say(f"    {command}")
     return result

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import click
 
 from gtheory.cli.asking import Answers, Job, settle
 from gtheory.cli.flags import Given
+from gtheory.cli.ticker import showing_progress
 from gtheory.core import arguments, progress
 from gtheory.core.errors import DataError, EstimationError, GTheoryError, GTheoryWarning, Note
 from gtheory.core.wording import as_flags, printable, quote
@@ -95,25 +96,6 @@ def reporting_errors() -> Iterator[None]:
         sys.exit(1)
 
 
-@contextmanager
-def _showing_progress() -> Iterator[None]:
-    """On a terminal, show what long computations announce."""
-    with ExitStack() as stack:
-        if sys.stderr.isatty():
-            from rich.console import Console
-            from rich.text import Text
-
-            status = Console(stderr=True).status("")
-            stack.callback(status.stop)
-
-            def show(message: str) -> None:
-                status.update(Text("".join(filter(str.isprintable, message))))  # a user's names are not markup
-                status.start()
-
-            stack.enter_context(progress.listening(show))
-        yield
-
-
 def _page_width() -> int:
     return min(shutil.get_terminal_size().columns, _WIDEST)
 
@@ -137,7 +119,8 @@ def _tell_key(result: Any) -> None:
 def _print(result: Any, format: str, table: str | None, detail: str) -> None:
     is_wrapped = format == "text" and (sys.stdout.isatty() or (detail == "brief" and table is None))
     width = _page_width() if is_wrapped else None
-    text = result.render(format, table=table, detail=detail, width=width, flags=_flags())
+    with showing_progress(), progress.stage("Writing up the result"):
+        text = result.render(format, table=table, detail=detail, width=width, flags=_flags())
     if format != "text":
         click.echo(text.encode(errors="backslashreplace"), nl=False)
     elif sys.stdout.encoding.lower().startswith("utf"):
@@ -203,10 +186,10 @@ def deliver(
         detail = given.get("detail", "brief" if is_screen_text and (is_brief or sys.stdout.isatty()) else "full")
 
         def attempt(answers: Answers) -> Any:
-            with together(overwrite), _showing_progress():
+            with together(overwrite), showing_progress():
                 result = job.compute(answers)
                 if path:
-                    with _catching(write_warnings):
+                    with _catching(write_warnings), progress.stage(f"Writing {path.name}"):
                         result.save(path, table=table, chart=chart, format=format, detail=detail)
             return result
 

@@ -10,9 +10,10 @@ _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", def
 _stages: ContextVar[tuple[str, ...]] = ContextVar("stages", default=())
 
 
-def announce(message: str) -> None:
+def announce(*message: str) -> None:
+    """Tell the listener the stages that the work is in, and then any message."""
     if listener := _listener.get():
-        listener(": ".join((*_stages.get(), message)))
+        listener(": ".join((*_stages.get(), *message)))
 
 
 @contextmanager
@@ -24,6 +25,7 @@ def stage(name: str) -> Iterator[None]:
         yield
     finally:
         _stages.reset(token)
+    announce()
 
 
 def counted(name: str, parts: Collection[T]) -> Iterator[T]:

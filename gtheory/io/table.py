@@ -1,5 +1,6 @@
 """A table as it was read, and the way from its columns to integer codes."""
 
+import hashlib
 import re
 import unicodedata
 from collections import defaultdict
@@ -15,6 +16,7 @@ from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import count, join, printable, quote, quoted, suggestion
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import compact
+from gtheory.io.paths import remembered
 
 MANY_VALUES = 20_000  # beyond this only case is compared, for speed; a convention
 RARE_KEY = pd.SparseDtype(object, "")  # the type of a column that few of many JSON records have
@@ -277,8 +279,29 @@ def as_text(value: object) -> str:
     return str(value)
 
 
+@dataclass(frozen=True)
+class _Cells:
+    """A column of objects. It equals another that holds the very same objects, in the same order."""
+
+    addresses: bytes  # a digest
+    column: pd.Series = field(compare=False)  # keeps the objects alive, so that no others take their addresses
+
+
 def encode(column: pd.Series) -> tuple[Array, Array]:
     """Return a code for each row (-1 where blank) and the levels, sorted so that row order leaves no trace."""
+    if column.dtype != object:
+        return _encoded(column)
+    codes, levels = _encoded_once(_Cells(hashlib.sha256(column.to_numpy().tobytes()).digest(), column))
+    return codes.copy(), levels.copy()
+
+
+@remembered
+def _encoded_once(cells: _Cells) -> tuple[Array, Array]:
+    """A report asks for the codes of each column a dozen times."""
+    return _encoded(cells.column)
+
+
+def _encoded(column: pd.Series) -> tuple[Array, Array]:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
         numbers = column.to_numpy(dtype=np.int64)
         low = int(numbers.min())

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtheory.core import arguments
+from gtheory.core import arguments, progress
 from gtheory.core.errors import DataError, GTheoryError, Note
 from gtheory.core.questions import Answer, OpenQuestions, Question, merged
 from gtheory.data import evidence
@@ -268,6 +268,7 @@ def _is_given(value: Any) -> bool:
 
 
 @read_once()
+@progress.stage("Reading the data")
 def detect(data: Data, given: Given) -> Reading:
     """Return the likeliest reading, with all the questions that remain. A file that no form explains has no form.
 

@@ -189,12 +189,11 @@ def _fill(page: _Page, is_front: bool) -> None:
 
 
 def _left_out(document: Document, page: _Page, has_charts: bool) -> list[str]:
-    """Name what the page leaves out of the document."""
+    """Name what the page leaves out of the document. What stands behind a front may not have been made."""
     taken = page.taken()
     given = {note for block in taken if isinstance(block, Bullets) for note in block.notes}
     notes = [note for note in document.notes if note not in given]
-    behind = list(document.blocks) if document.front else []
-    lost = behind + [block for place, block in enumerate(page.blocks) if place not in page.sizes]
+    lost = [block for place, block in enumerate(page.blocks) if place not in page.sizes]
     numbers = {
         "warning": sum(note.warning for note in notes),
         "note": sum(not note.warning for note in notes),
@@ -206,11 +205,12 @@ def _left_out(document: Document, page: _Page, has_charts: bool) -> list[str]:
     if any(not page.is_whole(k) for k in page.places(Exhibit) if k in page.sizes):
         parts.append("some rows")
     prose = [k for k in page.places(Paragraph, Bullets) if document.front or k < len(page.blocks) - 2]
-    is_prose_behind = any(isinstance(block, Paragraph | Bullets) for block in behind)
     is_abridged = any(_abridged(block) != block for block in taken)
-    if is_prose_behind or is_abridged or not all(map(page.is_whole, prose)):
+    if is_abridged or not all(map(page.is_whole, prose)):
         parts.append("some text")
-    if document.closing:
+    if document.front:
+        parts.append("the detailed results")
+    if document.front or document.closing:
         parts.append("the methods")
     return parts
 

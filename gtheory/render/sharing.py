@@ -106,11 +106,15 @@ def without_folders(paths: Iterable[str]) -> Change:
     return lambda text: folder.sub("", text) if files and ("/" in text or "\\" in text) else text
 
 
+def has_address(value: Any) -> bool:
+    return any(_ADDRESS.search(text) for text in texts_of(value) if "@" in text)
+
+
 def shareable(document: Document, paths: Iterable[str], spared: tuple[type, ...] = ()) -> Document:
     """The document without addresses and folders, but for blocks of the `spared` kinds."""
     texts = texts_of(document)
     for block in document.all_blocks():  # a namesake may be among the rows that are not shown
-        if isinstance(block, Exhibit) and block.whole and any(map(_ADDRESS.search, texts_of(block))):
+        if isinstance(block, Exhibit) and block.whole and has_address(block):
             texts.append(block.whole().to_csv())
     no_address = without_addresses(texts)
     no_folder = without_folders(paths)

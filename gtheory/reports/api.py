@@ -56,6 +56,7 @@ from gtheory.reports.study_file import files_of, located, read_study
 
 
 @analysis
+@read_once()
 def report(
     data: Data,
     *,
@@ -147,10 +148,9 @@ def report(
     for_sharing = {key: given.pop(key) for key in FOR_SHARING if key in given}
     data = data if isinstance(data, Source) else Source(data)
     source = Input.of(data, where, exclude)
-    with read_once():
-        if "score" in given:
-            given |= of_scores(data, arguments.names(given.pop("score")), given)
-        reading = detect(data, given)
+    if "score" in given:
+        given |= of_scores(data, arguments.names(given.pop("score")), given)
+    reading = detect(data, given)
     if reading.questions:
         raise OpenQuestions(reading.questions)
     check_has_page(reading, source, given)
@@ -261,6 +261,7 @@ def run_study(
     return carry_out(arguments.path(path), keys, protect, overwrite)
 
 
+@read_once()
 def carry_out(
     path: Path, answers: Mapping[str, Any], protect: str | os.PathLike[str] | None = None, overwrite: bool = False
 ) -> Report:

@@ -21,7 +21,7 @@ from gtheory.core.errors import GTheoryError, Note
 from gtheory.core.tables import TableSpec
 from gtheory.design.design import Design
 from gtheory.design.roles import is_examinee, role
-from gtheory.render import caveats, methods
+from gtheory.render import caveats, methods, sharing
 from gtheory.render.document import Block, Chart, Document, Exhibit, Heading, Paragraph, Section, opening
 from gtheory.render.tables import TableView
 from gtheory.reports import paper
@@ -252,7 +252,7 @@ class Report(Collection):
         return super()._views(name) or [self._view(name)]
 
     def _verdict(self) -> Sequence[Block]:
-        document = self._shown(None, "full")
+        document = self._document(is_brief=True)
         return [Heading(document.title), *(document.front or opening(document.blocks))]
 
     def _results(self) -> dict[str, pd.DataFrame]:
@@ -271,22 +271,18 @@ class Report(Collection):
                 rows += [{"table": name, "row": label, "column": key, "value": value} for key, value in row.items()]
         return pd.DataFrame(rows)
 
+    def _opening_document(self) -> Document:
+        """The first page alone. To cut an e-mail address short, its namesakes in the other tables are needed."""
+        document = Document(self._title, [], self.notes, front=self._front())
+        return document if document.front and not sharing.has_address(document) else self._whole_document()
+
     def _whole_document(self) -> Document:
         sections = [(part, part.result._section()) for part in self._parts]
         if self._study.get("groups"):  # the G-study is of rates, and the agreement is only their source
             sections.sort(key=lambda pair: pair[0].result._kind in ("agreement", "transcripts"))
-        description: list[Block] = [Paragraph(self._study["description"])] if self._study.get("description") else []
-        reading: list[Block] = [Paragraph(self._reading)] if self._reading else []
         leading = self._leading_kinds()
-
-        front: list[Block] = []
-        body: list[Block] = []
-        if self._page:
-            front = [*reading, *description, *self._front(self._page, sections)]
-        elif self._evaluation:
-            front = [*reading, *description, *evaluation.lay_out(self._evaluation, self.notes, self._step)]
-        else:
-            body = [*reading, *description, *self._answers(sections, leading)]
+        front = self._front()
+        body = [] if front else [*self._preamble(), *self._answers(sections, leading)]
         context = [block for _, section in sections for block in section.context]
         if self._page:
             context += page.terms(self._page, "design" in self._study)
@@ -314,13 +310,24 @@ class Report(Collection):
         closing = methods.closing(checklist, paragraph, self._is_annotation, results)
         return Document(self._title, _with_one_chart_of_shares(body), self.notes, closing, front)
 
-    def _front(self, first: page.Page, sections: Sections) -> list[Block]:
-        """The first page, with the lead of each result that it does not speak for."""
+    def _preamble(self) -> list[Block]:
+        """How the data were read, and the study's own description."""
+        return [Paragraph(text) for text in (self._reading, self._study.get("description")) if text]
+
+    def _front(self) -> list[Block]:
+        """The blocks of the first page, if there is one."""
+        if self._page:
+            return [*self._preamble(), *self._laid_out(self._page)]
+        if self._evaluation:
+            return [*self._preamble(), *evaluation.lay_out(self._evaluation, self.notes, self._step)]
+        return []
+
+    def _laid_out(self, first: page.Page) -> list[Block]:
+        """A page on reliability, with the lead of each result that it does not speak for."""
         covered = {*COVERED, "comparison"} if self._is_drafted else set(COVERED)
-        leads = [section.answer[0] for part, section in sections if section.answer and part.result._kind not in covered]
-        leads += [
-            block for part, _ in sections if isinstance(part.result, Agreement) for block in part.result._over_time()
-        ]
+        results = [part.result for part in self._parts]
+        leads = [lead for result in results if result._kind not in covered for lead in result._section().answer[:1]]
+        leads += [block for result in results if isinstance(result, Agreement) for block in result._over_time()]
         also: list[Block] = [Heading("Also"), *leads] if leads else []
         if isinstance(first, TranscriptPage):
             return first.lay_out(self.notes, also, self._step)

@@ -71,10 +71,11 @@ class Run:
         if ANALYSES[name].keys_go == "top":
             name = "gstudy"
         if (name, number) not in self.made:
-            if name == "gstudy":
-                self.made[name, number] = self._gstudy()
-            else:
-                self.made[name, number] = self._analyse(name, sections_of(self.study, name)[number - 1])
+            with progress.stage(f"Running {name}"):
+                if name == "gstudy":
+                    self.made[name, number] = self._gstudy()
+                else:
+                    self.made[name, number] = self._analyse(name, sections_of(self.study, name)[number - 1])
         return self.made[name, number]
 
     def _gstudy(self) -> Result:
@@ -175,12 +176,11 @@ class Run:
         return partial(function, **self.top(inherited), **section)
 
     def _for_report(self, name: str, number: int) -> Any:
-        """A result that is one of several, so that its progress and its errors say which section they are of."""
+        """A result that is one of several, so that its errors say which section they are of."""
         if name == "gstudy":
             return self.result(name)
         try:
-            with progress.stage(f"[{name}]"):
-                return self.result(name, number)
+            return self.result(name, number)
         except OpenQuestions:
             raise
         except GTheoryError as error:

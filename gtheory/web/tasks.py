@@ -39,7 +39,7 @@ class Task(Generic[T]):
             self._done.set()
 
     def _tell(self, message: str) -> None:
-        self.progress = message
+        self.progress = message or self.progress
 
     @property
     def seconds(self) -> int:

@@ -59,7 +59,7 @@ def test_a_long_document_without_a_front_opens_with_its_answer_and_warnings():
 
 def test_the_brief_page_is_the_first_alone():
     page = html.render_html(brief(DOCUMENT, None))
-    assert "The answer." in page and "Left out: 1 note, 2 tables" in page and "<details" not in page
+    assert "The answer." in page and "Left out: 1 note, the detailed results" in page and "<details" not in page
 
 
 def test_a_notebook_has_no_ids_to_clash_between_cells():

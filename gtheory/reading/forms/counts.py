@@ -58,9 +58,11 @@ def _reading(sheet: Sheet, roles: Roles, layout: Mapping[str, Any], questions: t
 
 def as_confusion(sheet: Sheet) -> Reading | None:
     first, *rest = [column for column in sheet.columns if column.part != "summary"] or sheet.columns
+    if len(rest) < 2 or not first.is_unique or not _are_counts(rest):
+        return None
     down = {text.casefold() for text in first.levels if not says(text, "summary")}
     across = {column.name.casefold() for column in rest}
-    if len(rest) < 2 or not first.is_unique or 3 * len(down & across) < 2 * len(down | across) or not _are_counts(rest):
+    if 3 * len(down & across) < 2 * len(down | across):
         return None
     roles = {column.name: ("count", "Its heading is one of the labels down the side.") for column in rest}
     roles[first.name] = ("label", "It holds the same labels as the headings.")
