@@ -46,6 +46,11 @@ class Entry:
     plain_tables: tuple[str, ...] = ()  # these keep their names; the others take the kind as a prefix
     by_group: ByGroup = ByGroup()
 
+    @property
+    def has_gstudy(self) -> bool:
+        """Whether it is a G-study, or follows from one."""
+        return self.keys_go == "top" or self.after == "gstudy"
+
     def find(self, is_multivariate: bool = False) -> Callable[..., Any]:
         """Import the function that runs it."""
         return find(self.multivariate if is_multivariate else self.function)
@@ -81,7 +86,7 @@ ANALYSES = {
     "gstudy": Entry(
         "gstudy",
         "gstudy",
-        "Split the variance of the scores into its sources.",
+        "Split the variation in the scores into its sources, such as items and coders.",
         f'{_SCORES} --design "item x coder" --score score',
         exports=("GStudy", "from_components", "from_mean_squares"),
         multivariate="mgstudy",
@@ -93,7 +98,7 @@ ANALYSES = {
     "mgstudy": Entry(
         "mgstudy",
         "mgstudy",
-        "Split the variances and covariances of several variables, such as a rubric's criteria.",
+        "Split the variation in several criteria, and say how they go together.",
         'ratings.csv --design "item x coder" --score clarity,accuracy',
         exports=("MGStudy", "load"),
         keys_go="top",
@@ -104,7 +109,7 @@ ANALYSES = {
     "diagnose": Entry(
         "diagnose",
         "GStudy.diagnose",
-        "Find what drives the error, and what to do.",
+        "Find what makes the scores unreliable, and what to do.",
         f"{_SCORES} --object item",
         exports=("Diagnosis",),
         after="gstudy",
@@ -117,7 +122,7 @@ ANALYSES = {
     "means": Entry(
         "means",
         "GStudy._tabulate_means",
-        "Give the mean, or each level's, with its interval.",
+        "Give the mean score, overall or by group, with its interval.",
         f"{_SCORES} --facets coder",
         after="gstudy",
         shortcut="means_of_questions",
@@ -128,7 +133,7 @@ ANALYSES = {
         "compare",
         "GStudy.compare",
         "Say which systems, or other objects, truly differ.",
-        'ratings.csv --design "system x doc x coder" --score score --object system',
+        f"{_SCORES} --object system",
         exports=("Comparison",),
         after="gstudy",
         shortcut="compare_preferences",
@@ -139,7 +144,7 @@ ANALYSES = {
     "dstudy": Entry(
         "dstudy",
         "GStudy.dstudy",
-        "Project reliability to other designs.",
+        "Say how reliable other numbers of coders or items would be.",
         f"{_SCORES} --object item --n coder=1,2,3",
         exports=("DStudy",),
         after="gstudy",
@@ -151,7 +156,7 @@ ANALYSES = {
     "scores": Entry(
         "scores",
         "GStudy.scores",
-        "Give each object's score with a band and a rank, and say who passes a cut.",
+        "Give each item's or person's score, with its range and rank, and say who passes.",
         f"{_SCORES} --object item --cut 3",
         exports=("Scores",),
         after="gstudy",
@@ -162,7 +167,7 @@ ANALYSES = {
     "plan": Entry(
         "plan",
         "GStudy.plan",
-        "Find the cheapest design that reaches a target, or the best within a budget.",
+        "Find the cheapest way to reach a reliability, or the best within a budget.",
         f"{_SCORES} --object item --cost label=0.1 --target 0.8",
         exports=("Plan",),
         after="gstudy",
@@ -223,7 +228,7 @@ ANALYSES = {
         "transcripts",
         "transcripts",
         "Align transcripts in words, characters or IPA, and say how coders differ.",
-        "typed.csv --item utterance --coder transcriber --text ipa --unit phone",
+        "typed.csv --text ipa --unit phone",
         exports=("Transcripts",),
         answer_rank=5,
         plain_tables=("consonants", "confusions", "costs", "final", "units"),

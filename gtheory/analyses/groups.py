@@ -189,10 +189,6 @@ def for_each(
 
     Args:
         analyse: Takes one part of the data and returns its result.
-        data: A long DataFrame, a path, several paths or a `Source`.
-        by: A separate analysis for each value of this column.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
 
     Returns:
         One result to render or save, whose tables begin with the column `by`. Without `by`, the analysis's own result.

@@ -94,20 +94,23 @@ def read(
 
     Args:
         source: A path, several paths, or a pandas, polars or Arrow table to reshape.
-        sheet: The sheet of a workbook, by name or by number from 1. Several are stacked, and named in `sheet`.
-        encoding: The encoding of a text file.
-        tool: Whose export it is: label-studio, argilla, prodigy, doccano, mturk, toloka, qualtrics, conll, brat,
-            webanno, elan, praat, inspect or lm-eval.
-        wide: What a wide table's headings stand for, or a pattern like {team}_{scheme}.
-        keep: The id columns of a wide table, or the columns that `layout` should leave as they are.
-        header: The number of header rows, or 0 for none. Several are joined, so that `wide` can split them.
-        layout: counts (a row an item, a column a label), confusion (two coders' cross table) or lists (a row holds
-            its coders and labels as parallel lists).
+
+    Reading the file:
+        sheet: The sheet of a workbook, by name or by number from 1. Several are stacked, with their names in a column
+            called sheet.
+        encoding: The encoding of a text file, such as cp1252.
+        tool: The tool that exported the file: label-studio, argilla, prodigy, doccano, mturk, toloka, qualtrics, conll,
+            brat, webanno, elan, praat, lm-eval or inspect.
+        wide: Where scores are spread over many columns, what the headings stand for, such as coder. A pattern such as
+            {team}_{scheme} splits each heading in two.
+        keep: With `wide` or `layout`, the columns that hold no scores, such as the items' ids.
+        header: How many rows of headings there are, or 0 for none. Several are joined with _, so that `wide` can split
+            them.
+        layout: For a table of votes with a column for each label, counts. For one coder's labels against another's,
+            confusion. For rows that hold a list of coders and a list of labels, lists.
         count: A column that says how many times its row occurs.
-        spans: Read an export's spans, as the columns doc, coder, start, end and label.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        accept: The codes of doubts that you have looked at, such as tool_matched. The data are then used as they are.
+        spans: Read the stretches of text that coders marked in an export, as the columns doc, coder, start, end and
+            label.
 
     Returns:
         A DataFrame with a row for each score, label, token or span.
@@ -151,10 +154,7 @@ def infer_design(
     """Find the design that the facets' columns show. A constant or repeated facet is left out, with a warning.
 
     Args:
-        data: A long DataFrame, a path, several paths or a `Source`.
-        facets: The columns that are facets.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
+        facets: The columns along which scores are repeated, such as item and coder.
 
     Returns:
         The `Design`, with a facet nested in another wherever each of its levels occurs with only one of the other's.

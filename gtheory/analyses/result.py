@@ -15,6 +15,7 @@ import pandas as pd
 from gtheory.analyses.refusals import worded
 from gtheory.core import arguments
 from gtheory.core.arguments import Detail, FileFormat, TextFormat
+from gtheory.core.descriptions import described
 from gtheory.core.errors import DataError, GTheoryError, GTheoryWarning, Note
 from gtheory.core.options import options_of
 from gtheory.core.tables import TableSpec
@@ -64,7 +65,7 @@ def analysis(function: F) -> F:
     A result that follows from another takes over its inputs and paths.
     """
     signature = inspect.signature(function)
-    options = options_of(function)
+    options = options_of(described(function))
 
     @wraps(function)
     def run(*args: Any, **keywords: Any) -> Any:

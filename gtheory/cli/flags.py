@@ -10,33 +10,45 @@ from typing import Any
 import click
 
 from gtheory.core import arguments
+from gtheory.core.descriptions import MAIN, OUTPUT, SHARED, descriptions_in, in_order
 from gtheory.core.errors import GTheoryError
 from gtheory.core.options import Option
+from gtheory.core.wording import as_flags
 
 Given = dict[str, Any]  # the values of the flags and arguments that the user typed, by name
 
 
-def output_flags() -> list[click.Option]:
+class Flag(click.Option):
+    """A flag, with the group that --help shows it in."""
+
+    def __init__(self, names: list[str], group: str = MAIN, **settings: Any) -> None:
+        super().__init__(names, **settings)
+        self.group = group
+
+
+def output_flags() -> list[Flag]:
     """The flags that every command has."""
+    output_flag = partial(Flag, group=OUTPUT)
     return [
-        click.Option(
-            ["--format"],
-            type=click.Choice(arguments.FORMATS, case_sensitive=False),
-            help="The format; by default text, or that of the output's extension.",
-        ),
-        click.Option(
+        output_flag(
             ["--output", "-o"],
             type=click.Path(path_type=Path),
-            help="Write to this file: .html, .docx, .xlsx, .csv and more. .png, .svg and .pdf give a chart.",
+            help="Write to this file. Its ending chooses the format: .html, .docx, .xlsx, .csv, .json, .md, .tex or "
+            ".txt, or for a chart .png, .svg or .pdf.",
         ),
-        click.Option(
+        output_flag(
+            ["--format"],
+            type=click.Choice(arguments.FORMATS, case_sensitive=False),
+            help="The format, where it is not text or that of the output's ending.",
+        ),
+        output_flag(
             ["--detail"],
             type=click.Choice(arguments.DETAILS, case_sensitive=False),
             help="brief for the first page alone, as in a terminal, or full, as in a file.",
         ),
-        click.Option(["--table"], metavar="NAME", help="Give only this table, in full."),
-        click.Option(["--chart"], metavar="NAME", help="The chart to write to an image file."),
-        click.Option(["--overwrite"], is_flag=True, help="Replace a file that would be kept. Never an input."),
+        output_flag(["--table"], metavar="NAME", help="Give only the table of this name, with all its rows."),
+        output_flag(["--chart"], metavar="NAME", help="Which chart to draw, where the output is an image."),
+        output_flag(["--overwrite"], is_flag=True, help=descriptions_in(SHARED)["overwrite"].text),
     ]
 
 
@@ -69,15 +81,16 @@ def _default(option: Option) -> dict[str, Any]:
     return {"default": default, "show_default": True}
 
 
-def flag(option: Option) -> click.Option:
+def flag(option: Option) -> Flag:
     kind = option.kind
     name = spelled(flag_name(option))
     if option.name == "rates":  # it has no opposite but --object
-        return click.Option([name], is_flag=True, help=option.help)
+        return Flag([name], option.group, is_flag=True, help=option.help)
     if kind.toml == (bool,):
-        return click.Option([f"{name}/--no-{name[2:]}"], default=None, help=option.help)
-    return click.Option(
+        return Flag([f"{name}/--no-{name[2:]}"], option.group, default=None, help=option.help)
+    return Flag(
         [name],
+        option.group,
         type=click.Choice(kind.choices, case_sensitive=False) if kind.choices else str,
         metavar=None if kind.choices else kind.metavar,
         multiple=kind.repeats,
@@ -85,6 +98,18 @@ def flag(option: Option) -> click.Option:
         help=option.help,
         **_default(option),
     )
+
+
+def help_rows(context: click.Context) -> dict[str, list[tuple[str, str]]]:
+    """A command's flags by group, as --help shows them: each with its value, and what it means."""
+    flags = [one for one in context.command.params if isinstance(one, Flag)]
+    names = {name for one in flags for name in one.opts}
+    groups: dict[str, list[tuple[str, str]]] = {}
+    for one in flags:
+        if row := one.get_help_record(context):  # a hidden flag has none
+            usage, meaning = row
+            groups.setdefault(one.group, []).append((usage, as_flags(meaning, names)))
+    return {"Main options" if group == MAIN else group: groups[group] for group in in_order(groups)}
 
 
 def typed() -> Given:

@@ -30,7 +30,7 @@ from gtheory.reports.study import (
 )
 
 # Flags that a command has from the analysis before it, and would ignore.
-_IGNORED = {
+IGNORED = {
     "compare": (["intervals", "seed"], "its intervals are t intervals, which use no random draws"),
     "means": (["method", "negative", "intervals", "seed"], "it gives t intervals from the scores themselves"),
     "reproducibility": (["by", "compare", "majority", "weights"], "it belongs to `gtheory agreement`"),
@@ -56,8 +56,7 @@ class Key:
 
 def has_gstudy(command: str) -> bool:
     """Whether a command is a G-study, or follows from one."""
-    entry = ANALYSES.get(command)
-    return entry is not None and (entry.keys_go == "top" or entry.after == "gstudy")
+    return command in ANALYSES and ANALYSES[command].has_gstudy
 
 
 def keys_of(command: str) -> dict[str, Key]:
@@ -84,7 +83,8 @@ def keys_of(command: str) -> dict[str, Key]:
 def _score_option(command: str) -> Option:
     """A --score that may be repeated. Its texts are kept whole, for `score_columns` to split."""
     option = options_of(find("mgstudy"))["score"]
-    help = option.help if command == "mgstudy" else "The column of scores, or several for a multivariate study."
+    either = "The column of scores or labels, or several columns to analyse criteria together."
+    help = option.help if command == "mgstudy" else either
     return replace(option, kind=replace(option.kind, parse=list), help=help)
 
 
@@ -113,8 +113,8 @@ def is_simulation(command: str, given: Given) -> bool:
 
 def check_flags(command: str, given: Given, may_lack: Collection[str] = ()) -> None:
     """Stop if a flag would have no effect, or if one is missing. Those in `may_lack` are yet to be worked out."""
-    if command in _IGNORED:
-        flags, reason = _IGNORED[command]
+    if command in IGNORED:
+        flags, reason = IGNORED[command]
         refuse(given, flags, f"has no effect in `gtheory {command}`: {reason}. Leave it out.")
     for name, needed in _NEEDS.items():
         if given.get(name) is not False and needed not in given:

@@ -1,7 +1,7 @@
 """An analysis declares its options once, in the signature and docstring of its public function.
 
-The signature gives each option's name and default, its annotation a `Kind`, and the docstring's Args its help. Checks,
-flags, study-file keys and the JSON's `inputs` are all read from there.
+The signature gives each option's name and default, its annotation a `Kind`, and the docstring its help and its group.
+Checks, flags, study-file keys, the JSON's `inputs` and the manual's reference are all read from there.
 """
 
 import csv
@@ -14,6 +14,7 @@ from functools import cache, partial
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from gtheory.core import arguments, doubts, limits
+from gtheory.core.descriptions import MAIN, Description, descriptions_of
 from gtheory.core.errors import GTheoryError
 from gtheory.core.wording import quote
 
@@ -50,6 +51,7 @@ class Option:
     default: Any
     help: str
     takes_none: bool
+    group: str = MAIN
 
     @property
     def is_required(self) -> bool:
@@ -62,22 +64,15 @@ class Option:
 @cache
 def options_of(function: Callable[..., Any]) -> dict[str, Option]:
     """The parameters that have a kind: all but the data, or the result that the function follows from."""
-    helps = described_arguments(function)
+    descriptions = descriptions_of(function)
     options = {}
     for name, parameter in inspect.signature(inspect.unwrap(function)).parameters.items():
         parts = [parameter.annotation, *get_args(parameter.annotation)]
         kinds = [kind for kind in map(_kind_of, parts) if kind]
         if kinds:
-            options[name] = Option(name, kinds[0], parameter.default, helps.get(name, ""), type(None) in parts)
+            said = descriptions.get(name, Description(MAIN, ""))
+            options[name] = Option(name, kinds[0], parameter.default, said.text, type(None) in parts, said.group)
     return options
-
-
-def described_arguments(function: Callable[..., Any]) -> dict[str, str]:
-    """What the docstring's Args say of each argument. Under python -OO, which drops docstrings, it is empty."""
-    _, _, rest = (inspect.getdoc(function) or "").partition("Args:\n")
-    section, _, _ = rest.partition("\n\n")
-    described = re.findall(r"^    (\w+): (.*(?:\n        .*)*)", section, re.MULTILINE)
-    return {name: " ".join(text.split()) for name, text in described}
 
 
 def _kind_of(annotation: Any) -> Kind | None:

@@ -14,6 +14,7 @@ from gtheory.analyses.read import BUNDLED
 from gtheory.analyses.result import analysis
 from gtheory.analyses.spans.api import Tolerance
 from gtheory.core import arguments, options
+from gtheory.core.descriptions import described
 from gtheory.core.errors import DataError, GTheoryError, GTheoryWarning, Note
 from gtheory.core.options import (
     Accept,
@@ -101,40 +102,39 @@ def report(
 
     Args:
         data: A DataFrame, a path, several paths or a `Source`: a long or wide table, spans, or a tool's export.
-        design: The facets, crossed with x and nested with a colon, such as "item x coder".
-        score: The column of labels or scores, or the columns of a rubric's criteria.
-        item: The column, or columns, that say what was labelled.
-        coder: The column that says who gave each label.
+        n: Judge the sizes that you will use, such as coder=1 for one coder on each item. By default, those in the data.
+        cut: Judge passing and failing at one or several pass marks, on the scale of the mean score.
+        target: The reliability, or the agreement between majorities, to plan for, such as 0.9.
+        cost: Your prices, such as label=0.5,coder=100 for 0.5 a label and 100 to take on each coder.
+
+    Coders and time:
+        candidates: The coders who are models, to be tested against the others. Give none if all are people.
         coder_group: The column that puts the coders into groups, such as experts and crowd, to be compared.
-        object: The facet, or facets, being measured.
-        by: A separate analysis for each value of this column.
-        within: Facets of the object inside whose levels objects are compared, or none.
-        fixed: Facets whose levels are the only ones of interest, or none.
-        candidates: The coders who are models, to be tested against the others, or none.
-        period: The column of batches or dates, to test whether agreement is slipping. For an export, time.
-        n: For a facet, the size that will be used, such as one coder for each item. By default, as in the data.
-        cut: One or several pass marks, on the scale of the mean score.
-        target: The reliability, or the agreement of a majority, to plan for, such as 0.9.
-        cost: The price of each label, or of each level of a facet.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        scale: What the values are.
-        order: The labels from low to high.
-        missing: Values that mean no label.
-        merge: Map one label to another.
-        empty: What a blank multi-label cell means: that no label applies (none), or that none was asked for.
-        duplicates: What to do with rows that share a cell: error, replicates, mean, first or last.
-        reverse: The levels of a column, such as some items, whose scale runs the other way and is to be turned.
-        accept: The codes of doubts that you have looked at, such as far_code. The data are then used as they are.
-        drop: Effects to leave out of the model, or interactions for all of them.
-        method: anova or reml. By default, reml for sparse data.
-        tolerance: For spans, edges this close are the same. It is in seconds for ELAN and Praat.
-        lengths: For spans, a table of doc and length.
-        seen: For spans, a table of doc and coder, which says who read what.
-        confidence: The level of the intervals, or None for no intervals.
-        seed: The same seed gives the same intervals.
+        period: The column of batches or dates, to test whether agreement is slipping. In a tool's export it is called
+            time.
+
+    Columns:
+        score: The column of labels or scores, or the columns of a rubric's criteria.
+
+    What is measured:
+        within: Compare objects only inside the groups of this facet, such as pupils within their school. Give none to
+            compare them all together.
+        fixed: Facets that stand only for themselves, such as the three tasks that every exam has. Give none to take
+            every facet as a sample of more like it.
+
+    For spans:
+        tolerance: Count two edges as the same if they are this close, in the unit of the positions: seconds for ELAN
+            and Praat.
+        lengths: A table of doc and length, in the unit of the positions. The alphas need it to know how much was left
+            unmarked.
+        seen: A table of doc and coder that says who read what, so that a coder who marked nothing is counted too.
+
+    Output:
         title: The report's title. By default, the file's name.
-        anonymise: Put codes in place of people's ids, and leave out the items' text. The key is given apart.
+
+    Estimation:
+        method: How the variances are estimated: anova or reml. By default reml where each item has only a few of the
+            coders.
 
     Returns:
         A `Report`. Printing it gives the first page, and `uses` and `advice` hold that page as tables.
@@ -228,6 +228,7 @@ def _given(values: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
+@described
 def run_study(
     path: str | os.PathLike[str] | None = None,
     *,
@@ -243,9 +244,10 @@ def run_study(
         path: The study file.
         example: In place of a path, the name of a bundled study.
         protect: A file that no sheet may be written to, such as the one that the report is for.
-        overwrite: Let the study's sheets replace files that would be kept. An input never is.
+
+    Output:
+        overwrite: Let the study's sheets replace files that would otherwise be kept. Never an input.
         title: The report's title, in place of the study file's.
-        anonymise: Put codes in place of people's ids, and leave out the items' text. The key is given apart.
 
     Returns:
         A `Report` with the tables of every analysis that the file asks for.

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from gtheory.analyses.catalogue import ANALYSES, find
 from gtheory.analyses.read import read
+from gtheory.core.descriptions import MEASURED
 from gtheory.core.options import Kind, Option, options_of
 
 Study = dict[str, Any]
@@ -29,7 +30,8 @@ FOR_SHARING = ("title", "anonymise")
 # The analyses that follow the G-study. A study may ask for each several times.
 REPEATABLE = [name for name, entry in ANALYSES.items() if entry.after == "gstudy"]
 # It stands for `object=None`, which neither TOML nor a flag can say.
-RATES = Option("rates", Kind(toml=(bool,)), False, "The scores are agreement rates, with no object.", takes_none=False)
+_RATES_HELP = "In place of `object`: the scores are rates of agreement, and you want to know what lowers them."
+RATES = Option("rates", Kind(toml=(bool,)), False, _RATES_HELP, takes_none=False, group=MEASURED)
 
 
 def sections_of(study: Mapping[str, Any], name: str) -> list[dict[str, Any]]:

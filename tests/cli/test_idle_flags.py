@@ -244,7 +244,7 @@ def shows(outcome, words, flag, trial):
 
 
 def test_every_command_is_tried():
-    commands = set(re.findall(r"^  (\w+) ", run("--help").stdout.partition("Commands:")[2], re.MULTILINE))
+    commands = set(re.findall(r"^  (\w+) ", run("--help").stdout.partition("\nCommands")[2], re.MULTILINE))
     assert commands == {*WAYS, "open"}  # it runs until it is stopped, and tests/web tries its flags
 
 

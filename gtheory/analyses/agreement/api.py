@@ -29,6 +29,7 @@ from gtheory.analyses.agreement.text import ICC_REASONS
 from gtheory.analyses.refusals import worded
 from gtheory.analyses.result import Result, analysis, kept, origin
 from gtheory.core import arguments, limits, options
+from gtheory.core.descriptions import described_like
 from gtheory.core.errors import DataError, GTheoryError
 from gtheory.core.options import (
     Accept,
@@ -99,10 +100,9 @@ class Reproducibility(Result):
         """`reproducibility_table` as a result that can be rendered, saved and plotted.
 
         Args:
-            categories: Without data: the numbers of labels.
-            kappa: Without data: the agreement between single coders.
-            coders: The sizes of the panels.
-            seed: The same seed gives the same figures.
+            categories: To simulate without data: how many labels there are to choose from, such as 4.
+            kappa: To simulate without data: how far single coders agree beyond chance, such as 0.6.
+            coders: The numbers of coders on a panel to try, such as 3,5,7.
 
         Returns:
             A `Reproducibility` whose `table` has a row for each combination of the arguments.
@@ -133,14 +133,9 @@ def _panel_sizes(coders: Panels) -> list[int]:
 
 
 @analysis
+@described_like(Reproducibility.simulated)
 def reproducibility_table(*, categories: Panels, kappa: Kappas, coders: Panels, seed: Seed = 0) -> pd.DataFrame:
     """The simulated chance that another panel's majority label differs. `attrs["assumptions"]` says what is assumed.
-
-    Args:
-        categories: Without data: the numbers of labels.
-        kappa: Without data: the agreement between single coders.
-        coders: The sizes of the panels.
-        seed: The same seed gives the same figures.
 
     Returns:
         A row for each combination, with `change` if items vary in difficulty and `change_if_alike` if they do not.
@@ -395,7 +390,7 @@ class Agreement(Result):
         """For each panel size, the chance that another panel's majority label differs.
 
         Args:
-            coders: The sizes of the panels.
+            coders: The numbers of coders on a panel to try, such as 3,5,7.
 
         Returns:
             A `Reproducibility` whose `table` has a row for each size.
@@ -522,35 +517,26 @@ def agreement(
 ) -> Agreement:
     """Agreement indices for any number of coders and any pattern of missing labels.
 
-    Args:
-        data: A long DataFrame, a path, several paths or a `Source`.
-        item: The column, or columns, that say what was labelled.
-        coder: The column that says who labelled it.
-        label: The column of labels or scores.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        scale: What the values are. By default numbers are interval and text is nominal.
-        order: The labels from low to high.
-        missing: Values that mean no label.
-        merge: Map one label to another.
-        empty: What a blank label means: that no label applies (none), or that none was asked for.
-        duplicates: What to do with rows that share a cell: error, replicates, mean, first or last.
-        reverse: The levels of a column, such as some items, whose scale runs the other way and is to be turned.
-        accept: The codes of doubts that you have looked at, such as far_code. The data are then used as they are.
-        by: Columns within which to give agreement.
-        compare: Two contexts of `by` to test against each other, or one to test against all the data.
-        occasion: The column that tells a coder's repeats apart.
+    Groups and time:
+        by: Also give the agreement for each value of these columns, such as each genre. Each value is called a context.
+        compare: Test whether agreement differs between two contexts of `by`, or between one and all the data.
+        occasion: Where coders labelled the same items again, the column that says which time it was. You then get each
+            coder's agreement with themselves. Between coders, each occasion of an item counts as an item.
         coder_group: The column that puts the coders into groups, such as experts and crowd, to be compared.
-        majority: The share of labels that makes a majority. At 0.5, over half must agree; otherwise at least this
-            share.
-        confidence: The level of the intervals, or None for no intervals.
-        seed: The same seed gives the same intervals.
-        weights: The credit that the kappas give for a near miss: identity (none), linear or quadratic. By default
-            quadratic on an ordered scale. Alpha follows `scale` instead.
-        categories: Every label that coders could choose, used or not.
-        period: The column of batches or dates, to test whether agreement is slipping. For an export, time.
+        period: The column of batches or dates, to test whether agreement is slipping. In a tool's export it is called
+            time.
+
+    How agreement is counted:
+        majority: The share of an item's labels that must match to count as a majority. At 0.5, over half must;
+            otherwise at least this share.
+        weights: How much credit a near miss gets, such as 3 against 4: identity for none, linear or quadratic. By
+            default quadratic on an ordered scale. It moves the kappas, Brennan-Prediger and AC, while alpha follows
+            `scale`.
+        categories: Every label that coders could choose, used or not. Brennan-Prediger and AC depend on how many there
+            are. Words with no order of their own take this one for `weights`.
+
+    Output:
         feedback: Write a sheet for each coder, to this file name with the coder's id added, such as feedback.html.
-        overwrite: Replace a file that would be kept. Never an input.
 
     Returns:
         An `Agreement`, with the `coefficients` and with tables by coder, label, item and context.

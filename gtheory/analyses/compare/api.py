@@ -374,16 +374,15 @@ def compare(
     label: Text | None = None,
     wins: Values = (),
 ) -> Comparison:
-    """Which objects differ, allowing for the sampling of every random facet.
+    """Say which objects truly differ, allowing for the luck of which items and coders were used.
 
     Args:
-        object: The facet whose levels are compared. For preferences, the two sides' facets, or the column of labels
-            if each label names the winner.
-        levels: The objects to compare; by default, all. A single one is compared with each of the others.
-        fixed: Facets whose levels are the only ones of interest.
-        label: For unordered labels, the one whose share is compared. By default, each.
-        wins: For preferences, the labels from the first side's clearest win to the second's, as many for each side,
-            with any tie in the middle.
+        object: What to compare, such as system. For preferences, the two columns that name the sides, or the column of
+            labels if each label names the winner.
+        levels: Compare only these objects. If you name just one, it is compared with each of the others.
+        label: For classes, compare how often each object gets this label. By default, each label in turn.
+        wins: For preferences, the labels in order from the first side's clearest win to the second's, such as A,tie,B.
+            Give as many for each side, with any tie in the middle.
 
     Returns:
         The comparison. `pairs` has each difference with its test, and `objects` each mean with its possible ranks.

@@ -129,11 +129,9 @@ def check_corpus(
         data: A DataFrame, a path, several paths or a `Source`, with a row for each token, in reading order.
         token: The column of words.
         label: The column of labels, such as parts of speech.
-        sentence: The column, or columns, that say which sentence a token is in.
-        rules: A TOML file of closed classes, and of patterns that must or must not have a label.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        accept: The codes of doubts that you have looked at, such as repeated_sentence_ids. They are then only noted.
+        sentence: The column, or columns, that say which sentence a word is in.
+        rules: A TOML file of your own rules: the only words that may have a label, and patterns that must or must not
+            have one.
 
     Returns:
         A `CorpusCheck`, whose `suspects` lists the likeliest errors first.

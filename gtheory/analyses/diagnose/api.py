@@ -177,16 +177,16 @@ def diagnose(
     within: Facets = (),
     given: Facets = (),
 ) -> Diagnosis:
-    """Rank the sources of error and find the levels behind them.
+    """Rank the sources of error, and find the coders, items or labels behind them.
 
     Args:
-        object: The facet, or facets, being measured. None says that the scores are agreement rates.
-        coefficient: dependability for absolute scores, or generalizability for rankings.
-        n: The sizes of the design whose error is diagnosed. By default, as observed.
-        fixed: Facets whose levels are the only ones of interest.
-        threshold: The percentage under which a source is small.
-        within: Facets of the object inside whose levels objects are compared.
-        given: Facets whose levels the intervals take as they are, as for "these coders". No estimate changes.
+        coefficient: Whose error to explain: dependability if scores are used as they stand, or generalizability if they
+            only rank.
+        n: The sizes that you will use, such as coder=1. By default, those in the data.
+        threshold: A source of variation is called small if its share is under this percentage.
+
+    What is measured:
+        object: What you want a score for: a facet such as item, or several. Scores that are agreement rates have none.
 
     Returns:
         A `Diagnosis`, with its `findings` and the tables `sources`, `levels`, `cells`, `categories` and `items`.

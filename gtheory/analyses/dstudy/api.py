@@ -146,20 +146,22 @@ def dstudy(
     within: Facets = (),
     given: Facets = (),
 ) -> DStudy:
-    """Reliability of the `object` under other sizes or another design; by default, as observed.
+    """The reliability that other numbers of coders or items would give; by default, that of the data as they are.
 
     Args:
-        object: The facet, or facets, being measured.
-        n: For a facet, the sizes to project to, such as 3, 1,2,3 or 1..10; per parent if it is nested. For chosen
-            designs, give a list, or repeat the flag with the same facets in each.
-        design: Who meets whom, such as "coder:item", or "item x coder" for the same coders throughout. By default,
-            objects that met only some of a facet's levels go on drawing their own.
-        fixed: Facets whose levels are the only ones of interest.
-        universe: For a facet, the size of its finite universe.
-        pool: For a facet, the number of levels from which each object draws its own.
-        cut: One or several cut scores, on the scale of the mean score, for Phi(lambda) and rates of wrong decisions.
-        within: Facets of the object inside whose levels objects are compared.
-        given: Facets whose levels the intervals take as they are, as for "these coders". No estimate changes.
+        n: The sizes to try, such as coder=3, coder=1,2,3 or coder=1..10. Every combination is tried. A nested facet's
+            size is the number in each parent. To try only chosen designs, repeat the flag with the same facets in each,
+            or give a list.
+        cut: One or several pass marks, to see how often passing and failing would go wrong. A mark is on the scale of
+            the mean score, and not of a total.
+
+    Who meets whom:
+        design: How the work will be shared out: "item x coder" for the same coders throughout, or "coder:item" for new
+            ones on each item. By default as in the data, so items that each had a few of the coders go on drawing their
+            own.
+        pool: How many there are to draw from, where each object gets only some: coder=10 for a team of ten who share
+            the work.
+        universe: How many exist in all, where that is few: task=12 if the tasks are a sample of only twelve.
 
     Returns:
         A `DStudy`. Its `projections` hold each design's variances, coefficients and intervals, and its `components`

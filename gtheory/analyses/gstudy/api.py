@@ -265,28 +265,13 @@ def gstudy(
 ) -> GStudy:
     """Estimate the variance components of `score` in a long table, or a file that holds one.
 
-    Args:
-        data: A long DataFrame, a path, several paths or a `Source`.
-        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
-        score: The column of scores or labels.
-        size: For a table of rates, the column that says how many items each rests on.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        scale: What the values are. By default numbers are interval and text is nominal.
-        order: The labels from low to high.
-        missing: Values that mean no label.
-        merge: Map one label to another.
-        empty: What a blank label means: that no label applies (none), or that none was asked for.
-        duplicates: What to do with rows that share a cell: error, replicates, mean, first or last.
-        reverse: The levels of a column, such as some items, whose scale runs the other way and is to be turned.
-        accept: The codes of doubts that you have looked at, such as far_code. The data are then used as they are.
-        drop: Effects to leave out of the model, or "interactions" for all of them. What they hold goes to the error.
-        method: anova, or reml, which suits sparse data. On large data reml comes within a tenth of a standard error
-            of the exact fit, and exact_reml takes the time to reach it.
-        negative: The rule for negative estimates: zero, sequential or keep.
-        intervals: robust, which allows for scores that are not normal, or normal for the textbook's.
-        confidence: The level of the intervals, or None for no intervals.
-        seed: The same seed gives the same intervals.
+    Columns:
+        size: Where each score is a rate, such as 80% agreement, the column that says how many items it rests on.
+
+    Estimation:
+        method: How the variances are estimated: anova is quick and is the textbook's; reml suits data in which each
+            item has only a few of the coders. On large data reml comes within a tenth of a standard error of the exact
+            fit, and exact_reml takes the time to reach it.
 
     Returns:
         The G-study. Its `components` hold the variances, and its methods give D-studies, plans and diagnoses.
@@ -342,13 +327,14 @@ def from_components(
     """A G-study from published or assumed components.
 
     Args:
-        variances: A value for every effect, with negatives as printed.
-        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
-        n: The number of levels of every facet, per parent if nested. Without it there are no intervals.
-        mean: The mean score, which a cut score needs.
-        negative: The rule for negative estimates that the source used: zero, sequential or keep.
-        confidence: The level of the intervals, or None for no intervals.
-        seed: The same seed gives the same intervals.
+        variances: The variance of every effect, with negative ones as printed. The name residual stands for the highest
+            effect, unless that is given too.
+        n: How many of each facet the study had, such as person=30,rater=4; for a nested facet, in each parent. Without
+            it there are no intervals.
+        mean: The mean score, which is needed to judge a pass mark.
+
+    Estimation:
+        negative: What the source did with variances below 0: zero, sequential or keep, as in `gstudy`.
 
     Returns:
         A G-study without rows, which can be projected and planned from.
@@ -382,13 +368,10 @@ def from_mean_squares(
     """A G-study from the mean squares of a balanced ANOVA table.
 
     Args:
-        mean_squares: A value for every effect.
-        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
-        n: The number of levels of every facet, per parent if nested.
-        mean: The mean score, which a cut score needs.
-        negative: The rule for negative estimates: zero, sequential or keep.
-        confidence: The level of the intervals, or None for no intervals.
-        seed: The same seed gives the same intervals.
+        mean_squares: The mean square of every effect. The name residual stands for the highest effect, unless that is
+            given too.
+        n: How many of each facet the study had, such as person=30,rater=4; for a nested facet, in each parent.
+        mean: The mean score, which is needed to judge a pass mark.
 
     Returns:
         A G-study without rows, which can be projected and planned from.

@@ -9,6 +9,7 @@ import pandas as pd
 from gtheory.analyses.dstudy.request import facet_map
 from gtheory.analyses.plan.assignment import lay_out, level_names, random_panels
 from gtheory.core import arguments, limits
+from gtheory.core.descriptions import described
 from gtheory.core.errors import DesignError
 from gtheory.core.wording import count, quote, quoted
 from gtheory.design.design import Design
@@ -73,6 +74,7 @@ def _level_codes(
     return pd.DataFrame(lay_out(lattice, sizes, drawing, panels))
 
 
+@described
 def simulate(
     variances: Mapping[str, float],
     design: str | Design,
@@ -85,12 +87,11 @@ def simulate(
     """Draw synthetic normal scores with the given variance components.
 
     Args:
-        variances: Each effect's variance. An effect that is left out has none.
-        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
-        n: The number of levels of every facet, per parent if nested.
-        pool: For a facet, the number of levels from which every cell of the other facets draws its own `n`.
+        variances: Each effect's variance. An effect that is left out has none. The name residual stands for the highest
+            effect, unless that is given too.
+        n: How many of each facet to draw, such as item=100,coder=3; for a nested facet, in each parent.
+        pool: How many there are to draw from: with coder=8, each item gets its own `n` coders out of eight.
         mean: The mean score.
-        seed: The same seed gives the same scores.
 
     Returns:
         A long table with a column for each facet, and the column "score".

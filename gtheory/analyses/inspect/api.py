@@ -151,11 +151,8 @@ def inspect(
 
     Args:
         data: A DataFrame, a path, several paths or a `Source`.
-        facets: The facet columns, in place of a guess.
-        score: The score column, in place of a guess.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        accept: The codes of doubts that you have looked at, such as far_code. They are then not asked about.
+        facets: The columns along which scores are repeated, such as item,coder, in place of a guess.
+        score: The column of scores or labels, in place of a guess.
 
     Returns:
         A result to print. Its tables are columns, questions, facets, summary, choices and rate_commands.

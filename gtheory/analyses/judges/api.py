@@ -119,23 +119,14 @@ def judges(
     """Say whether a model, or a new coder, can stand in for one of the reference coders.
 
     Args:
-        data: A long DataFrame, a path, several paths or a `Source`.
-        item: The column, or columns, that say what was labelled.
-        coder: The column that says who, or which model, labelled it.
-        label: The column of labels or scores.
-        candidates: The coders to test. Every other coder is a reference, so list or exclude all the models.
-        epsilon: The lead, as a share of the items, that a reference may have over a candidate that passes.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        scale: What the values are. By default numbers are interval and text is nominal.
-        order: The labels from low to high.
-        missing: Values that mean no label, such as a model's refusals.
-        merge: Map one label to another.
-        empty: What a blank label means: that no label applies (none), or that none was asked for.
-        duplicates: What to do with a coder's repeats of an item: error, mean, first or last.
-        reverse: The levels of a column, such as some items, whose scale runs the other way and is to be turned.
-        accept: The codes of doubts that you have looked at, such as far_code. The data are then used as they are.
-        confidence: The level of the intervals, or None for no intervals.
+        candidates: The models, or new coders, to test. They are held against all the other coders, so list or exclude
+            every model.
+        epsilon: How much worse a candidate may be and still pass, since it is cheaper. At 0.1, a coder may beat it on
+            10 more items in 100 than it beats them.
+
+    Values:
+        duplicates: What to do where a coder labelled the same item more than once: stop (error), or take the mean, the
+            first or the last.
 
     Returns:
         A `Judges`, whose `table` says whether each candidate passes, and what one of its labels is worth.

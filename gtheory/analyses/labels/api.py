@@ -225,31 +225,25 @@ def final_labels(
     """One label for each item, with its probability, and the items where another label helps most.
 
     Args:
-        data: A long DataFrame, a path, several paths or a `Source`.
-        item: The column, or columns, that say what was labelled.
-        coder: The column that says who labelled it.
-        label: The column of labels or scores.
-        method: majority, model (which weighs coders by their confusions), median or mean; auto chooses.
-        gold: A table of item and label, for items whose right label is known.
-        decisions: A table of item and label, from an adjudicator. They overrule the coders.
-        suggestions: A model's table of item, label and confidence, which may hold items that no coder saw.
-        error_rate: The most error to allow among the suggestions that are accepted.
-        adjudication: Write a sheet of the disputed items to this CSV file.
-        overwrite: Replace a file that would be kept. Never an input.
-        batch: The number of items in the table "queue".
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        scale: What the values are. By default text and a few whole numbers are classes.
-        order: The labels from low to high.
-        missing: Values that mean no label.
-        merge: Map one label to another.
-        empty: What a blank label means: that no label applies (none), or that none was asked for.
-        categories: Every label that could be chosen, used or not.
-        duplicates: What to do where a coder labelled an item twice: error, mean, first or last.
-        reverse: The levels of a column, such as some items, whose scale runs the other way and is to be turned.
-        accept: The codes of doubts that you have looked at, such as far_code. The data are then used as they are.
-        confidence: The level of the coders' intervals, or None for no intervals.
-        seed: The same seed settles the last ties the same way.
+        method: How an item's labels become one: majority, model (a vote in which each coder counts by the mistakes that
+            they make), median or mean. auto chooses by the data.
+        gold: A table of item and label, for items whose right label is known. Coders are then scored on them.
+        batch: How many items the table "queue" lists to be labelled next.
+
+    Settling disputes:
+        adjudication: Write the disputed items to this CSV file, for someone to fill in and give back as `decisions`.
+        decisions: The filled sheet from `adjudication`, or any table of item and label. It overrules the coders.
+
+    Letting a model label the easy items:
+        suggestions: A model's answers, as a table of item, label and confidence. It may hold items that no coder saw.
+        error_rate: The largest share of wrong labels to allow among the `suggestions` that are accepted.
+
+    Values:
+        scale: What the values are: amounts (interval), ordered steps (ordinal), classes (nominal) or sets of classes
+            (multilabel). By default words, and a few whole numbers, are classes.
+        categories: Every label that coders could choose, used or not.
+        duplicates: What to do where a coder labelled the same item more than once: stop (error), or take the mean, the
+            first or the last.
 
     Returns:
         A `FinalLabels`, with the `labels`, each coder's accuracy, the `queue` and the `adjudication` sheet.

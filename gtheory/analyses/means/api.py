@@ -13,6 +13,7 @@ from gtheory.analyses.means import text
 from gtheory.analyses.means.text import MEANS_TABLE
 from gtheory.analyses.means.uncertainty import has_uneven_repeats, mean_errors
 from gtheory.analyses.result import Result, analysis, origin
+from gtheory.core.descriptions import described_like
 from gtheory.core.errors import DesignError
 from gtheory.core.options import Accept, Column, Conditions, Confidence, Duplicates, Facets, Kind, Merges, Scale, Values
 from gtheory.core.wording import quoted
@@ -137,8 +138,8 @@ def tabulate_means(self: Fitted, facets: Facets = (), *, fixed: Facets = ()) -> 
     """The mean score, overall or of each level, with an interval that allows for every random facet.
 
     Args:
-        facets: The facet, or facets, whose levels each get a mean. With none, the overall mean.
-        fixed: Facets whose levels are the only ones of interest.
+        facets: Give a mean for each value of this facet, such as each system, or for each combination of several. With
+            none, the overall mean.
 
     Returns:
         The table that `means` gives, as a result that can be rendered and plotted.
@@ -174,12 +175,9 @@ def means_of_questions(
     return replace(means_of(rows, facets, fixed, score, confidence, None), **origin(table, **coding.as_inputs()))
 
 
+@described_like(tabulate_means)
 def means(self: Fitted, facets: Facets = (), *, fixed: Facets = ()) -> pd.DataFrame:
     """The mean score, overall or of each level, with an interval that allows for every random facet.
-
-    Args:
-        facets: The facet, or facets, whose levels each get a mean. With none, the overall mean.
-        fixed: Facets whose levels are the only ones of interest.
 
     Returns:
         A row for each level or combination, with its number of scores, `n`, their `mean`, and its `std_error`,

@@ -118,21 +118,21 @@ def meta_analysis(
     """Pool agreement over a table of studies, given as a `rate` or as `events`, each out of `n`.
 
     Args:
-        data: A long DataFrame, a path, several paths or a `Source`.
-        n: The column of sample sizes.
-        rate: The column of agreement rates: shares of `n`, and not kappas or correlations.
-        events: The column of counts of agreements.
+        data: A DataFrame, a path, several paths or a `Source`, with a row for each rate.
+        n: The column that says how many items each rate rests on.
+        rate: The column of agreement rates. Each is a share of `n`, and not a kappa or a correlation.
+        events: In place of `rate`, the column that counts the agreements.
         percent: Whether the rates are percentages, where that is unclear.
-        study: The column that names each rate's study, where a study gives several. By default, one so headed.
-        moderators: Columns that may explain the differences.
-        separately: Test one moderator at a time, each on the rows that have it.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        accept: The codes of doubts that you have looked at, such as repeated_studies. The data are used as they are.
-        missing: Values that mean no figure.
-        method: How the variance between studies is estimated: dl, reml, or fixed for none.
-        test: Take the rates as independent, with knha (Knapp-Hartung, the default for random effects) or z.
-        confidence: The level of the intervals, or None for no intervals.
+        study: The column that names each rate's study, where a study gives several. By default, a column with a heading
+            such as study or paper.
+        moderators: Columns that may explain why rates differ, such as training.
+        separately: Test the `moderators` one at a time, each on the rows that have it.
+
+    Estimation:
+        method: How to estimate how much the studies truly differ: dl (DerSimonian-Laird), reml, or fixed to assume that
+            they do not.
+        test: Take the rates as independent, and test with knha (Knapp-Hartung) or z, which is too sure with few
+            studies. Without `study`, the default is knha, or z if `method` is fixed.
 
     Returns:
         A `MetaAnalysis`, with the `pooled` rate, its `subgroups`, and the `coefficients` of the moderators.

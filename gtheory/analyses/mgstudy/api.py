@@ -226,25 +226,16 @@ def mgstudy(
 ) -> MGStudy:
     """Estimate the variance and covariance components of several variables, such as the criteria of a rubric.
 
-    Args:
-        data: A long DataFrame, a path, several paths or a `Source`.
-        design: The facets: "item x coder" crosses them, and "item:doc" nests them.
-        score: A column for each variable, or the one column of scores where `variable` is given.
-        variable: The column that names each row's variable.
-        linked: The facets whose levels all variables share. By default, all; the others are separate for each.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        scale: What the values are: interval or ordinal.
-        order: The labels from low to high.
-        missing: Values that mean no score.
-        merge: Map one label to another.
-        duplicates: What to do with rows that share a cell: error, replicates, mean, first or last.
-        reverse: The levels of a column, such as some items, whose scale runs the other way and is to be turned.
-        accept: The codes of doubts that you have looked at, such as far_code. The data are then used as they are.
-        negative: The rule for negative estimates: zero, sequential or keep.
-        intervals: robust, which allows for scores that are not normal, or normal for the textbook's.
-        confidence: The level of the intervals, or None for no intervals.
-        seed: The same seed gives the same intervals.
+    Columns:
+        score: A column of scores for each criterion, or the one column of scores if you give `variable`.
+
+    Values:
+        scale: What the values are: amounts (interval) or ordered steps (ordinal).
+
+    Several criteria:
+        variable: To analyse criteria together that are in rows: the column that names each row's criterion.
+        linked: The facets that are the same for all criteria, by default all. Give only item if each criterion has its
+            own coders.
 
     Returns:
         The study. Its `covariances` hold the components, and its methods are about a weighted composite.

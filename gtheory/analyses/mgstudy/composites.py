@@ -22,6 +22,7 @@ from gtheory.analyses.plan import api as plan_api
 from gtheory.analyses.result import Result, analysis, kept
 from gtheory.analyses.scores import api as scores_api
 from gtheory.core import arguments, limits, options
+from gtheory.core.descriptions import described_like
 from gtheory.core.errors import DataError, DesignError, GTheoryError
 from gtheory.core.options import Coefficient, CutScores, Facets, Grid, Grids, Share
 from gtheory.core.wording import quote, quoted, suggestion
@@ -318,15 +319,12 @@ def dstudy(
     """The reliability of each variable and of their weighted composite; by default, as observed.
 
     Args:
-        object: The facet, or facets, being measured.
-        weights: Each variable's weight in the composite. By default they are equal; one left out is 0.
-        n: For a facet, the sizes to project to. One that is not linked may map variables to sizes. For chosen
-            designs, give a list, or repeat the flag with the same facets in each.
-        design: Who meets whom, such as "item x coder" for the same coders throughout. All facets must be linked.
-        fixed: Facets whose levels are the only ones of interest.
-        cut: One or several cut scores for the composite, on its own scale.
-        within: Facets of the object inside whose levels objects are compared.
-        given: Facets whose levels the intervals take as they are, as for "these coders". No estimate changes.
+        n: The sizes to try, as for one variable. A facet that is not linked may have a size for each variable.
+        cut: One or several pass marks for the weighted total, on its own scale.
+
+    Who meets whom:
+        design: How the work will be shared out, such as "item x coder" for the same coders throughout. All facets must
+            be linked.
 
     Returns:
         A D-study whose `projections` have a row for each variable and for the composite. Its `correlations` are those
@@ -388,6 +386,7 @@ def dstudy(
 
 
 @analysis
+@described_like(plan_api.plan)
 def plan(
     self: Covaried,
     *,
@@ -411,23 +410,20 @@ def plan(
     """The best design for the composite. Each facet that is not linked is sized for each variable.
 
     Args:
-        object: The facet, or facets, being measured.
-        cost: The price of each label, or of each level of a facet. Where all facets are linked, a label is one row with
-            all its variables; otherwise it is one score, and a price may map variables to prices.
-        weights: Each variable's weight in the composite. By default they are equal; one left out is 0.
-        target: The coefficient to reach, such as 0.8.
-        budget: The most to spend.
-        coefficient: dependability for absolute scores, generalizability for rankings, or cut_dependability.
-        assurance: How sure to be of reaching the target, such as 0.9.
-        n: Fix a facet's size, or give a range such as 1..10. Other facets are free.
-        design: Who meets whom, such as "item x coder" for the same coders throughout. All facets must be linked.
-        fixed: Facets whose levels are the only ones of interest.
-        within: Facets of the object inside whose levels objects are compared.
-        cut: One or more cut scores for the composite, for cut_dependability. The least dependable governs.
-        difference: In place of `target`, the gap between two objects' composites that a comparison should detect.
-        power: The chance of detecting the difference.
-        time: One object's time for each label, or for each level of a facet, given like `cost`.
-        time_limit: The most time that one object may take in all.
+        cost: Your prices, such as label=0.5,coder=100. Where all facets are linked, a label is one row with all its
+            variables. Otherwise it is one score, and each variable may have its own price.
+        coefficient: Which figure to plan for: dependability if totals are used as they stand, generalizability if they
+            only rank, or cut_dependability for passing and failing at `cut`.
+
+    Who meets whom:
+        design: How the work will be shared out, such as "item x coder" for the same coders throughout. All facets must
+            be linked.
+
+    Other goals:
+        difference: In place of `target`: the smallest gap between two objects' totals that the study should show.
+        cut: One or several pass marks for the total, for the coefficient cut_dependability. The plan is for the hardest
+            to decide.
+        power: The chance that the study shows a gap of `difference`.
 
     Returns:
         The plan for the composite. Its `best` is the design to choose.
@@ -480,6 +476,7 @@ def _of_total(study: Covaried, weights: Array) -> Fitted | None:
 
 
 @analysis
+@described_like(scores_api.scores)
 def scores(
     self: Covaried,
     *,
@@ -493,12 +490,7 @@ def scores(
     """Each object's weighted total, and a best estimate that allows for the coders it got, with a band and a rank.
 
     Args:
-        object: The facet, or facets, being measured.
-        weights: Each variable's weight in the composite. By default they are equal; one left out is 0.
-        fixed: Facets whose levels are the only ones of interest.
-        within: Facets of the object inside whose levels objects are compared.
-        given: Facets whose levels the bands take as they are: these coders set the standard. No estimate changes.
-        cut: One or several cut scores for the composite, on its own scale. A score at or above a cut passes.
+        cut: One or several pass marks for the weighted total, on its own scale. A total at or above a mark passes.
 
     Returns:
         The scores of the composite. `table` has a row for each object, and `decisions` a row for each cut.
@@ -526,6 +518,7 @@ def scores(
 
 
 @analysis
+@described_like(diagnose_api.diagnose)
 def diagnose(
     self: Covaried,
     *,
@@ -539,16 +532,6 @@ def diagnose(
     given: Facets = (),
 ) -> diagnose_api.Diagnosis:
     """Rank the sources of the composite's error and, where every row has all variables, find the levels behind them.
-
-    Args:
-        object: The facet, or facets, being measured.
-        weights: Each variable's weight in the composite. By default they are equal; one left out is 0.
-        coefficient: dependability for absolute scores, or generalizability for rankings.
-        n: The sizes of the design whose error is diagnosed. By default, as observed.
-        fixed: Facets whose levels are the only ones of interest.
-        threshold: The percentage under which a source is small.
-        within: Facets of the object inside whose levels objects are compared.
-        given: Facets whose levels the intervals take as they are, as for "these coders". No estimate changes.
 
     Returns:
         The diagnosis of the composite. Its `sources` rank the effects by their share of the error.

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 import pandas as pd
 
+from gtheory.analyses.dstudy.api import dstudy
 from gtheory.analyses.dstudy.assumptions import scenario_notes
 from gtheory.analyses.dstudy.majority import Ballots, ballots_of, ballots_to_show, with_votes
 from gtheory.analyses.dstudy.request import check_seats, make_scenario
@@ -18,6 +19,7 @@ from gtheory.analyses.plan.head_to_head import head_to_head
 from gtheory.analyses.plan.solution import Solution, solve
 from gtheory.analyses.result import Result, analysis, warn
 from gtheory.core import arguments, limits, options
+from gtheory.core.descriptions import described_like
 from gtheory.core.errors import GTheoryError, Note
 from gtheory.core.options import Counts, CutScores, Facets, Grid, OutputPath, Seed, Share, Switch
 from gtheory.io.export import free_name
@@ -155,6 +157,7 @@ class Plan(Result):
 
 
 @analysis
+@described_like(dstudy)
 def plan(
     self: Fitted,
     *,
@@ -184,33 +187,38 @@ def plan(
     """The cheapest design that reaches `target` or `margin` or detects `difference`, or the best within `budget`.
 
     Args:
-        object: The facet, or facets, being measured. Only `margin` can do without.
-        cost: The price of each label, or of each level of a facet.
-        target: The coefficient to reach, such as 0.8.
+        cost: Your prices, such as label=0.5,coder=100 for 0.5 a label and 100 to take on each coder.
+        target: The reliability to reach, such as 0.8.
         budget: The most to spend.
-        coefficient: dependability for absolute scores, generalizability for rankings, cut_dependability, majority for
-            the kappa between two panels' majority labels, or vote for the share of them that another panel repeats.
-        assurance: How sure to be of reaching the target, such as 0.9.
-        n: Fix a facet's size, or give a range such as 1..10. Other facets are free.
-        design: Who meets whom, such as "coder:item", or "item x coder" for the same coders throughout. By default,
-            objects that met only some of a facet's levels go on drawing their own.
-        fixed: Facets whose levels are the only ones of interest.
-        pool: For a facet, the number of levels from which each object draws its own.
-        within: Facets of the object inside whose levels objects are compared.
-        universe: For a facet, the size of its finite universe.
-        cut: One or more cut scores, for cut_dependability. The least dependable governs.
-        difference: In place of `target`, the gap between two objects' mean scores that a comparison should detect.
-            For preferences, the share of games won less the share lost.
-        margin: In place of `target`, half the width wanted of the interval of an object's mean score or, without
-            `object`, of the overall mean.
-        power: The chance of detecting the difference, on average over what the pilot leaves uncertain.
-        time: One object's time for each label, or for each level of a facet.
-        time_limit: The most time that one object may take in all.
+        coefficient: Which figure to plan for: dependability if scores are used as they stand, generalizability if they
+            only rank, or cut_dependability for passing and failing at `cut`. For majority labels: vote is the share
+            that another panel would repeat, and majority is that agreement beyond chance (kappa).
+        assurance: How sure to be of reaching the target, such as 0.9. Without it, the cheapest design reaches it about
+            half the time.
+        n: Sizes that are settled, such as item=1000, or to choose from, such as coder=1..10. The plan chooses the sizes
+            of the other sampled facets.
+
+    What is measured:
+        object: What you want a score for: a facet such as item, or several. Leave it out only to plan the `margin` of
+            the overall mean.
+
+    Other goals:
+        cut: One or several pass marks, for the coefficient cut_dependability. The plan is for the hardest to decide.
+        difference: In place of `target`: the smallest gap between two objects' mean scores that the study should show.
+            For preferences, it is the share of games won less the share lost.
+        margin: In place of `target`: how closely a mean should be known, such as 0.05 for plus or minus 0.05. It is
+            each object's mean or, without `object`, the overall mean.
+        power: The chance that the study shows a gap of `difference`. It allows for what the pilot leaves uncertain.
+
+    A time limit:
+        time: How long one object spends on each thing, in any unit, such as station=8,label=1 for 8 minutes at each
+            station and 1 for each score.
+        time_limit: The most time that one object, such as a candidate, may take in all.
+
+    A sheet of who labels what:
         assignments: Write who labels what to this CSV file.
-        overwrite: Replace a file that would be kept. Never an input.
-        levels: Your own ids for the sheet: for a facet, a list or a file with a column of its name; or one file with
-            a column for some facets. The number of objects follows from their ids.
-        seed: The same seed gives the same sheet and intervals.
+        levels: Your own ids for the sheet, such as coder=Ann,Bo or item=items.csv; or one file with a column for each
+            facet that it gives. The number of objects follows from their ids.
 
     Returns:
         A `Plan`. Its `best` is the design to buy, or None if no design meets the goal. Its `frontier` holds the best

@@ -110,12 +110,13 @@ def scores(
     """Each object's mean and own error, and a best estimate that allows for the coders it got, with a band and a rank.
 
     Args:
-        object: The facet, or facets, being measured.
-        fixed: Facets whose levels are the only ones of interest.
-        within: Facets of the object inside whose levels objects are compared.
-        given: Facets whose levels the bands take as they are: these coders set the standard. No estimate changes.
-        cut: One or several cut scores, on the scale of the mean score. A score at or above a cut passes.
-        label: For unordered labels, the one whose share is scored. Of two, by default the later in the alphabet.
+        cut: One or several pass marks, on the scale of the mean score. A score at or above a mark passes.
+        label: For classes, score each object by how often it gets this label. Of two labels, by default the later in
+            the alphabet.
+
+    What is measured:
+        given: Facets to keep as they are in each score's range. With coder, these coders set the standard, and not
+            coders in general. No estimate changes.
 
     Returns:
         The scores. `table` has a row for each object, and `decisions` a row for each cut.

@@ -270,21 +270,20 @@ def spans(
     Args:
         data: A row for each span: a DataFrame, a path, several paths or a `Source`. A row with no start, end or label
             says that the coder read the doc and marked nothing.
-        doc: The column that names the text, or none if all spans are in one.
+        tolerance: Count two edges as the same if they are this close, in the unit of the positions: seconds for ELAN
+            and Praat.
+        lengths: A table of doc and length, in the unit of the positions. The alphas need it to know how much was left
+            unmarked.
+        seen: A table of doc and coder that says who read what, so that a coder who marked nothing is counted too.
+        decisions: A table of unit and label that settles the final spans, from an adjudicator or from final labels. The
+            table "units" names the units.
+
+    Columns:
+        doc: The column that names the text or recording, or none if all spans are in one.
         coder: The column that says who marked the span.
-        start: The column of starts, which count from 0. Times may have decimals.
-        end: The column of ends. An end is the place after the span's last.
+        start: The column that says where each span starts, counting from 0. Times may have decimals.
+        end: The column that says where each span ends: the first position that is not in it.
         label: The column of labels, or none if the spans have no labels.
-        tolerance: Edges this close are the same, in the unit of the positions. That is seconds for ELAN and Praat.
-        lengths: A table of doc and length, in the unit of the offsets.
-        seen: A table of doc and coder, which says who read what.
-        decisions: A table of unit and label, from an adjudicator or from final labels, for the final spans.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        merge: Map one label to another.
-        accept: The codes of doubts that you have looked at, such as derived_coder. The data are then used as they are.
-        confidence: The level of the intervals, or None for no intervals.
-        seed: The same seed settles the last ties among final spans the same way.
 
     Returns:
         A `Spans`, with the `coefficients`, the `disagreements` by kind, and the `final` spans.

@@ -160,17 +160,17 @@ def transcripts(
 
     Args:
         data: A row for each transcript: a DataFrame, a path, several paths or a `Source`.
-        item: The column, or columns, that name what was transcribed.
+        unit: What is compared: each word, each character, or each phone of IPA.
+        ignore: Differences that should not count: case, punctuation or both.
+
+    Columns:
+        item: The column, or columns, that say what was transcribed.
         coder: The column that says who transcribed it.
         text: The column of transcripts, as they were typed.
-        unit: What is compared: words, characters, or the phones of IPA.
         target: The column of what was meant to be said. Each transcript is then aligned to it.
-        ignore: case, punctuation or both. Otherwise they count.
+
+    Values:
         empty: What a blank transcript means: none if nothing was heard, or missing if it was not transcribed.
-        where: Keep only the rows that hold one of these values in each of these columns.
-        exclude: Leave out the rows that hold one of these values in any of these columns.
-        accept: The codes of doubts that you have looked at, such as similar_values. They then give no warning.
-        confidence: The level of the intervals, or None for no intervals.
 
     Returns:
         A `Transcripts`, with the `coefficients`, the `confusions`, the aligned `units` and the `final` text.
