@@ -66,6 +66,38 @@ def against_gold(repeats):
         )
 
 
+def teams(table, size, number):
+    """Up to this number of real teams, each with the items that all its members labelled: 40 or more."""
+    rng = np.random.default_rng(0)
+    seen = table.groupby("coder")["item"].apply(set)
+    found = {}
+    for _ in range(10 * number):
+        team, common = [], set(table["item"])
+        for coder in rng.permutation(seen.index):
+            if len(team) < size and len(common & seen[coder]) >= 40:
+                team.append(coder)
+                common &= seen[coder]
+        if len(team) == size:
+            found[frozenset(team)] = table[table["coder"].isin(team) & table["item"].isin(common)]
+        if len(found) == number:
+            break
+    return found.values()
+
+
+def in_teams(repeats):
+    header("Teams of 4, 5 and 8", "Teams", "auto: lead, worst", "The model unchecked: lead, worst")
+    for folder, name in (("gold", "crowd_duck"), ("panels", "sentiment"), ("panels", "zencrowd")):
+        table = shared(folder, name).drop_duplicates(["item", "coder"])
+        gold = shared(folder, f"{name}_gold").set_index("item")["gold"]
+        parts = [part for size in (4, 5, 8) for part in teams(table, size, repeats)]
+        found = {
+            method: np.array([accuracy(gt.final_labels(part, **COLUMNS, method=method).labels, gold) for part in parts])
+            for method in ("majority", "auto", "model")
+        }
+        leads = (100 * (found[method] - found["majority"]) for method in ("auto", "model"))
+        row(name, len(parts), *(f"{lead.mean():+.1f}, {lead.min():+.1f}" for lead in leads))
+
+
 def further_coders():
     header("Table, 3 labels an item", "Mean probability", "Share of the other labels that agree")
     masc = shared("real", "masc_fair").rename(columns={"annotator": "coder"})
@@ -146,6 +178,7 @@ def speed():
 
 if __name__ == "__main__":
     against_gold(runs(20))
+    in_teams(runs(20))
     further_coders()
     replay(runs(20))
     speed()

@@ -181,6 +181,12 @@ REFERENCES = {
         "6",
         "2347–2364",
     ),
+    "Li, Rubinstein & Cohn, 2019": Reference(
+        "Li, Y., Rubinstein, B. I. P., & Cohn, T. (2019). Truth inference at scale: A Bayesian model for adjudicating "
+        "highly redundant crowd annotations. In ",
+        "The World Wide Web Conference",
+        " (pp. 1028–1038). ACM.",
+    ),
     "Livingston & Lewis, 1995": _article(
         "Livingston, S. A., & Lewis, C. (1995). Estimating the consistency and accuracy of classifications based "
         "on test scores",

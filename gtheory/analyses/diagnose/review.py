@@ -264,20 +264,23 @@ def _levels_of_scores(
     return facets, if_turned
 
 
-def coders_out_of_step(items: Partition, coders: Partition, response: Response) -> Array:
-    """Mark the coders whom a diagnosis of these labels, as items by coders, would name."""
+def coders_out_of_step(items: Partition, coders: Partition, response: Response) -> tuple[Array, Array]:
+    """Mark the coders whom a diagnosis of these labels, as items by coders, would name: singly, and as a camp."""
     ids = {"item": items, "coder": coders}
     observations = Observations(ids, {name: np.arange(part.size) for name, part in ids.items()}, response)
     nobody = np.zeros(coders.size, dtype=bool)
     try:
         fit = estimate(observations, "anova", "zero", None, 0)
     except GTheoryError:  # too few labels to compare anyone
-        return nobody
+        return nobody, nobody
     if not fit.raw.any():
-        return nobody
+        return nobody, nobody
     (case,) = cases(make_scenario(fit, observations, ["item"], (), ()), None)
     facets, _ = _levels_of_scores(observations, fit, case, "dependability", ["coder"])
-    return is_out_of_step(facets["coder"].table, "dependability") if facets else nobody
+    if not facets:
+        return nobody, nobody
+    table = facets["coder"].table
+    return is_out_of_step(table, "dependability"), (table["pattern"] == "camp").to_numpy()
 
 
 def _levels_of_rates(observations: Observations, fit: Fit, sources: Sources, fixed: Effect) -> dict[str, Levels]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from gtheory.analyses.labels import dawid_skene
+from gtheory.analyses.labels import dawid_skene, weighted_average
 from gtheory.analyses.labels.calibration import chance_right
 from gtheory.core import limits
 from gtheory.data.tally import NONE, Votes, Winners
@@ -18,6 +18,9 @@ from gtheory.design.lattice import Array
 FEWEST_PER_CLASS = 15
 # Three coders' agreement is only just enough to fit the model, so nothing checks it: two who err alike look right.
 FEWEST_CODERS = 4
+# In a smaller team, a few coders who err alike can lead the model astray, by 40 points in real teams of four. It did so
+# with 8 coders and not from 10 up, in teams from the crowds of benchmarks/labels.py; this leaves a margin.
+FEWEST_UNCHECKED = 15
 FEWEST_GOLD = 10  # to calibrate on; a convention
 _ROUNDING = 1e-9
 
@@ -52,6 +55,24 @@ def _of_model(model: dawid_skene.Confusions, votes: Votes, majority: Winners) ->
     )
 
 
+def _is_team(votes: Votes) -> bool:
+    """Whether few coders did most of the work, by Kish's effective number of them."""
+    counts = votes.coders.counts
+    return bool(counts.sum() ** 2 < FEWEST_UNCHECKED * (counts @ counts))
+
+
+def _seconded(votes: Votes, winners: dict[str, Winners]) -> Winners:
+    """Return the model's classes where a simpler weighted vote names them too, and elsewhere the majority's."""
+    model = winners["model"]
+    majority = winners["majority"]
+    shares = weighted_average.averages(votes)
+    is_seconded = shares[np.arange(len(shares)), model.classes] > shares.max(axis=1) - _ROUNDING
+    return Winners(
+        classes=np.where(is_seconded, model.classes, majority.classes),
+        is_tied=np.where(is_seconded, model.is_tied, majority.is_tied),
+    )
+
+
 def _automatic(votes: Votes, winners: dict[str, Winners], gold: Array) -> tuple[str, str]:
     """Return the method that `auto` takes, and a code for the reason."""
     if "model" not in winners:
@@ -68,7 +89,7 @@ def _automatic(votes: Votes, winners: dict[str, Winners], gold: Array) -> tuple[
         return "majority", "few_coders"
     if dawid_skene.labels_per_class(votes) < FEWEST_PER_CLASS:
         return "majority", "few_labels"
-    return "model", "enough"
+    return "model", "team" if _is_team(votes) else "enough"
 
 
 def choose(votes: Votes, method: str, gold: Array, seed: int) -> Choice:
@@ -86,6 +107,8 @@ def choose(votes: Votes, method: str, gold: Array, seed: int) -> Choice:
     reason = ""
     if method == "auto":
         method, reason = _automatic(votes, winners, gold)
+    if reason == "team":
+        winners["model"] = _seconded(votes, winners)
     classes, is_tied = winners.get(method, winners["majority"])
 
     doubt = votes.doubt(classes)

@@ -35,6 +35,7 @@ class Labelling:
     items: pd.DataFrame
     further: pd.Index  # the keys of the items that only a model saw
     coders: pd.DataFrame
+    camp: pd.Index  # the smaller one, where the coders fall into two and there is no gold to judge them by
     thresholds: pd.DataFrame
     n_gold: int | None  # None without gold
     error_rate: float | None  # None without suggestions
@@ -99,8 +100,9 @@ def label_items(
     thresholds = _accept(ballots, items, further, suggestions, error_rate) if suggestions else pd.DataFrame()
 
     by_coder = calibration.coder_table(coders, choice.credit if is_right is None else is_right, confidence)
+    is_in_camp = np.zeros(coders.size, dtype=bool)
     if is_right is None:
-        by_coder["flagged"] = coders_out_of_step(ballots.votes.items, coders, _answers(ballots, choice))
+        by_coder["flagged"], is_in_camp = coders_out_of_step(ballots.votes.items, coders, _answers(ballots, choice))
     else:
         by_coder["flagged"] = calibration.is_below_median(
             by_coder["n_checked"].to_numpy(), by_coder["accuracy"].to_numpy()
@@ -115,6 +117,7 @@ def label_items(
         items=items,
         further=further,
         coders=by_coder,
+        camp=by_coder.index[is_in_camp],
         thresholds=thresholds,
         n_gold=len(gold.items) if gold else None,
         error_rate=error_rate if suggestions else None,

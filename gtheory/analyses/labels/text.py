@@ -37,6 +37,10 @@ _METHODS = {
 }
 _REASONS = {
     "enough": "a typical {coder} gave {given} labels for each class, which is enough to learn their habits",
+    "team": (
+        "a typical {coder} gave {given} labels for each class. A small team can mislead it, so it overrules the "
+        "majority only where a second, simpler vote agrees"
+    ),
     "few_labels": "a typical {coder} gave only {given} labels for each class, and weighing them takes {needed}",
     "small_team": "with three {coders} or fewer, their agreement cannot show whose labels are better",
     "few_coders": "too few {coders} share the items to tell whose labels are better",
@@ -240,6 +244,11 @@ def _next_steps(labelling: Labelling) -> Iterator[str]:
             yield f"Differs from the others: {names}. {remedies.brief('small_team')}"
         else:
             yield f"Out of step with the others: {names}."
+    if len(labelling.camp):
+        yield (
+            f"The {plural(labelling.ballots.coder)} form two camps; the smaller is {join(labelling.camp, most=5)}. "
+            "Their labels alone cannot show which camp is right, but `gold` can."
+        )
 
 
 def _coders_exhibit(labelling: Labelling) -> Exhibit:
@@ -315,6 +324,8 @@ def method(labelling: Labelling, seed: int) -> Method:
             f"Final labels came from a model of each {coder}'s confusions (Dawid & Skene, 1979), shrunk to the pooled "
             f"ones. It overruled the majority on {count(int(labelling.items['is_outvoted'].sum()), 'item')}."
         )
+        if labelling.choice.reason == "team":
+            text += " It was followed only where a weighted average (Li, Rubinstein & Cohn, 2019) agreed."
     else:
         text = f"Final labels came from {_METHODS[labelling.choice.method]}."
     if "tie" in sources:

@@ -61,11 +61,25 @@ def test_the_model_is_near_the_best_possible_vote():
     table, truth = crowd()
     skill = table["coder"].str[1].astype(int).map(dict(enumerate((0.9, 0.9, 0.6, 0.5, 0.4, 0.0))))
     best = np.log1p(3 * skill / (1 - skill)).groupby([table["item"], table["label"]]).sum().unstack().idxmax(axis=1)
+    unchecked = final(table, method="model").labels
+    assert set(unchecked["source"]) == {"model"} and (unchecked["label"] == best).mean() > 0.96
     result = final(table)
-    assert set(result.labels["source"]) == {"model"} and (result.labels["label"] == best).mean() > 0.96
     assert right(result, truth) > right(final(table, method="majority"), truth)
     assert result.coders["flagged"]["w5"] and not result.coders["flagged"][["w0", "w1"]].any()
     assert "majority" in set(final(table.head(60)).labels["source"])
+
+
+def test_two_of_a_team_who_err_alike_do_not_take_over():
+    """Synthetic. Three coders slip on 1 item in 10. Two also mark much the same 4 items in 10, wrongly."""
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.random(300) < 0.1)
+    misread = truth | (rng.random(300) < 0.4)
+    views = [(misread, 0.05)] * 2 + [(truth, 0.1)] * 3
+    answers = pd.concat([view ^ (rng.random(300) < slips) for view, slips in views], axis=1)
+    table = answers.rename_axis("item").reset_index().melt("item", var_name="coder", value_name="label")
+    of_majority = right(final(table, method="majority"), truth)
+    assert right(final(table, method="model"), truth) < of_majority - 0.2
+    assert right(final(table), truth) > of_majority - 0.02
 
 
 def test_row_order_and_names_change_nothing():
