@@ -82,6 +82,11 @@ def _plain_numbers(table: Table, column: pd.Series) -> Array | None:
         return None
 
 
+def _are_whole(values: Array) -> bool:
+    """Whether every score that is known is a whole number. The first rows nearly always show that some are not."""
+    return not any(np.any(rows > np.floor(rows)) for rows in (values[:100], values))
+
+
 def _score_in_steps(codes: Array, labels: tuple[str, ...]) -> Ordered:
     """Score ordered labels 1, 2, 3, ..., except that whole numbers which already count up in ones keep their values."""
     first = 1
@@ -277,7 +282,7 @@ class _Reader:
             return Ratios(values), known
         if kind is Ordered:
             return self.ranks(values, known), known
-        if kind is None and 1 < high - low <= _WIDEST_CODES and np.all((values == np.rint(values)) | ~known):
+        if kind is None and 1 < high - low <= _WIDEST_CODES and _are_whole(values):
             self.note(
                 "integers_as_interval",
                 f"{self.quoted} holds whole numbers from {low:g} to {high:g}, which were taken as an interval scale.",

@@ -255,9 +255,9 @@ def read_observations(
     carried = {name: ratings.table.column(name).to_numpy()[ratings.rows] for name in beside}
     rows = replace(rows, notes=tuple(notes), beside=carried)
 
-    keys = row_keys(rows.ids.values())
-    if are_distinct(keys):
+    if are_distinct(rows.ids.values()):
         return rows
+    keys = row_keys(rows.ids.values())
     cells = Partition.of(keys, int(keys.max()) + 1)
     if duplicates == "error":
         used = [table.column(name).name for name in [*ids, score]]

@@ -12,6 +12,8 @@ import pandas as pd
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import compact
 
+_MANY_POINTS = 50_000  # among twice as many rows; such scores are coded faster by sorting than by a hash table
+
 
 class Response(ABC):
     """One answer for each row. The models see it as columns: the scores, or a 0/1 indicator for each category."""
@@ -80,7 +82,10 @@ class Scores(Response):
         return replace(self, values=self.values[rows])
 
     def coded(self) -> tuple[Array, Array]:
-        return pd.factorize(self.values, sort=True)
+        if len(pd.unique(self.values[: 2 * _MANY_POINTS])) < _MANY_POINTS:
+            return pd.factorize(self.values, sort=True)
+        points, codes = np.unique(self.values, return_inverse=True)
+        return codes, points
 
     def column(self, number: int) -> Array:
         return self.values

@@ -78,24 +78,28 @@ class Partition:
 
 def row_keys(parts: Iterable[Partition]) -> Array:
     """A number for each row that is equal only where every partition is, and sorts as they do."""
-    keys = np.zeros(1, dtype=np.int64)
-    span = 1
-    for part in parts:
+    first, *others = parts
+    keys = first.codes.astype(np.int64)
+    span = first.size
+    for part in others:
         if span * part.size >= 2**62:
             keys, values = compact(keys, span)
             span = len(values)
-        keys = (keys * part.size if span > 1 else 0) + part.codes
+        keys *= part.size
+        keys += part.codes
         span = span * part.size
     return keys
 
 
-def are_distinct(keys: Array) -> bool:
-    """For keys from `row_keys`."""
+def are_distinct(parts: Iterable[Partition]) -> bool:
+    """Whether no two rows share a cell of every partition."""
+    keys = row_keys(parts)
     if np.all(keys[1:] > keys[:-1]):
         return True
-    ordered = keys.astype(np.uint32 if keys.max() < 2**32 else np.int64)  # narrow numbers sort faster
-    ordered.sort()
-    return bool(np.all(ordered[1:] != ordered[:-1]))
+    if keys.max() < 2**32:
+        keys = keys.astype(np.uint32)  # narrow numbers sort faster
+    keys.sort()
+    return bool(np.all(keys[1:] != keys[:-1]))
 
 
 class Layout:

@@ -36,7 +36,7 @@ class Anova:
 def analyse(layout: Layout, response: Response) -> Anova:
     """The sums of squares and the estimates. Refuses effects that the data cannot tell apart."""
     df = degrees_of_freedom(layout.lattice, layout.sizes)
-    expected = _expected_squares(layout, df)
+    expected = expected_squares(layout)
     if not layout.balanced:
         _check_not_aliased(layout, expected)
     inverse = np.linalg.inv(expected)
@@ -122,10 +122,11 @@ def _label_squares(layout: Layout, response: Response) -> Array:
     return np.where(np.abs(squares) > 4 * _ROUNDING * use, squares, 0.0)
 
 
-def _expected_squares(layout: Layout, df: Array) -> Array:
+def expected_squares(layout: Layout) -> Array:
     """The coefficient of each component (column) in the expectation of each sum of squares (row)."""
     lattice = layout.lattice
     if layout.balanced:
+        df = degrees_of_freedom(lattice, layout.sizes)
         return df[:, None] * lattice.contains * (layout.rows / layout.sizes)
     table = []
     for a in (frozenset(), *lattice.effects):

@@ -203,7 +203,7 @@ def estimate(
 
     if isinstance(response, Scores):
         span = float(response.values.min()), float(response.values.max())
-        fit = replace(fit, mean=float(response.values.mean()), span=span, step=common_step(response.points[0]))
+        fit = replace(fit, mean=float(response.values.mean()), span=span, step=_step_of(response))
     if response.is_categorical:
         fit = replace(fit, by_category=dict(zip(response.categories, columns.T, strict=True)))
     if confidence:
@@ -278,6 +278,12 @@ def common_step(points: Array) -> float:
     for place in (points - points[0]) / width:
         counts = counts[np.abs(place * counts - np.rint(place * counts)) < _OFF_POINT]
     return width / int(counts[0]) if len(counts) else 0.0
+
+
+def _step_of(scores: Scores) -> float:
+    """The step of a scale. The first rows nearly always show that scores are continuous, which spares sorting all."""
+    first_points = np.unique(scores.values[: 2 * _MOST_POINTS])
+    return 0.0 if len(first_points) > _MOST_POINTS else common_step(scores.points[0])
 
 
 def _with_warnings(fit: Fit, given: Iterable[FitWarning] = ()) -> Fit:

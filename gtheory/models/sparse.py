@@ -7,10 +7,14 @@ those marks directly.
 
 from dataclasses import replace
 
+import numpy as np
+
 from gtheory.core.errors import Refusal
 from gtheory.data.observations import Observations
+from gtheory.models.anova import centred, expected_squares
 from gtheory.models.fit import Fit, estimate
 from gtheory.models.fit_warnings import FitWarning
+from gtheory.models.intervals.sampling import largest_first
 
 # Both are conventions.
 _MANY_REPEATS = 200  # scores beyond one in each cell of the finest effect; so many measure the error to about a tenth
@@ -42,8 +46,27 @@ def _is_error_clear(fit: Fit, observations: Observations, seed: int) -> bool:
     if fit.estimates[-1] <= 0:
         return False
     if fit.interval_kind != "robust" or seed:
+        if fit.method == "anova" and fit.estimates[-1] > _CLEAR * error_ceiling(observations):
+            return True
         fit = estimate(observations, fit.method, "zero", 0.95, 0)
     assert fit.uncertainty is not None and fit.sampling is not None
     weights = fit.sampling.unmix[-1]
     variance = weights @ fit.uncertainty.facets[0].covariance @ weights
     return bool(fit.estimates[-1] ** 2 > _CLEAR**2 * variance)
+
+
+def error_ceiling(observations: Observations) -> float:
+    """A generous ceiling on the jackknife standard error of ANOVA's error variance, from one pass over the rows.
+
+    The estimate is a weighted sum of the effects' T. An item adds to each T no more than about three times its own sum
+    of squares, and at worst these parts all pull one way.
+    """
+    layout = observations.layout
+    response = observations.response
+    items = layout.of(largest_first(layout, response, frozenset())[0])
+    if response.is_categorical:
+        own_squares = np.bincount(items.codes[response.entries[0]]).astype(float)
+    else:
+        own_squares = items.sums(centred(response.column(0)) ** 2)
+    weights = np.linalg.inv(expected_squares(layout))[-1] @ layout.lattice.differences
+    return float(3 * np.abs(weights).sum() * np.linalg.norm(own_squares))

@@ -9,6 +9,7 @@ drawing the coders, (6) and (7) of the sampling model, shrinks only with more co
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 
 import numpy as np
@@ -82,9 +83,15 @@ class LargerStudy:
         for facet, share in self.coder_shares.items():
             variance_left += share / prod(factors.get(own, 1.0) for own in lattice.closure([facet]))
         df = np.maximum(df_now * self.efficiency / variance_left, 1.0)
-        shape = (min(DRAWS, _MOST_VALUES // len(df)), len(df))
-        mean_squares = df / np.random.default_rng(0).chisquare(df, shape) * (mix @ self.variances)
+        mean_squares = df / _chi_squares(tuple(df)) * (mix @ self.variances)
         return np.where(self.is_held, self.variances, mean_squares @ np.linalg.inv(mix).T)
+
+
+@lru_cache(maxsize=32)
+def _chi_squares(df: tuple[float, ...]) -> Array:
+    """Seeded draws, with a column for each of `df`. They are slow, and each table's search tries much the same sizes."""
+    shape = (min(DRAWS, _MOST_VALUES // len(df)), len(df))
+    return np.random.default_rng(0).chisquare(df, shape)
 
 
 def required_sizes(

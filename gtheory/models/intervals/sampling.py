@@ -319,7 +319,7 @@ def measure_uncertainty(
         return Uncertainty.of_balanced_normal(sizes, estimates, seed)
     mix = balanced_mix(layout.lattice, sizes.cells) if is_reml or layout.balanced else _anova_mix(sizes, anova)
     reml = np.maximum(estimates, 0.0) if is_reml and not layout.balanced and estimates.any() else None
-    measured = jackknives(layout, response, mix, reml, _largest_first(layout, response, fixed), seed)
+    measured = jackknives(layout, response, mix, reml, largest_first(layout, response, fixed), seed)
     step = _step(response) if kind == "robust" and estimates.any() else 0.0
     is_plain = kind == "normal"
     return Uncertainty(sizes, mix, estimates, seed, kind, tuple(measured), response.is_categorical, step, is_plain)
@@ -333,7 +333,7 @@ def _anova_mix(sizes: Sizes, anova: Anova) -> Array:
     return np.maximum(balanced_mix(sizes.lattice, sizes.cells), np.clip(carried, 0.0, ratios))
 
 
-def _largest_first(layout: Layout, response: Response, fixed: Effect) -> list[str]:
+def largest_first(layout: Layout, response: Response, fixed: Effect) -> list[str]:
     """The facets to jackknife, with ties in size settled by the data. Those that cannot be the items come last."""
     lattice = layout.lattice
     facets = [facet for facet in facet_order(layout, response) if lattice.closure([facet]) != lattice.top]
