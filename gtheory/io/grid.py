@@ -152,7 +152,7 @@ def _numbered(names: Sequence[str]) -> tuple[list[str], list[Note]]:
     return distinct, [Note("repeated_headings", message, warning=True)]
 
 
-def _row_texts(frame: pd.DataFrame, places: list[int]) -> list[list[str]]:
+def _row_texts(frame: pd.DataFrame, places: list[int] | slice) -> list[list[str]]:
     return [list(map(as_text, row)) for row in frame.iloc[places].to_numpy(dtype=object)]
 
 
@@ -196,7 +196,7 @@ def from_grid(header: Sequence[str], body: pd.DataFrame) -> Table:
 def without_totals(table: Table) -> Table:
     """Drop closing rows that are headed Total, Mean or the like, and hold nothing else but numbers."""
     while len(table.frame) > 2 and table.frame.shape[1] > 1:
-        (cells,) = _row_texts(table.frame, [-1])
+        (cells,) = _row_texts(table.frame, slice(-1, None))
         words = [j for j, cell in enumerate(cells) if cell and not looks_numeric(cell)]
         if not words or not all(TOTAL.fullmatch(cells[j]) for j in words) or any(cells[: words[0]]):
             break

@@ -12,6 +12,7 @@ from gtheory.design.roles import says
 _CHANCE = 1e-4  # that some real level would match so well
 _MOST_SUMMARIES = 6  # summaries side by side
 _GLANCE = 12  # units, which rule out nearly every level
+_HALF = 0.500001  # of a step: the most that rounding moves a value
 _SHORT_NAME = 3  # words; a longer name is a text, and says nothing of the level's part
 
 _MOST_PAIRED = 60  # levels that are compared two by two
@@ -66,8 +67,10 @@ def _matches(own: Array, base: Array, is_numeric: bool) -> tuple[str | None, Arr
     if len(own) < 2:
         return None, own, base
     statistics = _statistics(base, own, is_numeric)
-    misses = np.nan_to_num(np.abs(np.array(list(statistics.values())) - own).max(axis=1), nan=np.inf)
-    return (list(statistics)[misses.argmin()] if misses.min() <= _step(own) * 0.500001 else None), own, base
+    misses = np.abs(np.array(list(statistics.values())) - own).max(axis=1)
+    misses[np.isnan(misses)] = np.inf
+    is_match = misses.min() <= _HALF and misses.min() <= _HALF * _step(own)  # no step is over 1; finding it is slow
+    return (list(statistics)[misses.argmin()] if is_match else None), own, base
 
 
 def _chance_of_joining(own: Array, base: Array) -> float:

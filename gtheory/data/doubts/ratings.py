@@ -76,15 +76,16 @@ class Ratings:
         total = len(self.rows)
         if total <= 2 * SAMPLE_ROWS:
             return self
-        places = np.arange(total)
-        for name, part in sorted(self.ids.items(), key=lambda entry: (entry[0] == self.coder, -entry[1].size)):
-            if len(places) <= 2 * SAMPLE_ROWS:
+        is_kept = np.ones(total, dtype=bool)
+        for _, part in sorted(self.ids.items(), key=lambda entry: (entry[0] == self.coder, -entry[1].size)):
+            kept = np.count_nonzero(is_kept)
+            if kept <= 2 * SAMPLE_ROWS:
                 break
-            wanted = max(min(part.size, 5), part.size * SAMPLE_ROWS // len(places))
+            wanted = max(min(part.size, 5), part.size * SAMPLE_ROWS // kept)
             is_chosen = np.zeros(part.size, dtype=bool)
             is_chosen[np.linspace(0, part.size - 1, wanted).astype(int)] = True
-            places = places[is_chosen[self.ids[name].codes[places]]]
-        places = places[: 4 * SAMPLE_ROWS]
+            is_kept &= is_chosen[part.codes]
+        places = np.flatnonzero(is_kept)[: 4 * SAMPLE_ROWS]
         inner = places[(places >= _ENDS) & (places < total - _ENDS)]
         return self.take(np.r_[:_ENDS, inner, total - _ENDS : total])
 
