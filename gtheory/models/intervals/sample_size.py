@@ -89,7 +89,7 @@ class LargerStudy:
 
 @lru_cache(maxsize=32)
 def _chi_squares(df: tuple[float, ...]) -> Array:
-    """Seeded draws, with a column for each of `df`. They are slow, and each table's search tries much the same sizes."""
+    """Seeded draws, with a column for each of `df`. They are slow, and the searches try much the same sizes."""
     shape = (min(DRAWS, _MOST_VALUES // len(df)), len(df))
     return np.random.default_rng(0).chisquare(df, shape)
 
