@@ -1,5 +1,5 @@
 """python -m gtheory."""
 
-from gtheory.cli.main import main
+from gtheory.cli.main import start
 
-main(prog_name="gtheory")
+start()

@@ -1,5 +1,6 @@
 """The commands. Each is built when it is called for, so that `gtheory --help` loads no numerical library."""
 
+import gc
 import glob
 import os
 import shlex
@@ -221,4 +222,13 @@ class _Commands(Group):
 )
 @click.version_option(gt.__version__, prog_name="gtheory")
 def main() -> None:
-    """The program `gtheory`."""
+    """The commands. This runs once the chosen one is built and its libraries are loaded, and before its work."""
+    if not gc.isenabled():  # paused by `start`
+        gc.freeze()
+        gc.enable()
+
+
+def start() -> None:
+    """The program `gtheory`. Loaded libraries hold no garbage, and looking there takes a fifth of a short run."""
+    gc.disable()
+    main(prog_name="gtheory")
