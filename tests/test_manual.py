@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import runpy
 import shlex
 import shutil
 
@@ -54,6 +55,13 @@ def test_links_lead_to_files_and_headings(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], name
+
+
+@pytest.mark.parametrize("name", ["api.md", "commands.md", "study-files.md"])
+def test_the_reference_is_as_the_declarations_give_it(name):
+    expected = runpy.run_path(str(ROOT / "docs" / "write_reference.py"))["page"](name)
+    is_current = (ROOT / "docs" / name).read_text(encoding="utf-8") == expected
+    assert is_current, f"docs/{name} is stale. Run: python docs/write_reference.py"
 
 
 def test_the_reference_names_every_export_attribute_and_argument():

@@ -187,7 +187,7 @@ def load_example(name: Example) -> pd.DataFrame:
     """Return a bundled table. `attrs["description"]` gives its source, or says that it is synthetic.
 
     Args:
-        name: shriberg_lof, pilot, batches or reidsma.
+        name: shriberg_lof, pilot or batches, which are synthetic, or reidsma.
 
     Returns:
         The long table, as `read` gives it.

@@ -124,11 +124,15 @@ def kept(make: Callable[[T], pd.DataFrame]) -> Callable[[T], pd.DataFrame]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What an analysis returns.
+    """What every analysis returns. Each kind of result below has these members too.
 
-    A subclass sets `_KIND` and `_TABLES`, has an attribute for each of those tables, and gives its prose in `_section`.
+    Attributes:
+        notes: What was done to the data and what puts the numbers in doubt, each as a `Note`. The note
+            `uninformative_interval` names the intervals that the text puts into words. Their limits stay in the tables
+            and the JSON.
     """
 
+    # A subclass sets `_KIND` and `_TABLES`, has an attribute for each table, and gives its prose in `_section`.
     notes: tuple[Note, ...]
     _inputs: Mapping[str, Any] = field(default_factory=dict, kw_only=True)  # provenance, for the JSON alone
     _paths: tuple[str, ...] = field(default=(), kw_only=True)  # input files, which are never overwritten
@@ -296,7 +300,7 @@ class Result:
 
         Args:
             format: text, markdown, latex, csv, json or html.
-            table: Give only this table, in full.
+            table: Give only this table, in full. It is worded for a paper, except in CSV and JSON.
             detail: brief for the first page alone, or full. CSV, JSON and a single table are always whole.
             width: Wrap text to this many columns, and draw its bars with block characters.
             flags: For text under a command: its flags, to be named in place of keywords. The notes are then left out.
@@ -418,7 +422,12 @@ class Result:
         return text.encode(errors="backslashreplace")
 
     def plot(self, ax: Any = None, *, chart: str | None = None) -> Any:
-        """Draw the main chart, or the one named, and return the matplotlib Axes."""
+        """Draw a chart, and return the matplotlib Axes.
+
+        Args:
+            ax: The Axes to draw on, if not new ones.
+            chart: The chart to draw, if not the main one.
+        """
         from gtheory.render.canvas import draw
 
         return draw(self._chart(chart), ax)

@@ -33,7 +33,10 @@ from gtheory.reports.study import (
 IGNORED = {
     "compare": (["intervals", "seed"], "its intervals are t intervals, which use no random draws"),
     "means": (["method", "negative", "intervals", "seed"], "it gives t intervals from the scores themselves"),
-    "reproducibility": (["by", "compare", "majority", "weights"], "it belongs to `gtheory agreement`"),
+    "reproducibility": (
+        ["by", "compare", "majority", "weights", "coder_group", "period", "feedback"],
+        "it belongs to `gtheory agreement`",
+    ),
 }
 # Flags that do nothing without another.
 _NEEDS = {"power": "difference", "error_rate": "suggestions", "separately": "moderators"}

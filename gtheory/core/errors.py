@@ -38,7 +38,13 @@ class Refusal(GTheoryError):
 
 @dataclass(frozen=True)
 class Note:
-    """A remark with a stable `code`. One with `warning` set puts the numbers in doubt."""
+    """A remark on a result.
+
+    Attributes:
+        code: Its kind, which stays the same when the words change.
+        message: What it says.
+        warning: Whether it puts the numbers in doubt. It is then also raised as a `GTheoryWarning`.
+    """
 
     code: str
     message: str

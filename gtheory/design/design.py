@@ -11,7 +11,10 @@ from gtheory.design.lattice import Effect, Lattice
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Design:
-    """Which facets cross and which nest: `item x coder`, `item:doc`, `person x (rater:task)`."""
+    """Which facets cross and which nest: `item x coder`, `item:doc`, `person x (rater:task)`.
+
+    `str()` gives a text that parses back.
+    """
 
     _text: str
     _tree: notation.Token | notation.Group
@@ -26,6 +29,7 @@ class Design:
 
     @property
     def facets(self) -> tuple[str, ...]:
+        """The facets' names."""
         return self._lattice.facets
 
     @property
@@ -49,7 +53,11 @@ class Design:
         return " ".join(sentences)
 
     def lme4_formula(self, score: str = "score") -> str:
-        """The same model for R's lme4, where a cell holds one score. With replicates, add the highest effect."""
+        """The same model for R's lme4, where a cell holds one score. With replicates, add the highest effect.
+
+        Args:
+            score: The column of scores.
+        """
         lattice = self._lattice
         effects = lattice.effects[:-1] or lattice.effects
         terms = (":".join(map(_r_name, lattice.ordered(effect))) for effect in effects)

@@ -163,7 +163,11 @@ class Report(Collection):
         return None if self._key is None else self._key.copy()
 
     def table(self, name: str) -> pd.DataFrame:
-        """Give all the rows of a table that the report names, such as "majorities"."""
+        """Give all the rows of a table that the report names.
+
+        Args:
+            name: The table's name, such as majorities.
+        """
         return self._named(name)
 
     def __repr__(self) -> str:

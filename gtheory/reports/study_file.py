@@ -40,19 +40,23 @@ def _section_types(name: str) -> dict[str, Types]:
     return _types(multivariate | section_options(name))
 
 
+# The keys at the top that no analysis declares, with what the manual says of them.
+OWN_KEYS: dict[str, tuple[Types, str]] = {
+    "version": ((int,), f"The form of the file, which is {STUDY_FILE_VERSION}. Every file needs it."),
+    "title": ((str,), "The report's title."),
+    "anonymise": ((bool,), "Put codes in place of people's ids, and leave out the items' text."),
+    "description": ((str,), "Your own words on the study, for the report."),
+    "data": ((str, list), "The path of the data, or a list of paths."),
+    "example": ((str,), "In place of `data`, the name of a bundled table."),
+    "groups": ((bool,), "Make the G-study of the agreement rates from `[agreement]`, or else from `[transcripts]`."),
+    "overwrite": ((bool,), "Let the study's sheets replace files that would otherwise be kept, on every run."),
+    "by": ((str,), "Analyse each value of this column apart, such as each criterion of a rubric."),
+    "total": ((bool,), "With `by`, add the reliability of the total over its values."),
+    "nouns": ((dict,), 'What the first page calls a facet, as in `nouns = { who = "nurse" }`.'),
+}
 # The keys that may stand at the top of a file, and under each section.
 TOP: dict[str, Types] = {
-    "version": (int,),
-    "title": (str,),
-    "anonymise": (bool,),
-    "description": (str,),
-    "data": (str, list),
-    "example": (str,),
-    "groups": (bool,),
-    "overwrite": (bool,),
-    "by": (str,),
-    "total": (bool,),
-    "nouns": (dict,),
+    **{key: types for key, (types, _) in OWN_KEYS.items()},
     **_types({key: option for key, option in READING.items() if key != "as_spans"}),
     **_types(options_of(find("gstudy"))),
     **_types(options_of(find("mgstudy"))),

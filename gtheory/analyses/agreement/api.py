@@ -196,23 +196,36 @@ class Agreement(Result):
 
     @property
     def scale(self) -> str:
+        """What the values were taken to be."""
         return self._labels.response.scale
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """Each index with its standard error and interval."""
+        """Each index with its standard error and interval.
+
+        The rows are the rates `pairwise, majority, consensus`, which count identical labels, and then `cohen_kappa,
+        fleiss_kappa, brennan_prediger, alpha, gwet_ac`. Weights add the row `weighted_pairwise`. Where no coder has two
+        labels, as with counts, `cohen_kappa` is NaN, and `pairs` and `coders` are empty. A coefficient has no interval,
+        here or in `groups`, if it is undefined or could not differ between samples, as with a constant coder.
+        """
         return self._coefficients.copy()
 
     @property
     @kept
     def pairs(self) -> pd.DataFrame:
-        """Each two coders who met, on the items that they share, pooled over the contexts of `by`."""
+        """Each two coders who met, on the items that they share, pooled over the contexts of `by`.
+
+        For scores, `bias` is the mean of a less b, and `limit_low, limit_high` are the limits of agreement.
+        """
         return summaries.pairs(self._labels, self._coder_names)
 
     @property
     @kept
     def group_pairs(self) -> pd.DataFrame:
-        """Each two coders within each context of `by` where they met. Empty without contexts."""
+        """Each two coders within each context of `by` where they met. Empty without contexts.
+
+        The columns of `by` come first, but for the label column.
+        """
         strata, ids = self._contexts
         table, stratum = summaries.pairs_by_stratum(self._labels, self._coder_names, strata if ids else None)
         for place, name in enumerate(ids):
@@ -221,7 +234,12 @@ class Agreement(Result):
 
     @property
     def coder_groups(self) -> pd.DataFrame:
-        """Agreement within each group of `coder_group`, and between each two with a test. Otherwise empty."""
+        """Agreement within each group of `coder_group`, and between each two with a test. Otherwise empty.
+
+        A row is within a group where `a` is `b`. Between two, `difference` is a less b, in mean score or in the share
+        of `label`. `p_use` tests it, `p_items` tests whether they part ways on single items, `p_value` is the smaller,
+        and `flagged` is under 0.05. All allow for the number of tests.
+        """
         return self._coder_groups.copy()
 
     @property
@@ -239,13 +257,16 @@ class Agreement(Result):
     @property
     @kept
     def merges(self) -> pd.DataFrame:
-        """Alpha after merging two labels, best first."""
+        """Alpha after merging two labels, for the 50 merges that raise it most."""
         return summaries.merges(self._labels, self._coefficients.at["alpha", "estimate"])
 
     @property
     @kept
     def items(self) -> pd.DataFrame:
-        """Each item's majority label, vote shares, whether it is beyond chance, and its rank, 1 being the hardest."""
+        """Each item's majority label, vote shares, whether it is beyond chance, and its rank, 1 being the hardest.
+
+        Up to 50 labels have a column of shares. A `tie` is broken as for final labels.
+        """
         return summaries.items(self._labels, self._item_ids, self._seed)
 
     @property
@@ -272,7 +293,10 @@ class Agreement(Result):
     @property
     @kept
     def self_agreement(self) -> pd.DataFrame:
-        """Each coder's agreement with themselves across occasions. Empty without `occasion`."""
+        """Each coder's agreement with themselves across occasions.
+
+        It is empty without `occasion`, or replicates in `duplicates`, which are taken as occasions in row order.
+        """
         occasion = self._grouping.occasion
         if occasion is None:
             return pd.DataFrame(columns=["n_items", "pairwise", "cohen_kappa", "alpha"]).rename_axis("coder")
@@ -287,7 +311,10 @@ class Agreement(Result):
     @property
     @kept
     def icc(self) -> pd.DataFrame:
-        """The six Shrout-Fleiss intraclass correlations. Empty where the labels have no order."""
+        """The six Shrout-Fleiss intraclass correlations. Empty where the labels have no order.
+
+        `reason` says why one is undefined or doubtful.
+        """
         scores = self._labels.response
         if not isinstance(scores, Scores):
             return pd.DataFrame(columns=["estimate", "low", "high", "coders", "reason"]).rename_axis("form")
@@ -297,7 +324,11 @@ class Agreement(Result):
     @property
     @kept
     def comparison(self) -> pd.DataFrame:
-        """The test of `compare` as one row: as asked for, or for the only two contexts of `by`. Otherwise empty."""
+        """The test of `compare` as one row: as asked for, or for the only two contexts of `by`. Otherwise empty.
+
+        The test comes again after `anchored_`, for the pairs of `anchored_coder`, and after `independent_`, for the
+        pairs in `independent_coders`.
+        """
         _, ids = self._contexts
         contexts = self._grouping.compare or summaries.joined(ids)
         if self._grouping.compare or len(contexts) == 2:
@@ -316,7 +347,11 @@ class Agreement(Result):
     @property
     @kept
     def drift(self) -> pd.DataFrame:
-        """Whether agreement has fallen from some period on, for the team and for each coder. Empty without `period`."""
+        """Whether agreement has fallen from some period on, for the team and for each coder. Empty without `period`.
+
+        The team's row has no coder. A flagged row gives the period from which the fall is clearest, and any other the
+        latest that could be tested.
+        """
         if self._periods is None:
             return pd.DataFrame(columns=drift.DRIFT_COLUMNS)
         return drift.drift(self._labels, self._periods, self._coder_names)
@@ -520,8 +555,8 @@ def agreement(
     Groups and time:
         by: Also give the agreement for each value of these columns, such as each genre. Each value is called a context.
         compare: Test whether agreement differs between two contexts of `by`, or between one and all the data.
-        occasion: Where coders labelled the same items again, the column that says which time it was. You then get each
-            coder's agreement with themselves. Between coders, each occasion of an item counts as an item.
+        occasion: Where coders labelled the same items again, the column that says which time it was. Between coders,
+            each occasion of an item then counts as an item.
         coder_group: The column that puts the coders into groups, such as experts and crowd, to be compared.
         period: The column of batches or dates, to test whether agreement is slipping. In a tool's export it is called
             time.
@@ -534,6 +569,11 @@ def agreement(
             `scale`.
         categories: Every label that coders could choose, used or not. Brennan-Prediger and AC depend on how many there
             are. Words with no order of their own take this one for `weights`.
+
+    Values:
+        scale: What the values are: amounts (interval), amounts that start at 0 (ratio), ordered steps (ordinal),
+            classes (nominal) or sets of classes (multilabel). Unless the data say more, numbers are amounts and words
+            are classes.
 
     Output:
         feedback: Write a sheet for each coder, to this file name with the coder's id added, such as feedback.html.

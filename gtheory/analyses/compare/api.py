@@ -57,12 +57,25 @@ class Comparison(Result):
 
     @property
     def pairs(self) -> pd.DataFrame:
-        """A row for each pair: `a` less `b`, its interval and p-value, and whether it is `shown` among them all."""
+        """A row for each pair: `a` less `b`, its interval and p-value, and whether it is `shown` among them all.
+
+        The interval and `p_value` are for the pair taken alone. They are the strictest of several tests, so they can be
+        wider and larger than `std_error` and `df` give. `p_adjusted` and `shown` allow for all the pairs (Holm), as do
+        `low_adjusted, high_adjusted` (Bonferroni). `limited_by` is the facet that adds most to the difference's
+        variance, and `limit_share` its share. `pooled` says that the error comes from the whole G-study, and not from
+        the pair's own scores. For classes, `label` is the one whose shares are compared. For preferences, `n, won,
+        lost` count the rows in which the two met, and among three or more systems `difference` is the lead that their
+        strengths predict.
+        """
         return self._tests.pairs.copy()
 
     @property
     def objects(self) -> pd.DataFrame:
-        """Each object's plain `mean`, its `estimate` adjusted for what it met, and the ranks that it could have."""
+        """Each object's plain `mean`, its `estimate` adjusted for what it met, and the ranks that it could have.
+
+        The interval and the ranks are those of `estimate`. For preferences it is the strength in log odds or, with only
+        two systems, the share won.
+        """
         table = self._tests.objects
         return table.rename_axis(free_name(self._tests.object_name, table))
 

@@ -36,12 +36,18 @@ class CorpusCheck(Result):
 
     @property
     def suspects(self) -> pd.DataFrame:
-        """Tokens to look at, likeliest errors first, each with its context and a suggested label."""
+        """Tokens to look at, likeliest errors first, each with its context and a suggested label.
+
+        The `score` is in log odds, and is for ranking only.
+        """
         return self._suspects.copy()
 
     @property
     def ngrams(self) -> pd.DataFrame:
-        """The longest word sequences in which one word, the nucleus, has different labels."""
+        """The longest word sequences in which one word, the nucleus, has different labels.
+
+        `n` is a sequence's length, `position` the nucleus's place in it from 1, and `row` where it first occurs.
+        """
         return self._ngrams.copy()
 
     @property

@@ -31,7 +31,11 @@ from gtheory.render.methods import Method
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis(Result):
-    """What drives the error, who or what within it, and what to do."""
+    """What drives the error, who or what within it, and what to do.
+
+    Attributes:
+        findings: What was found and what to do about it, each as a `Finding`.
+    """
 
     findings: tuple[Finding, ...]
     _review: Review

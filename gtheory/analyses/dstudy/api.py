@@ -45,7 +45,12 @@ class DStudy(Result):
 
     @property
     def projections(self) -> pd.DataFrame:
-        """A row for each design and cut: variances, standard errors of measurement and coefficients."""
+        """A row for each design and cut: variances, standard errors of measurement and coefficients.
+
+        `n_<facet>` is a size. For the data as they are, it is the effective size, which is the harmonic mean where
+        numbers vary. `detectable_change` is the smallest change between two measurements that is more than noise, at
+        95%, and is blank for labels. With a `cut`, `consistency` to `false_fail` say how often decisions go wrong.
+        """
         return self._projections.copy()
 
     @property
@@ -147,6 +152,9 @@ def dstudy(
     given: Facets = (),
 ) -> DStudy:
     """The reliability that other numbers of coders or items would give; by default, that of the data as they are.
+
+    Sizes may be fractions. A facet that `n` leaves out keeps its size, but only if that is constant and complete in the
+    data.
 
     Args:
         n: The sizes to try, such as coder=3, coder=1,2,3 or coder=1..10. Every combination is tried. A nested facet's

@@ -65,7 +65,11 @@ Negative = Literal["zero", "sequential", "keep"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GStudy(Fitted):
-    """Variance components, and the way to everything that follows from them."""
+    """Variance components, and the way to everything that follows from them.
+
+    Attributes:
+        design: Its `Design`.
+    """
 
     design: Design = field(kw_only=True)
 
@@ -109,13 +113,13 @@ class GStudy(Fitted):
 
     @property
     def categories(self) -> pd.DataFrame:
-        """The raw components of each label, which add up to `raw_variance`. Empty for scores."""
+        """A row for each label and a column for each effect, adding up to `raw_variance`. Empty for scores."""
         table = pd.DataFrame.from_dict(self._fit.by_category, orient="index", columns=list(self._fit.lattice.labels))
         return table.rename_axis("category")
 
     @property
     def mean(self) -> float | None:
-        """The mean score. None for unordered labels, or where a published table gave none."""
+        """The plain mean of the scores. None for unordered labels, or where a published table gave none."""
         return self._fit.mean
 
     @property

@@ -155,7 +155,9 @@ def inspect(
         score: The column of scores or labels, in place of a guess.
 
     Returns:
-        A result to print. Its tables are columns, questions, facets, summary, choices and rate_commands.
+        A result to print. It never stops for a question. Its table `columns` has each `column` with its `role` and the
+        `reason`, and `questions` has a row for each answer: `code, question, answer, flags`. Its other tables are
+        `facets`, `summary`, `choices` and `rate_commands`.
 
     Example:
         >>> inspection = gt.inspect(gt.load_example("reidsma"))

@@ -48,12 +48,18 @@ class Judges(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        """Each candidate's result in the Alternative Annotator Test, its worth in reference labels, and its bias."""
+        """Each candidate's result in the Alternative Annotator Test, its worth in reference labels, and its bias.
+
+        `copies` names any references that it copies. A worth with no limit is infinite, which JSON holds as null.
+        """
         return self._assessment.table.copy()
 
     @property
     def tests(self) -> pd.DataFrame:
-        """Each candidate against each reference coder who could be tested."""
+        """Each candidate against each reference coder who could be tested.
+
+        `won, tied, lost` are the candidate's, and `lead` is the reference's.
+        """
         return self._assessment.tests.copy()
 
     @property

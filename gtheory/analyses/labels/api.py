@@ -73,13 +73,20 @@ class FinalLabels(Result):
     @property
     @kept
     def labels(self) -> pd.DataFrame:
-        """By item: the `label`, its `probability`, its `source`, and the number of labels that coders gave."""
+        """By item: the `label`, its `probability`, its `source`, and the number of labels that coders gave.
+
+        `source` is the method, or tie, gold, decision, suggestion or unlabelled. Numbers have a `std_error`.
+        """
         table = self._labelling.items.filter(["label", "probability", "source", "n", "std_error"])
         return table.set_axis(self._names).astype({"source": str})
 
     @property
     def coders(self) -> pd.DataFrame:
-        """Each coder's `accuracy`: on the gold items or, with none, against the other coders."""
+        """Each coder's `accuracy`: on the gold items or, with none, against the other coders.
+
+        With `gold`, their agreement with the other coders is in `agreement`. With `decisions`, `overruled` is the share
+        of `n_decided` on which they were.
+        """
         return self._labelling.coders.copy()
 
     @property
@@ -104,7 +111,7 @@ class FinalLabels(Result):
             size: The most items to list.
 
         Returns:
-            A row for each item, most useful first.
+            A row for each item, most useful first: `item, coder, reason`.
 
         Example:
             >>> final = gt.final_labels(gt.load_example("pilot"), item="item", coder="coder", label="score")
@@ -239,8 +246,8 @@ def final_labels(
         error_rate: The largest share of wrong labels to allow among the `suggestions` that are accepted.
 
     Values:
-        scale: What the values are: amounts (interval), ordered steps (ordinal), classes (nominal) or sets of classes
-            (multilabel). By default words, and a few whole numbers, are classes.
+        scale: What the values are: amounts (interval), ordered steps (ordinal) or classes (nominal). By default words,
+            and a few whole numbers, are classes.
         categories: Every label that coders could choose, used or not.
         duplicates: What to do where a coder labelled the same item more than once: stop (error), or take the mean, the
             first or the last.

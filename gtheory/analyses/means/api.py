@@ -138,8 +138,8 @@ def tabulate_means(self: Fitted, facets: Facets = (), *, fixed: Facets = ()) -> 
     """The mean score, overall or of each level, with an interval that allows for every random facet.
 
     Args:
-        facets: Give a mean for each value of this facet, such as each system, or for each combination of several. With
-            none, the overall mean.
+        facets: Give a mean for each value of this facet, such as each system, or for each combination of several. Give
+            none for the overall mean.
 
     Returns:
         The table that `means` gives, as a result that can be rendered and plotted.
@@ -180,10 +180,11 @@ def means(self: Fitted, facets: Facets = (), *, fixed: Facets = ()) -> pd.DataFr
     """The mean score, overall or of each level, with an interval that allows for every random facet.
 
     Returns:
-        A row for each level or combination, with its number of scores, `n`, their `mean`, and its `std_error`,
-        `df`, `low` and `high`. `limited_by` is the facet of which more levels would help most, and `naive_error` is
-        the usual standard error, which takes the scores to be independent. Unordered labels have no mean, and get a
-        column `share_<label>` for each label.
+        A row for each level or combination, with its number of scores, `n`, their `mean`, and its `std_error`, `df`,
+        `low` and `high`. The interval gives each facet its own t, so it can be wider than `df` gives. `limited_by` is
+        the facet of which more levels would help most, and `naive_error` is the usual standard error, which takes the
+        scores to be independent. Unordered labels have no mean, and the 50 commonest each get a column `share_<label>`.
+        It needs the rows, so a saved study will not do.
 
     Example:
         >>> study = gt.gstudy(gt.load_example("pilot"), "item x coder", score="score")

@@ -23,7 +23,13 @@ from gtheory.render.methods import Method
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MetaAnalysis(Result):
-    """Agreement pooled over studies, and what moves it."""
+    """Agreement pooled over studies, and what moves it.
+
+    Rates are fractions, and `i2` is a percentage. `k` counts rates, and `n_studies` counts studies. `df` is that of t,
+    and is undefined for z. With `study` or knha, `q_model` and `q_between` are F ratios, whose second degrees of
+    freedom end in `_df2`. With `separately`, `coefficients` holds a regression for each `moderator`, and `model` has no
+    moderators.
+    """
 
     _pooling: Pooling
     _coefficients: pd.DataFrame

@@ -59,7 +59,11 @@ _MOST_REML_ROWS = 2_000_000  # a convention: the rows of all the fits that REML 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MGStudy(Covaried):
-    """Variance and covariance components, and the way to composites."""
+    """Variance and covariance components of several variables, and the way to their weighted total, the composite.
+
+    Attributes:
+        design: Its `Design`.
+    """
 
     design: Design
     _studies: Sequence[GStudy]
@@ -86,7 +90,10 @@ class MGStudy(Covaried):
     @property
     @kept
     def covariances(self) -> pd.DataFrame:
-        """By effect: each variable's raw variance, and each two's covariance and correlation with its interval."""
+        """By effect: each variable's raw variance, and each two's covariance and correlation with its interval.
+
+        A row holds a variance where `a` is `b`.
+        """
         return correlations.by_effect(self._model)
 
     def _stacked(self, name: str) -> pd.DataFrame:

@@ -327,8 +327,10 @@ def dstudy(
             be linked.
 
     Returns:
-        A D-study whose `projections` have a row for each variable and for the composite. Its `correlations` are those
-        of the variables' universe scores and of their errors.
+        A D-study whose `projections` have, for each numbered `design`, a row for each `variable` and one named
+        composite, or one for each cut. `effective_weight` is a variable's share of the composite's universe variance,
+        and `error_share` its share of the absolute error. Its `correlations` are those `of` universe scores, relative
+        errors and absolute errors.
 
     Example:
         >>> data = gt.load_example("pilot").assign(rounded=lambda rows: rows["score"].round())

@@ -50,7 +50,10 @@ class Plan(Result):
 
     @property
     def best(self) -> pd.Series | None:
-        """The chosen design as a row, or None where no design meets the goal."""
+        """The chosen design as a row, or None where no design meets the goal.
+
+        `probability` is its chance of reaching the target.
+        """
         if self._solution.obstacle:
             return None
         return self._solution.best.astype(object).iloc[0].rename("best")
@@ -62,12 +65,18 @@ class Plan(Result):
 
     @property
     def alternatives(self) -> pd.DataFrame:
-        """The best design under each rule of assignment, the one asked for first."""
+        """The best design under each rule of assignment, the one asked for first.
+
+        `total_<facet>` counts the different levels that each takes.
+        """
         return text.named_alternatives(self._solution).copy()
 
     @property
     def first_batch(self) -> pd.DataFrame:
-        """With `assurance`, a row for the work to do before planning again, or no row where that would save little."""
+        """With `assurance`, a row for the work to do before planning again, or no row where that would save little.
+
+        `cost_if_enough` is the cost of doing all the objects in its design.
+        """
         batch = self._solution.first_batch
         if batch is None:
             return pd.DataFrame(columns=["cost", "cost_if_enough"], dtype=float)

@@ -60,12 +60,18 @@ class Spans(Result):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """Pairwise F1 in three forms and the unitizing alphas, with intervals over the docs."""
+        """Pairwise F1 in three forms and the unitizing alphas, with intervals over the docs.
+
+        The rows are `f1, f1_unlabelled, f1_overlap, u_alpha, binary_u_alpha, alpha_2004`.
+        """
         return self._agreement.coefficients.copy()
 
     @property
     def disagreements(self) -> pd.DataFrame:
-        """Between pairs of coders: spans that one missed, and those with other edges, another label, or both."""
+        """Between pairs of coders: spans that one missed, and those with other edges, another label, or both.
+
+        The rows are `missed, boundary, label, both`.
+        """
         return self._agreement.disagreements.copy()
 
     @property
@@ -80,7 +86,11 @@ class Spans(Result):
 
     @property
     def coders(self) -> pd.DataFrame:
-        """For each coder: their agreement, how much they mark against the others, and whether that is `flagged`."""
+        """For each coder: their agreement, how much they mark against the others, and whether that is `flagged`.
+
+        `ratio` is their number of spans over the others'. `overlooked` is the share of the others' spans that they left
+        alone, and `extra` is the reverse.
+        """
         return self._agreement.coders.copy()
 
     @property
@@ -95,7 +105,10 @@ class Spans(Result):
     @property
     @kept
     def units(self) -> pd.DataFrame:
-        """A long table, with a row for each place that anyone marked and each coder of its doc."""
+        """A long table, with a row for each place that anyone marked and each coder of its doc.
+
+        `own_start, own_end` are the coder's own edges.
+        """
         marks = self._units.marks
         units, coders, spans = self._units.rows
         is_unmarked = spans == NONE
@@ -110,7 +123,10 @@ class Spans(Result):
     @property
     @kept
     def final(self) -> pd.DataFrame:
-        """The spans to ship: the units that the vote, or an adjudicator, gives a label."""
+        """The spans to ship: the units that the vote, or an adjudicator, gives a label.
+
+        `save` to a .conll file writes them as tags.
+        """
         voted = self._units.final_labels(self._seed)
         is_decided = self._decided != _UNDECIDED
         labels = np.where(is_decided, self._decided, voted.labels)

@@ -63,19 +63,28 @@ class Transcripts(Result):
     @property
     @kept
     def pairs(self) -> pd.DataFrame:
-        """For each pair of coders: the fewest edits between their transcripts, and the rate over their mean length."""
+        """For each pair of coders: the fewest edits between their transcripts, and the rate over their mean length.
+
+        Phones are narrow.
+        """
         return edits.pairs_table(self._data, self._edits)
 
     @property
     @kept
     def confusions(self) -> pd.DataFrame:
-        """What is swapped, left out and put in, commonest first, with the coder who does it most."""
+        """What is swapped, left out and put in, commonest first, with the coder who does it most.
+
+        That coder's count is `by_coder`.
+        """
         return differences.confusions_table(self._data, self._aligned)
 
     @property
     @kept
     def coders(self) -> pd.DataFrame:
-        """For each coder, against the others: the shares agreed, swapped, left out and put in."""
+        """For each coder, against the others: the shares agreed, swapped, left out and put in.
+
+        Phones are narrow.
+        """
         return differences.coders_table(self._data, self._aligned)
 
     @property
@@ -87,7 +96,10 @@ class Transcripts(Result):
     @property
     @kept
     def units(self) -> pd.DataFrame:
-        """A long table, with a row for each aligned unit, coder and granularity. A gap is ∅."""
+        """A long table, with a row for each aligned unit, coder and granularity. A gap is ∅.
+
+        A target phone is broad. The input's other columns are kept.
+        """
         data = self._data
         order = np.lexsort((data.coder[self._aligned.string], self._aligned.column))
         row = self._aligned.string[order]
@@ -120,7 +132,11 @@ class Transcripts(Result):
     def rates(self, facets: arguments.Names = sources.OWN_FACETS) -> pd.DataFrame:
         """Give the agreement on the intended consonants in each cell of these facets, as a table for `gstudy`.
 
-        A facet is consonant, granularity or a column of the data. Coders are compared only within a cell.
+        Args:
+            facets: Each is consonant, granularity or a column of the data. Coders are compared only within a cell.
+
+        Returns:
+            The facets, `pairwise` and `n_items`.
         """
         names = list(arguments.names(facets))
         if not sources.has_consonants(self._data):
