@@ -8,6 +8,7 @@ import inspect
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -22,6 +23,7 @@ from gtheory.cli.main import commands_by_topic, main
 from gtheory.core import descriptions
 from gtheory.core.descriptions import FIRST_GROUPS, LAST_GROUPS, MAIN, descriptions_in, in_order, introduction
 from gtheory.core.options import options_of
+from gtheory.core.tables import TableSpec
 from gtheory.render.methods import FACTS
 from gtheory.reports import study, study_file
 
@@ -31,11 +33,12 @@ END = "<!-- End of what is written by script. -->"
 # The page that shows a command in use, where it is not named after the command.
 GUIDES = {
     **dict.fromkeys(["agreement", "gstudy", "meta"], "reanalyse"),
-    **dict.fromkeys(["dstudy", "reproducibility"], "plan"),
     "check": "corpus",
+    "dstudy": "choosing",
     "inspect": "files",
     "means": "compare",
     "mgstudy": "criteria",
+    "reproducibility": "plan",
     "run": "study-files",
 }
 
@@ -60,13 +63,13 @@ def table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
 def own_and_shared(kind: str, rows: list[Row], shared: list[Row]) -> Iterator[str]:
     """A table of the rows that are not shared, and links to those that are."""
     yield table((kind, "Means"), [(f"`{row[1]}`", row[2]) for row in rows if row not in shared])
-    names: dict[str, list[str]] = {}
-    for group, usage, _ in filter(shared.__contains__, rows):
-        names.setdefault(group, []).append(re.sub(r"^-\w, | .*", "", usage))
-    in_group = Counter(group for group, _, _ in shared)
-    parts = [link(group) + f" ({codes(some)})" * (len(some) < in_group[group]) for group, some in names.items()]
-    if parts:
-        yield f"Shared {kind.lower()}s: {'; '.join(parts)}."
+    links = []
+    for group in dict.fromkeys(row[0] for row in rows if row in shared):
+        whole = [row for row in shared if row[0] == group]
+        names = [re.sub(r"^-\w, | .*", "", row[1]) for row in whole if row in rows]  # no short form, and no value
+        links.append(link(group) if len(names) == len(whole) else f"{link(group)} ({codes(names)})")
+    if links:
+        yield f"Shared {kind.lower()}s: {'; '.join(links)}."
 
 
 def shared_tables(kind: str, shared: list[Row]) -> Iterator[str]:
@@ -99,28 +102,27 @@ def function_entry(name: str, function: Callable[..., Any]) -> Iterator[str]:
         yield f"**Returns:** {' '.join(returned.split())}"
 
 
-def columns(owner: type) -> dict[str, str]:
-    """What to say of the columns of each of a result's tables."""
-    said, first_with = {}, {}
-    for spec in getattr(owner, "_TABLES", ()):
-        each = [(column.name.rstrip("_"), *sum(column.intervals.values(), ())) for column in spec.columns]
-        names = ", ".join(dict.fromkeys(sum(each, ())))
-        earlier = first_with.setdefault(names, spec.name)
-        said[spec.name] = f" Columns: `{names}`." if earlier == spec.name else f" Columns: as in `{earlier}`."
-    return said
+def columns(spec: TableSpec) -> str:
+    names = []
+    for column in spec.columns:
+        names += [column.name.rstrip("_"), *chain(*column.intervals.values())]
+    ending = ", and any that are named after your data." if spec.others else "."
+    return f"Columns: `{', '.join(dict.fromkeys(names))}`{ending}"
 
 
 def class_entry(name: str, owner: type) -> Iterator[str]:
     docstring = inspect.getdoc(owner) or ""
     members = {key: member for key, member in vars(owner).items() if not key.startswith("_")}
     holds = {key: one.text for key, one in descriptions_in(docstring).items()}
-    holds |= {key: inspect.getdoc(member) or "" for key, member in members.items() if isinstance(member, property)}
-    of_table = columns(owner)
+    tables = {spec.name: columns(spec) for spec in getattr(owner, "_TABLES", ())}
+    for key, member in members.items():
+        if isinstance(member, property):
+            holds[key] = f"{inspect.getdoc(member)} {tables.get(key, '')}"
     yield f"### {name}"
     yield introduction(docstring)
     if owner in (gt.Source, gt.Design):  # users make these themselves
         yield signature(name, owner)
-    yield table(("Attribute", "Holds"), [(f"`{key}`", text + of_table.get(key, "")) for key, text in holds.items()])
+    yield table(("Attribute", "Holds"), [(f"`{key}`", text) for key, text in holds.items()])
     for key in members:
         if inspect.isfunction(method := getattr(owner, key)):
             yield from function_entry(f"{name}.{key}", method)
@@ -155,26 +157,35 @@ def flag_rows(command: click.Command) -> list[Row]:
     return [(group, usage, in_markdown(meaning)) for group, rows in groups.items() for usage, meaning in rows]
 
 
+def shared_flags(rows: Iterable[Row]) -> list[Row]:
+    """Each flag of a common group that three commands or more describe alike, in its commonest form."""
+    commonest: dict[str, Row] = {}
+    for row, uses in Counter(rows).most_common():
+        if uses >= 3 and row[0] in (*FIRST_GROUPS, *LAST_GROUPS):
+            commonest.setdefault(row[1].split()[0], row)
+    groups = in_order(row[0] for row in commonest.values())
+    return sorted(commonest.values(), key=lambda row: groups.index(row[0]))
+
+
 def commands() -> Iterator[str]:
     topics = commands_by_topic()
     built = {name: main.get_command(click.Context(main), name) for names in topics.values() for name in names}
     flags = {name: flag_rows(command) for name, command in built.items()}
-    uses = Counter(row for rows in flags.values() for row in rows if row[0] in (*FIRST_GROUPS, *LAST_GROUPS))
-    commonest = {row[1].split()[0]: row for row in sorted(uses, key=uses.get) if uses[row] > 2}  # of each flag
-    shared = [row for group in in_order(row[0] for row in uses) for row in uses if row[0] == group]
-    shared = [row for row in shared if row in commonest.values()]
+    shared = shared_flags(chain(*flags.values()))
     paragraphs = Counter(paragraph for command in built.values() for paragraph in command.help.split("\n\n"))
 
     yield "\n".join(f"- {topic}: {', '.join(map(link, names))}" for topic, names in topics.items())
     for topic, names in topics.items():
         yield f"## {topic}"
         for name in names:
-            summary, example, *more = built[name].help.split("\n\n")
+            summary, example, *more = built[name].help.replace("\b", "").split("\n\n")
+            sentences = [summary, *(in_markdown(one) for one in more if paragraphs[one] == 1)]
             guide = DOCS / f"{GUIDES.get(name, name)}.md"
-            own = [in_markdown(paragraph) for paragraph in more if paragraphs[paragraph] == 1]
+            if guide.exists():
+                sentences.append(f"See the [guide]({guide.name}).")
             yield f"### {name}"
-            yield " ".join([summary, *own]) + f" See the [guide]({guide.name})." * guide.exists()
-            yield f"```text\n{example.removeprefix(chr(8)).strip()}\n```"
+            yield " ".join(sentences)
+            yield f"```text\n{example.strip()}\n```"
             yield from own_and_shared("Flag", flags[name], shared)
     yield from shared_tables("Flag", shared)
 

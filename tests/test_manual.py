@@ -72,6 +72,7 @@ def test_the_reference_names_every_export_attribute_and_argument():
         for function in filter(inspect.isfunction, [thing, *members.values()]):
             wanted |= set(inspect.signature(function).parameters) - {"self"}
     assert wanted - set(re.findall(r"\w+", page("api"))) == set()
+    assert re.findall(r"`(\w+)` \| None\b", page("api")) == []  # an attribute with no docstring
 
 
 def test_the_reference_names_every_flag_and_key():

@@ -124,7 +124,7 @@ def kept(make: Callable[[T], pd.DataFrame]) -> Callable[[T], pd.DataFrame]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What every analysis returns. Each kind of result below has these members too.
+    """What all results have in common, such as a `Report`, a `GStudy` or an `Agreement`.
 
     Attributes:
         notes: What was done to the data and what puts the numbers in doubt, each as a `Note`. The note

@@ -183,14 +183,13 @@ def diagnose(
 ) -> Diagnosis:
     """Rank the sources of error, and find the coders, items or labels behind them.
 
+    Give `object=None` where the scores are agreement rates.
+
     Args:
         coefficient: Whose error to explain: dependability if scores are used as they stand, or generalizability if they
             only rank.
         n: The sizes that you will use, such as coder=1. By default, those in the data.
         threshold: A source of variation is called small if its share is under this percentage.
-
-    What is measured:
-        object: What you want a score for: a facet such as item, or several. Scores that are agreement rates have none.
 
     Returns:
         A `Diagnosis`, with its `findings` and the tables `sources`, `levels`, `cells`, `categories` and `items`.

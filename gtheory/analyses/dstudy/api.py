@@ -159,7 +159,7 @@ def dstudy(
     Args:
         n: The sizes to try, such as coder=3, coder=1,2,3 or coder=1..10. Every combination is tried. A nested facet's
             size is the number in each parent. To try only chosen designs, repeat the flag with the same facets in each,
-            or give a list.
+            or in Python give a list of them.
         cut: One or several pass marks, to see how often passing and failing would go wrong. A mark is on the scale of
             the mean score, and not of a total.
 

@@ -207,10 +207,6 @@ def plan(
         n: Sizes that are settled, such as item=1000, or to choose from, such as coder=1..10. The plan chooses the sizes
             of the other sampled facets.
 
-    What is measured:
-        object: What you want a score for: a facet such as item, or several. Leave it out only to plan the `margin` of
-            the overall mean.
-
     Other goals:
         cut: One or several pass marks, for the coefficient cut_dependability. The plan is for the hardest to decide.
         difference: In place of `target`: the smallest gap between two objects' mean scores that the study should show.
