@@ -65,5 +65,6 @@ def test_long_work_says_where_it_is():
         gt.gstudy(table, "item x coder", score="a").diagnose(object="item")
         gt.final_labels(table, item="item", coder="coder", label="label")
         gt.run_study(example="pilot")
-    wanted = {'part "1" (number 2): Intervals', "Diagnosis: each coder", "Final labels: step 1", "[plan]: Frontier"}
+    wanted = {'part "1" (number 2): Intervals', "Diagnosis: each coder", "Final labels: step 1"}
+    wanted |= {"Running plan: Frontier"}
     assert wanted <= set(heard)
