@@ -205,14 +205,15 @@ def fit_stochastic(
     """Fit scores of variance 1. An effect with a `free` variance is held at that, and comes out as 0."""
     is_held = free > 0
     probe_counts: list[int] = []  # empty while one probe for each effect will do
+    aims = [3 * _NOISE, _NOISE]  # a step solves for every probe again, so most are added after the last long one
     report_step()
     current = _evaluate(structure, y, np.where(is_held, free, above_floor(start, FLOORS[0])), [], None, is_held)
     for _ in range(_MOST_STEPS):
         step, is_last = current.step()
-        if is_last and probe_counts:
+        if is_last and not aims:
             break
         if is_last:
-            current = _with_enough_probes(current, _seed(y), report_step)
+            current = _with_enough_probes(current, aims.pop(0), _seed(y), report_step)
             probe_counts = [len(forms) for forms in current.probes]
             continue
         for halving in range(_HALVINGS):  # the criterion's change is judged from the gradients at both ends
@@ -278,16 +279,17 @@ def _average_information(system: System, residuals: Array, sums: list[Array]) ->
     return (average + average.T) / 2
 
 
-def _with_enough_probes(current: _Iterate, seed: int, report_step: Callable[[], None]) -> _Iterate:
-    """Add probes, each time to the effect where they do most for the noisiest component, until the noise is small."""
+def _with_enough_probes(current: _Iterate, aim: float, seed: int, report_step: Callable[[], None]) -> _Iterate:
+    """Add probes, each time to the effect where they do most for the noisiest component, until it meets `aim`."""
     probes = [_Probes(current.system, place, seed) for place in range(len(current.probes))]
-    current = replace(current, probes=[own.forms(0, _FEWEST_PROBES) for own in probes])
+    if min(map(len, current.probes)) == 1:
+        current = replace(current, probes=[own.forms(0, _FEWEST_PROBES) for own in probes])
     while True:
         counts = np.array([len(forms) for forms in current.probes])
         noise = current.noise()
         worst = noise[noise.sum(axis=1).argmax()]
         gains = worst / counts * (counts < _MOST_PROBES)
-        if worst.sum() <= _NOISE**2 or gains @ counts < _NOISE**2 / 4:
+        if worst.sum() <= aim**2 or gains @ counts < aim**2 / 4:
             return current
         report_step()
         best = int(gains.argmax())
