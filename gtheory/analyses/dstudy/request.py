@@ -2,6 +2,7 @@
 
 Coders who differ from one object to the next do not cancel out of a ranking. So where each object met only some of a
 facet's levels, a design of other sizes goes on drawing them as the data did, from a pool of as many as the data had.
+So it does where an object met most of the coders, but only a few on each document.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,6 +20,7 @@ from gtheory.core.wording import count, join, plural, quote, quoted
 from gtheory.data.observations import Observations
 from gtheory.design.design import Design
 from gtheory.design.lattice import REPLICATE, Effect, Lattice
+from gtheory.design.roles import role
 from gtheory.models.fit import Fit, with_fixed
 from gtheory.models.model import Model
 from gtheory.models.sizes import Sizes
@@ -199,7 +201,7 @@ def check_takes_cut(model: Model) -> None:
 
 
 def draws_in_data(scenario: Scenario) -> dict[str, Draw]:
-    """Find how the data drew each random facet of which an object met only some levels, unless it has a `pool`."""
+    """Find how the data drew each random facet that was not met in full, unless it has a `pool`."""
     sizes = scenario.model.sizes
     if sizes is None or sizes.balanced:
         return {}
@@ -209,14 +211,30 @@ def draws_in_data(scenario: Scenario) -> dict[str, Draw]:
     sparse.sort(
         key=lambda facet: (sizes.count(lattice.closure([facet, *scenario.measured])), sizes.levels(facet), facet)
     )
+    scopes = {
+        facet: _scope(scenario, sizes, facet, later=frozenset(sparse[place + 1 :]))
+        for place, facet in enumerate(sparse)
+    }
     draws = {}
-    for place, facet in enumerate(sparse):
+    for facet, scope in (scopes or _shared_out(scenario, sizes, random)).items():
         if facet not in scenario.pool:
             levels = round(sizes.size(facet))
-            pool = min(levels, scenario.universe.get(facet, levels))
-            later = frozenset(sparse[place + 1 :])
-            draws[facet] = Draw(pool, _scope(scenario, sizes, facet, later))
+            draws[facet] = Draw(min(levels, scenario.universe.get(facet, levels)), scope)
     return draws
+
+
+def _shared_out(scenario: Scenario, sizes: Sizes, random: Sequence[str]) -> dict[str, Effect]:
+    """Find coders among whom each object's work was shared out, and what had a panel of its own: a doc, say.
+
+    A few coders for each doc is also a few docs for each coder, so only the heading says which was drawn.
+    """
+    lattice = scenario.lattice
+    for facet in random:
+        if role(facet) == "coder" and not lattice.parents[facet] and not companions(scenario, facet):
+            scope = _scope(scenario, sizes, facet, may_be_shared=True)
+            if sizes.size(facet, scope) < _MOST * sizes.size(facet, scenario.measured):
+                return {facet: scope}
+    return {}
 
 
 def _is_sparse(scenario: Scenario, sizes: Sizes, facet: str) -> bool:
@@ -227,10 +245,10 @@ def _is_sparse(scenario: Scenario, sizes: Sizes, facet: str) -> bool:
     return sizes.size(facet, scenario.measured) < _MOST * among_peers
 
 
-def _scope(scenario: Scenario, sizes: Sizes, facet: str, later: Effect) -> Effect:
+def _scope(scenario: Scenario, sizes: Sizes, facet: str, later: Effect = frozenset(), may_be_shared: bool = False) -> Effect:
     """Find the coarsest effect whose cells each kept one set of the facet's levels: a student, or a student's task.
 
-    It holds none of the facets that are drawn `later`.
+    It holds none of the facets that are drawn `later`. If it `may_be_shared` by all objects, it need not hold them.
     """
     lattice = scenario.lattice
     effects = {*lattice.effects, *lattice.dropped}
@@ -238,7 +256,9 @@ def _scope(scenario: Scenario, sizes: Sizes, facet: str, later: Effect) -> Effec
     scopes = [
         effect
         for effect in effects
-        if coarsest <= effect and effect.isdisjoint({facet, *later}) and effect | {facet} in effects
+        if (coarsest <= effect or (may_be_shared and effect.isdisjoint(coarsest)))
+        and effect.isdisjoint({facet, *later})
+        and effect | {facet} in effects
     ]
     met = {scope: sizes.size(facet, scope) for scope in scopes}
     steady = [scope for scope in scopes if _MOST * met[scope] <= min(met.values())]

@@ -35,7 +35,7 @@ class Weights(NamedTuple):
 
 
 class Draw(NamedTuple):
-    """Each cell of `scope`, which is an object or a part of one, draws its own levels of a facet from a `pool`."""
+    """Each cell of `scope`, such as an object or a doc, draws its own levels of a facet from a `pool`."""
 
     pool: int
     scope: Effect
@@ -234,7 +234,8 @@ class Scenario:
         if any(draw.scope != self.measured for draw in self.kept.values()):
             for place, effect in enumerate(self.moved):
                 sampled[:, place] *= self.redrawn(effect, n)
-        common = self._per_cell({**n, **self.pools(n)}) if self.drawn else sampled
+        is_own = any(draw.scope & self.measured for draw in self.drawn.values())  # a draw for all objects cancels
+        common = self._per_cell({**n, **self.pools(n)}) if is_own else sampled
         return self._apportion(sampled, whole, np.maximum(sampled - common, 0.0))
 
     def _whole(self, measured: Effect, effect: Effect) -> float:

@@ -114,3 +114,28 @@ def test_a_composite_keeps_the_assignment():
     observed = ranking(study, object="candidate")
     assert ranking(study, object="candidate", n={"examiner": 2}) == pytest.approx(observed, abs=0.005)
     assert ranking(study, object="candidate", n={"examiner": 2}, design=CROSSED) > observed + 0.2
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_coders_who_change_with_the_doc_are_drawn_so_again(is_shared):
+    """Each of 8 systems meets all 10 coders, but only 2 on a doc: the same 2 as the other systems, or its own."""
+    rng = np.random.default_rng(3)
+    quality, severity, taste = rng.normal(size=8), rng.normal(size=10), rng.normal(0, 0.5, (8, 10))
+    rows = [
+        (system, doc, coder, quality[system] + severity[coder] + taste[system, coder] + rng.normal())
+        for doc in range(40)
+        for system in range(8)
+        for coder in np.random.default_rng([doc, 0 if is_shared else system]).choice(10, 2, replace=False)
+    ]
+    table = pd.DataFrame(rows, columns=["system", "doc", "coder", "score"])
+    study = gt.gstudy(table, "system x doc x coder", score="score", confidence=None)
+    n = {"doc": 40, "coder": 2}
+    again = study.dstudy(object="system", n=n)
+    errors = ["relative_error_variance", "absolute_error_variance"]
+    observed = study.dstudy(object="system").projections[errors]
+    assert again.projections[errors].to_numpy() == pytest.approx(observed.to_numpy(), rel=0.1)
+    assert f"each {'doc' if is_shared else 'system x doc combination'} has its own draw of coders" in words(again)
+    sheet = study.plan(object="system", budget=640, cost={"label": 1}, n=n).assignments()
+    assert len(sheet) == 640 and sheet["coder"].nunique() == 10
+    assert (sheet.groupby("doc")["coder"].nunique().max() == 2) == is_shared
