@@ -263,8 +263,8 @@ def _kept_assignment_notes(designs: Sequence[Scenario]) -> Iterator[Note]:
     pools = join(count_of(scenario.kept[facet].pool, facet) for facet in facets)
     sharing = cell_name(scenario.lattice, scenario.kept[facets[-1]].scope)
     message = (
-        f"In the data each {sharing} met only some of the {pools}, and these figures keep that assignment. If every {sharing} "
-        f"will meet the same {join(map(plural_of, facets))}, give the D-study or plan a design of its own "
+        f"In the data each {sharing} met only some of the {pools}, and these figures keep that assignment. If every "
+        f"{sharing} will meet the same {join(map(plural_of, facets))}, give the D-study or plan a design of its own "
         f'(--dstudy-design), "{scenario.lattice.text()}".'
     )
     yield Note("assignment_kept", message)

@@ -245,7 +245,9 @@ def _is_sparse(scenario: Scenario, sizes: Sizes, facet: str) -> bool:
     return sizes.size(facet, scenario.measured) < _MOST * among_peers
 
 
-def _scope(scenario: Scenario, sizes: Sizes, facet: str, later: Effect = frozenset(), may_be_shared: bool = False) -> Effect:
+def _scope(
+    scenario: Scenario, sizes: Sizes, facet: str, later: Effect = frozenset(), may_be_shared: bool = False
+) -> Effect:
     """Find the coarsest effect whose cells each kept one set of the facet's levels: a student, or a student's task.
 
     It holds none of the facets that are drawn `later`. If it `may_be_shared` by all objects, it need not hold them.
