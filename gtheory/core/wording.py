@@ -85,6 +85,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def printable(text: str, keep_lines: bool = False) -> str:
     """Control characters spelled out, so that no label can move a cursor or break a row."""
+    if text.isprintable():
+        return text
     controls = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
     return re.sub(controls if keep_lines else controls + r"|\n", lambda match: ascii(match[0])[1:-1], text)
 

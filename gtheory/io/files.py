@@ -190,7 +190,7 @@ def _from_paths(source: Source) -> Table:
         tables = _each_long(source, [read_file(paths[0], name, source.encoding, source.header) for name in sheets])
         table = _stack(tables, sheets, "sheet", same_columns=source.wide is None)
     elif tool:
-        named = list(zip(short_names(paths), paths, strict=True))
+        named = tuple(zip(short_names(paths), paths, strict=True))
         table = from_tool(tool_name(tool), named, source.encoding, sheet, source.spans, source.wide)
         if source.spans or tool_name(tool) in ("conll", *TIER_SUFFIXES):
             table = replace(table, is_numbered=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import betaincinv, expit, logit
 
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
@@ -47,13 +47,10 @@ def chance_right(agreeing: Array, margins: Array, known: Array, is_right: Array)
 
 def _exact_limits(hits: Array, tries: Array, tail: float) -> tuple[Array, Array]:
     """Return Clopper and Pearson's limits, with NaN where there were no tries."""
-    from statsmodels.stats.proportion import proportion_confint
-
-    limits = np.full((2, len(tries)), np.nan)
-    is_tried = tries > 0
-    if is_tried.any():
-        limits[:, is_tried] = proportion_confint(hits[is_tried], tries[is_tried], alpha=2 * tail, method="beta")
-    return limits[0], limits[1]
+    misses = tries - hits
+    low = np.where(hits > 0, betaincinv(hits, misses + 1, tail), 0.0)
+    high = np.where(misses > 0, betaincinv(hits + 1, misses, 1 - tail), 1.0)
+    return np.where(tries > 0, low, np.nan), np.where(tries > 0, high, np.nan)
 
 
 def mean_credit(coders: Partition, credit: Array) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from gtheory.core.errors import DataError, GTheoryError, Note
 from gtheory.core.wording import count, join, quote, quoted
 from gtheory.io import conll
 from gtheory.io.brat import read_brat
-from gtheory.io.paths import files_under, is_stdin, read_text, reading
+from gtheory.io.paths import files_under, is_stdin, read_text, reading, remembered
 from gtheory.io.records import records_frame
 from gtheory.io.table import Table
 from gtheory.io.tiers import TIER_SUFFIXES, read_tiers
@@ -72,9 +72,10 @@ def tool_name(spelling: object) -> Tool:
     return cast(Tool, arguments.choice("tool", name, get_args(Tool)))
 
 
+@remembered
 def from_tool(
     tool: Tool,
-    files: Sequence[tuple[str, Path]],
+    files: tuple[tuple[str, Path], ...],
     encoding: str,
     sheet: str | int | None,
     spans: bool = False,

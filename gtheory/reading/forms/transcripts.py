@@ -12,6 +12,7 @@ from gtheory.core.errors import Note
 from gtheory.core.questions import Answer, Question
 from gtheory.core.wording import quote
 from gtheory.design.lattice import Array
+from gtheory.design.partitions import Partition
 from gtheory.design.roles import role, says, stems
 from gtheory.reading.columns import Profile
 from gtheory.reading.forms.sheet import Roles, Sheet
@@ -194,6 +195,13 @@ def _item(sheet: Sheet, coder: Profile, text: Profile) -> list[Profile]:
     return []
 
 
+def _is_alike_within(text: Profile, items: Partition) -> bool:
+    """Whether the strings of one item are alike, each held against the next."""
+    order = np.argsort(items.codes, kind="stable")
+    is_pair = np.diff(items.codes[order]) == 0
+    return _are_alike(_texts(text, order[:-1][is_pair]), _texts(text, order[1:][is_pair]), _is_evident(text))
+
+
 def _long(sheet: Sheet, coder: Profile) -> Reading | None:
     is_asked = sheet.given.get("analysis") == "transcripts"
     candidates = [column for column in sheet.columns if column is not coder and _is_typed(column, 0)]
@@ -207,10 +215,7 @@ def _long(sheet: Sheet, coder: Profile) -> Reading | None:
             continue  # the text is what was judged
         has_labels = any(c.part in ("label", None) for c in rest)
         is_answer = _is_evident(text) or not has_labels or bool(sheet.told("text", "score", "label"))
-        order = np.argsort(items.codes, kind="stable")
-        is_pair = np.diff(items.codes[order]) == 0
-        first, second = _texts(text, order[:-1][is_pair]), _texts(text, order[1:][is_pair])
-        if is_asked or (is_answer and _is_typed(text, items.size) and _are_alike(first, second, _is_evident(text))):
+        if is_asked or (is_answer and _is_typed(text, items.size) and _is_alike_within(text, items)):
             roles = {column.name: ("item", "Several people typed each.") for column in item}
             roles[coder.name] = ("coder", "It says who typed.")
             columns = {"item": [column.name for column in item], "coder": coder.name, "text": text.name}
