@@ -228,7 +228,7 @@ ANALYSES = {
         "transcripts",
         "transcripts",
         "Align transcripts in words, characters or IPA, and say how coders differ.",
-        "typed.csv --text ipa --unit phone",
+        "typed.csv --unit phone",
         exports=("Transcripts",),
         answer_rank=5,
         plain_tables=("consonants", "confusions", "costs", "final", "units"),

@@ -188,7 +188,7 @@ class _Commands(Group):
         if not args or args[0] in (*_SUMMARIES, *own_flags) or context.resilient_parsing:
             return super().parse_args(context, args)
         if args[0] == "help" and not _is_file(args[0]):
-            return super().parse_args(context, [*args[1:], "--help"])
+            return self.parse_args(context, [*args[1:], "--help"])
         starts_with_flag = args[0].startswith("-") and args[0] != "-"
         is_report = len(args) > 1 if starts_with_flag else _is_file(args[0])
         if is_report:

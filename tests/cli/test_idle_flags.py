@@ -245,7 +245,7 @@ def shows(outcome, words, flag, trial):
 
 def test_every_command_is_tried():
     commands = set(re.findall(r"^  (\w+) ", run("--help").stdout.partition("\nCommands")[2], re.MULTILINE))
-    assert commands == {*WAYS, "open"}  # it runs until it is stopped, and tests/web tries its flags
+    assert commands == {*WAYS, "examples", "open"}  # the first has no flags, and tests/web tries those of the second
 
 
 @pytest.mark.parametrize("line", [f"{command} {way}" for command, ways in WAYS.items() for way in ways])
