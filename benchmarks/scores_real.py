@@ -106,7 +106,7 @@ if __name__ == "__main__":
     for name in names:
         if options and not has_teams(name):
             continue
-        studies = runs(200) // (1 if has_teams(name) else 10)  # without teams, items' errors are independent
+        studies = runs(200) if has_teams(name) else max(runs(200) // 10, 1)  # without teams, errors are independent
         for coders in (3, 8):
             counted, among = np.sum([trial(name, coders, seed, options) for seed in range(studies)], axis=0).T
             row(name, coders, *(f"{share:.1%}" for share in counted / among))
