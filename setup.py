@@ -2,7 +2,7 @@
 
 from setuptools import find_namespace_packages, setup
 
-setup(
-    packages=[*find_namespace_packages(include=["gtheory", "gtheory.*"], exclude=["*.__pycache__"]), "gtheory.designs"],
-    package_dir={"gtheory.designs": "designs"},  # for `gtheory examples`
-)
+code = find_namespace_packages(include=["gtheory", "gtheory.*"], exclude=["*.__pycache__"])
+examples = [f"gtheory.{name}" for name in find_namespace_packages(include=["designs", "designs.*"])]
+
+setup(packages=code + examples, package_dir={"gtheory.designs": "designs"})  # `gtheory examples` copies from there
