@@ -9,7 +9,7 @@ A block usually meets few columns of W, and its part of C'HC is added pair by pa
 every coder labels, has too many pairs to list. Such blocks' rows of C are kept whole, and make one product of low rank.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ from gtheory.design.partitions import Partition
 from gtheory.models.reml.cholesky import inverse_factors
 
 _CACHED = 100_000  # entries worked on at once, so that they stay in the processor's cache
+_PIECE = 1_000_000  # the same for products of stacks, each of which costs more to start
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,17 @@ class _Batch:
     effects: Array  # of those levels
     gram: Array  # each block's part of Z'Z
     cross: Array  # and of C
-    places: Array | None  # where each block's columns meet in the dense matrix; None where all columns are kept
+    columns: Array  # those of the dense matrix that each block meets; none are listed where all are kept
+
+    def pieces(self) -> Iterator["_Batch"]:
+        """The same blocks, a few at a time, so that the products of a piece take little memory."""
+        step = max(_PIECE // (self.cross[0].size + self.columns.shape[1] ** 2), 1)
+        for start in range(0, len(self.levels), step):
+            yield _Batch(*(stack[start : start + step] for stack in vars(self).values()))
+
+    def places(self, width: int) -> Array:
+        """Where each block's columns meet in the flattened dense matrix."""
+        return self.columns[:, :, None] * width + self.columns[:, None, :]
 
 
 class _Stacks:
@@ -156,6 +167,23 @@ def _padded(sizes: Array) -> Array:
     return -(-sizes // step) * step
 
 
+def _compact(counts: Array) -> Array:
+    """The counts in the smallest type that holds them."""
+    return counts.astype(np.min_scalar_type(int(counts.max())))
+
+
+def _own_columns(blocks: Partition, cross: sparse.csr_array) -> tuple[Array, Array]:
+    """Each block's padded width, or 0 if it keeps all columns; and the column within its block of each entry of C."""
+    width = cross.shape[1]
+    block_of_entry = np.repeat(blocks.codes, np.diff(cross.indptr))
+    met = Partition.of(block_of_entry * width + cross.indices, blocks.size * width)  # a block and a column of it
+    met_by_block = Partition(block_of_entry[met.member], blocks.size)
+    by_pairs, as_rows = batched_work(blocks.counts, met_by_block.counts, width)
+    is_wide = by_pairs > as_rows
+    widths = np.where(is_wide, 0, _padded(met_by_block.counts.astype(int)))
+    return widths, np.where(is_wide[block_of_entry], cross.indices, met_by_block.places()[met.codes])
+
+
 def _batches(
     blocks: Partition, effects: Array, gram: sparse.csr_array, cross: sparse.csr_array, all_columns: bool
 ) -> list[_Batch]:
@@ -163,16 +191,7 @@ def _batches(
     width = cross.shape[1]
     row_lengths = np.diff(cross.indptr)
     heights = _padded(blocks.counts.astype(int))
-    widths = np.zeros(blocks.size, dtype=int)  # 0 stands for all columns
-    column_in_block = cross.indices  # of each entry of C
-    if not all_columns:
-        block_of_entry = np.repeat(blocks.codes, row_lengths)
-        met = Partition.of(block_of_entry * width + cross.indices, blocks.size * width)  # a block and a column of it
-        met_by_block = Partition(block_of_entry[met.member], blocks.size)
-        by_pairs, as_rows = batched_work(blocks.counts, met_by_block.counts, width)
-        is_wide = by_pairs > as_rows
-        widths = np.where(is_wide, 0, _padded(met_by_block.counts.astype(int)))
-        column_in_block = np.where(is_wide[block_of_entry], cross.indices, met_by_block.places()[met.codes])
+    widths, column_in_block = (np.zeros_like(heights), cross.indices) if all_columns else _own_columns(blocks, cross)
     batches = Partition.of(heights * (widths.max() + 1) + widths, (heights.max() + 1) * (widths.max() + 1))
 
     row_in_block = blocks.places()
@@ -184,20 +203,18 @@ def _batches(
 
     squares = _Stacks(batches, heights, heights)
     at = np.repeat(squares.start(blocks.codes, row_in_block), np.diff(gram.indptr)) + row_in_block.take(gram.indices)
-    gram_stacks = squares.filled(at, gram.data)
+    gram_stacks = squares.filled(at, _compact(gram.data))
 
     rectangles = _Stacks(batches, heights, np.where(widths, widths, width))
     at = np.repeat(rectangles.start(blocks.codes, row_in_block), row_lengths) + column_in_block
-    cross_stacks = rectangles.filled(at, cross.data)
+    cross_stacks = rectangles.filled(at, _compact(cross.data))
 
-    places: list[Array | None] = [None] * batches.size
-    if not all_columns:
-        narrow = np.flatnonzero(~is_wide[block_of_entry])
-        columns = _Stacks(batches, np.ones_like(heights), widths)
-        at = columns.start(block_of_entry[narrow]) + column_in_block[narrow]
-        column_stacks = columns.filled(at, cross.indices[narrow].astype(np.intp))
-        places = [stack.transpose(0, 2, 1) * width + stack if stack.size else None for stack in column_stacks]
-    return list(map(_Batch, level_stacks, effect_stacks, gram_stacks, cross_stacks, places))
+    lists = _Stacks(batches, np.ones_like(heights), widths)
+    narrow = np.flatnonzero(np.repeat(widths[blocks.codes] > 0, row_lengths))  # entries of C
+    at = np.repeat(lists.start(blocks.codes), row_lengths)[narrow] + column_in_block[narrow]
+    column_stacks = [stack[:, 0] for stack in lists.filled(at, cross.indices[narrow].astype(np.intp))]
+    whole = map(_Batch, level_stacks, effect_stacks, gram_stacks, cross_stacks, column_stacks)
+    return [piece for batch in whole for piece in batch.pieces()]
 
 
 class BatchedBlocks:
@@ -229,10 +246,10 @@ class BatchedBlocks:
             # H is kept as R'R. Multiplied out, its rounding error would swamp the dense matrix near a perfect fit.
             root = inverse * scale.transpose(0, 2, 1)
             half = root @ batch.cross
-            if batch.places is None:
-                removed += half.reshape(-1, self.width).T @ half.reshape(-1, self.width)
+            if batch.columns.size:
+                np.add.at(removed.ravel(), batch.places(self.width).ravel(), (half.transpose(0, 2, 1) @ half).ravel())
             else:
-                np.add.at(removed.ravel(), batch.places.ravel(), (half.transpose(0, 2, 1) @ half).ravel())
+                removed += half.reshape(-1, self.width).T @ half.reshape(-1, self.width)
             own_df = 1 - np.einsum("bqr,bqr->br", inverse, inverse)
             solved = inverse.transpose(0, 2, 1) @ half  # A⁻¹ΛC
             factored.append((batch, root, own_df, solved))
@@ -247,10 +264,10 @@ class BatchedBlocks:
             symmetric = np.triu(dense) + np.triu(dense, 1).T
             totals = np.zeros(len(deviations))
             for batch, _, own_df, solved in factored:
-                if batch.places is None:
-                    products = (solved.reshape(-1, self.width) @ symmetric).reshape(solved.shape)
+                if batch.columns.size:
+                    products = solved @ symmetric.take(batch.places(self.width))
                 else:
-                    products = solved @ symmetric.take(batch.places)
+                    products = (solved.reshape(-1, self.width) @ symmetric).reshape(solved.shape)
                 by_level = own_df - np.einsum("brq,brq->br", products, solved)
                 totals += np.bincount(batch.effects.ravel(), by_level.ravel(), len(totals))
             return totals[:-1]

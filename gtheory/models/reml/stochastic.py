@@ -112,7 +112,8 @@ class _Probes:
             cells = layout[effect]
             weights = 1 / noise
             weights *= np.sqrt(ratio / (1 + ratio * cells.sums(weights)))[cells.codes]
-            link = sparse.csr_array((weights, (layout[own].codes, cells.codes)), (self.size, cells.size))
+            places = (layout[own].codes.astype(np.int32), cells.codes.astype(np.int32))  # they are kept, so in 32 bits
+            link = sparse.csr_array((weights, places), (self.size, cells.size))
             links.append((link, link.power(2) @ np.ones(cells.size)))
         return links
 
