@@ -126,6 +126,13 @@ REFERENCES = {
     "Gwet, 2014": Reference(
         "Gwet, K. L. (2014). ", "Handbook of inter-rater reliability", " (4th ed.). Advanced Analytics."
     ),
+    "Hedges, Tipton & Johnson, 2010": _article(
+        "Hedges, L. V., Tipton, E., & Johnson, M. C. (2010). Robust variance estimation in meta-regression with "
+        "dependent effect size estimates",
+        "Research Synthesis Methods, 1",
+        "1",
+        "39–65",
+    ),
     "Henderson, 1953": _article(
         "Henderson, C. R. (1953). Estimation of variance and covariance components", "Biometrics, 9", "2", "226–252"
     ),

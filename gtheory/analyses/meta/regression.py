@@ -1,7 +1,7 @@
 """Weighted regression of logits: the variance between studies (tau²), and the standard errors and tests.
 
-Tau² is estimated by DerSimonian and Laird's moments or by REML. The errors are those of z, those of Knapp and Hartung,
-or robust to clustering by study.
+Tau² is estimated by DerSimonian and Laird's moments or by REML, or by their counterparts for studies that give several
+rates. The errors are those of z, those of Knapp and Hartung, or robust to clustering by study.
 """
 
 from dataclasses import dataclass
@@ -63,14 +63,66 @@ def _reml_tau2(x: Array, y: Array, variances: Array) -> float:
     return float(min(minima, key=deviance))
 
 
-def heterogeneity(x: Array, y: Array, variances: Array, method: Estimator) -> Heterogeneity:
-    """Estimate Q, tau² and I² for the regression of the logits `y` on the terms `x`."""
+def _sums(clusters: Array, columns: Array) -> Array:
+    return np.column_stack([np.bincount(clusters, column) for column in columns.T])
+
+
+def _clustered_moments(x: Array, y: Array, variances: Array, clusters: Array) -> float | None:
+    """Return the tau² of Hedges, Tipton & Johnson (2010), or None where the terms leave no two studies to compare."""
+    weights = 1 / np.bincount(clusters, variances)[clusters]
+    parts = 1 / np.bincount(clusters)[clusters]  # of a study, that each of its rates is
+    weighted = weights[:, None] * x
+    inverse = np.linalg.inv(x.T @ weighted)
+    residuals = y - x @ inverse @ (weighted.T @ y)
+    q_by_chance = parts.sum() - parts @ (weighted @ inverse * x).sum(axis=1)
+    sums = _sums(clusters, weighted)
+    q_per_tau2 = weights.sum() - (sums @ inverse * sums).sum()
+    if q_per_tau2 < _ROUNDING * weights.sum():
+        return None
+    return max(0.0, float((weights @ residuals**2 - q_by_chance) / q_per_tau2))
+
+
+def _clustered_reml(x: Array, y: Array, variances: Array, clusters: Array, start: float) -> float:
+    """Return the sum of the variances between and within studies, in a model of three levels."""
+    from scipy.optimize import minimize
+
+    columns = np.column_stack([x, y])
+    unit = start + variances.mean()
+
+    def deviance(in_units: Array) -> float:
+        between, within = unit * in_units
+        weights = 1 / (variances + within)
+        weighted = weights[:, None] * columns
+        sums = _sums(clusters, weighted)
+        inflation = 1 + between * np.bincount(clusters, weights)
+        products = columns.T @ weighted - between * sums.T @ (sums / inflation[:, None])  # by Sherman and Morrison
+        information = products[:-1, :-1]
+        squares = products[-1, -1] - products[-1, :-1] @ np.linalg.solve(information, products[:-1, -1])
+        return float(np.log(inflation).sum() - np.log(weights).sum() + np.linalg.slogdet(information)[1] + squares)
+
+    best = minimize(deviance, [0.5, 0.5], method="L-BFGS-B", jac="3-point", bounds=[(0, None)] * 2, tol=1e-12)
+    return float(unit * best.x.sum())
+
+
+def _clustered_tau2(x: Array, y: Array, variances: Array, method: Estimator, clusters: Array) -> float | None:
+    """Return a tau² in which a study counts no more for giving several rates. None where the plain one must serve."""
+    studies, codes = np.unique(clusters, return_inverse=True)
+    moments = _clustered_moments(x, y, variances, codes) if len(studies) < len(y) else None
+    if moments is None or method != "reml":
+        return moments
+    return _clustered_reml(x, y, variances, codes, moments)
+
+
+def heterogeneity(x: Array, y: Array, variances: Array, method: Estimator, clusters: Array) -> Heterogeneity:
+    """Estimate Q, tau² and I² for the regression of the logits `y` on the terms `x`. `clusters` are the studies."""
     df = len(y) - x.shape[1]
     residuals, trace, _ = _residuals(x, y, 1 / variances)
     q = float((residuals**2 / variances).sum())
     if df <= 0:
         return Heterogeneity(0.0, q, df, np.nan)
-    between = _reml_tau2(x, y, variances) if method == "reml" else max(0.0, (q - df) / trace)
+    between = _clustered_tau2(x, y, variances, method, clusters)
+    if between is None:
+        between = _reml_tau2(x, y, variances) if method == "reml" else max(0.0, (q - df) / trace)
     i2 = 100 * between / (between + df / trace)
     return Heterogeneity(0.0 if method == "fixed" else between, q, df, i2)
 

@@ -116,7 +116,15 @@ LEAVE_ONE_OUT_TABLE = TableSpec(
     [tables.text("study"), _RATE, _TAU2, tables.number("q"), _I2],
 )
 
-_METHODS = {"dl": "random effects (DerSimonian-Laird)", "reml": "random effects (REML)", "fixed": "a fixed effect"}
+_METHODS = {
+    "dl": "random effects (DerSimonian & Laird, 1986)",
+    "reml": "random effects (REML)",
+    "fixed": "a fixed effect",
+}
+_CLUSTERED_METHODS = _METHODS | {
+    "dl": "random effects (Hedges, Tipton & Johnson, 2010)",
+    "reml": "random effects between and within studies (REML)",
+}
 _ERRORS = {
     "z": "Tests and intervals use z, and take the rates to be independent.",
     "knha": "Tests and intervals use an adjusted t (Knapp & Hartung, 2003), and take the rates to be independent.",
@@ -140,6 +148,10 @@ def _test(label: str, row: pd.Series, key: str) -> str:
     statistic = f"Q = {row[key]:.2f} on {df}" if np.isnan(df2) else f"F = {row[key]:.2f} on {df} and {round(df2, 1):g}"
     significance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
     return f"{label}: {statistic} df, {significance}"
+
+
+def _model(pooling: Pooling) -> str:
+    return (_CLUSTERED_METHODS if pooling.is_clustered else _METHODS)[pooling.method]
 
 
 def _extent(row: pd.Series, pooling: Pooling) -> str:
@@ -223,13 +235,13 @@ def section(results: Mapping[str, pd.DataFrame], pooling: Pooling) -> Section:
     elif len(coefficients) > 1:
         details.append(_regression_exhibit(coefficients, results["model"].iloc[0], pooling))
     details.append(_studies_exhibit(results["studies"], results["leave_one_out"]["rate"], pooling))
-    context = Paragraph(f"Rates were pooled as logits, with {_METHODS[pooling.method]}. {_ERRORS[pooling.errors]}")
+    context = Paragraph(f"Rates were pooled as logits, with {_model(pooling)}. {_ERRORS[pooling.errors]}")
     return Section("Meta-analysis", [Paragraph(_lead(pooled, pooling), is_lead=True)], details, [context])
 
 
 def method(pooled: pd.Series, pooling: Pooling, separately: bool) -> Method:
     """Describe the analysis for a paper's methods section."""
-    model = "random effects (DerSimonian & Laird, 1986)" if pooling.method == "dl" else _METHODS[pooling.method]
+    model = _model(pooling)
     rates = f"The {count(pooled['k'], 'agreement rate')}" if pooling.is_clustered else "Agreement rates"
     sentences = [
         f"{rates} from {count(pooled['n_studies'], 'study')} were pooled as logits (Bayerl & Paul, 2011) with "

@@ -1,8 +1,8 @@
 """Rates that share a study, Knapp-Hartung tests, and moderators one at a time, on a synthetic table.
 
-Clustered values are from metafor 4.8-0 with clubSandwich 0.5.8. With `yi, vi` from `escalc("PLO")`, tau2 from
-`rma(yi, vi, mods=X, method="DL")` and `w = 1 / ((vi + tau2) * rates_in_paper)`, the call is
-`robust(rma(sqrt(w) * yi, rep(1, 16), mods=sqrt(w) * X, intercept=FALSE, method="EE"), paper, clubSandwich=TRUE)`.
+Clustered values are from robumeta 2.0 and clubSandwich 0.5.8. With `yi, vi` from metafor's `escalc("PLO")`, tau2 from
+`robu(yi ~ X, studynum=paper, var.eff.size=vi, rho=0)` and `w = 1 / ((vi + tau2) * rates_in_paper)`, they are
+`coef_test` and `Wald_test` of `lm(I(sqrt(w) * yi) ~ 0 + I(sqrt(w) * X))`, with CR2 errors.
 For subgroups, `w` is made within each group.
 """
 
@@ -31,25 +31,33 @@ def pool(table=TABLE, **options):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_clustered_errors_are_metafors_in_any_row_order(seed):
+def test_clustered_errors_are_clubsandwichs_in_any_row_order(seed):
     found = pool(TABLE.sample(frac=1, random_state=seed), study="paper", moderators=BOTH)
     assert found.pooled[["k", "n_studies", "logit", "std_error", "df"]].tolist() == near(
-        [16, 8, 1.309479178, 0.2111532411, 6.864847956]
+        [16, 8, 1.313501475, 0.2119211799, 6.878669329]
     )
-    assert found.pooled["low"] == near(1 / (1 + np.exp(-0.8081814661)))
+    assert found.pooled["low"] == near(1 / (1 + np.exp(-0.8105901113)))
     want = [
-        [2.27814502035, 0.14951983599, 4.617771362, 3.994221514e-05, 1.8840230493],
-        [0.03913381858, 0.14798876573, 4.625948751, 8.028153464e-01, -0.3507242580],
-        [0.13113087010, 0.14996669651, 4.880185907, 4.228365085e-01, -0.2572349715],
-        [-0.16256056073, 0.01662402471, 3.783712903, 8.028026589e-04, -0.2097756324],
+        [2.264060695002, 0.15271068173, 4.6095999484, 4.5790550982e-05, 1.86129163130],
+        [0.038287090164, 0.14557290562, 4.5325142865, 8.0407412816e-01, -0.34783218097],
+        [0.133169627010, 0.15225541449, 4.8055905854, 4.2331615702e-01, -0.26302599677],
+        [-0.160873474255, 0.01720862843, 3.7798439629, 9.5096404902e-04, -0.20977006085],
     ]
     assert np.allclose(found.coefficients[["estimate", "std_error", "df", "p_value", "low"]], want, rtol=1e-7)
-    assert found.model[MODEL].tolist() == near([27.92118781983, 3, 2.58579380456, 0.01719909801])
+    assert found.model[MODEL].tolist() == near([24.977483834, 3, 2.545579192, 0.020651371])
     keys = ["k", "n_studies", "logit", "std_error", "q_between", "q_between_df2", "q_between_p"]
     assert found.subgroups.loc["x", keys].tolist() == near(
-        [6, 5, 1.1670835404, 0.2084945588, 0.6105054138, 4.2277718469, 0.5848914278]
+        [6, 5, 1.1622411083, 0.2075534456, 0.6328643369, 4.2064232533, 0.5750666943]
     )
     assert "16 rates from 8 studies" in found.render() and "few_degrees_of_freedom" in codes(found)
+
+
+def test_tau2_allows_for_rates_that_share_a_study():
+    """The moments are robumeta's. REML's is the sum of metafor 3.8's, from `rma.mv(yi, vi, random=~1|paper/rate)`."""
+    found = pool(study="paper", moderators=BOTH)
+    assert [found.pooled["tau2"], found.model["tau2"]] == near([0.265375883, 0.023625274])
+    found = pool(study="paper", moderators="kind", method="reml")
+    assert [found.pooled["tau2"], found.model["tau2"]] == near([0.31612399, 0.41468363], 1e-5)
 
 
 def test_knapp_hartung_is_metafors():
@@ -71,8 +79,8 @@ def test_equally_precise_independent_rates_give_students_t(options):
 
 @pytest.mark.parametrize("heading", ["study", "StudyID", "paper_id", "First author"])
 def test_a_column_of_studies_is_used_unasked(heading):
-    result = pool(TABLE.rename(columns={"paper": heading}))  # metafor's values, as above
-    assert result.pooled[["n_studies", "std_error", "df"]].tolist() == near([8, 0.2111532411, 6.864847956])
+    result = pool(TABLE.rename(columns={"paper": heading}))  # clubSandwich's values, as above
+    assert result.pooled[["n_studies", "std_error", "df"]].tolist() == near([8, 0.2119211799, 6.878669329])
     assert "study_column" in codes(result)
 
 
