@@ -13,6 +13,8 @@ from gtheory.data.response import Ordered, Response, Scores
 from gtheory.design.lattice import Array
 from gtheory.io.table import Table, encode
 
+_LONGEST = 10  # the top of a rating scale; a convention
+
 
 def _ends(scores: Scores, known: Array) -> tuple[float, float]:
     """The ends of the scale: those of its labels, or else the lowest and the highest score, far values apart."""
@@ -20,6 +22,17 @@ def _ends(scores: Scores, known: Array) -> tuple[float, float]:
         return scores.first, scores.first + len(scores.categories) - 1
     _, scale = far_values(scores.values[known])
     return float(scale[0]), float(scale[-1])
+
+
+def _check_start(scores: Scores, known: Array, score: str, low: float, high: float) -> None:
+    """Stop where a short scale of whole numbers starts at 2 or more: its lowest point is then likely to be unused."""
+    is_whole = not (scores.values[known] % 1).any()
+    if is_whole and not scores.categories and 1 < low < high <= _LONGEST:
+        points = ",".join(map(str, range(1, int(high) + 1)))
+        raise DataError(
+            f"`reverse` needs the ends of the scale, and {quote(score)} runs only from {low:g} to {high:g}. "
+            f"List all its points in `order`, such as {points}."
+        )
 
 
 def turned(
@@ -34,6 +47,7 @@ def turned(
             "List them from low to high in `order`."
         )
     low, high = _ends(response, known)
+    _check_start(response, known, score, low, high)
     names = response.categories or (f"{low:g}", f"{high:g}")
     is_turned = np.zeros(len(known), dtype=bool)
     notes = []

@@ -39,10 +39,7 @@ def _escape(text: str) -> str:
 def _prose(text: str) -> str:
     """Escape prose, with options and commands in the typeface of code."""
     pieces = apa.split_code(text)
-    return "".join(
-        rf"\texttt{{{_literal(piece)}}}" if is_code else _escape(piece)
-        for piece, is_code in pieces
-    )
+    return "".join(rf"\texttt{{{_literal(piece)}}}" if is_code else _escape(piece) for piece, is_code in pieces)
 
 
 def _symbol(symbol: str) -> str:

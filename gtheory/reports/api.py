@@ -13,6 +13,7 @@ from gtheory.analyses.inspect.commands import Input
 from gtheory.analyses.read import BUNDLED
 from gtheory.analyses.result import analysis
 from gtheory.analyses.spans.api import Tolerance
+from gtheory.analyses.transcripts.api import Ignore
 from gtheory.core import arguments, options
 from gtheory.core.descriptions import described
 from gtheory.core.errors import DataError, GTheoryError, GTheoryWarning, Note
@@ -91,6 +92,8 @@ def report(
     tolerance: Tolerance | None = None,
     lengths: InputTable | None = None,
     seen: InputTable | None = None,
+    unit: Literal["word", "character", "phone"] | None = None,
+    ignore: Ignore | None = None,
     confidence: Confidence | None = 0.95,
     seed: Seed = 0,
     title: Annotated[str, options.Kind("TEXT")] | None = None,
@@ -128,6 +131,10 @@ def report(
         lengths: A table of doc and length, in the unit of the positions. The alphas need it to know how much was left
             unmarked.
         seen: A table of doc and coder that says who read what, so that a coder who marked nothing is counted too.
+
+    For transcripts:
+        unit: What is compared: each word, each character, or each phone of IPA. By default, what the texts suggest.
+        ignore: Differences that should not count: case, punctuation or both.
 
     Output:
         title: The report's title. By default, the file's name.

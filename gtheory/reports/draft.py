@@ -14,6 +14,7 @@ from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.analyses.groups import Groups
 from gtheory.analyses.inspect.commands import Input
 from gtheory.analyses.transcripts.sources import OWN_FACETS
+from gtheory.core import arguments
 from gtheory.core.errors import GTheoryError, Note
 from gtheory.core.figures import GOOD
 from gtheory.core.findings import OPEN, YES
@@ -29,14 +30,15 @@ from gtheory.io.files import load_table
 from gtheory.reading.reading import Reading
 from gtheory.reading.statement import noun
 from gtheory.reports.coder_groups import group_columns
-from gtheory.reports.first_page.answer import overall
-from gtheory.reports.first_page.ranges import can_hold, coefficients
+from gtheory.reports.first_page.answer import Estimate, overall
+from gtheory.reports.first_page.ranges import at_weakest_cut, can_hold, coefficients
 from gtheory.reports.periods import likely_period
 from gtheory.reports.runner import Run
 from gtheory.reports.study import ON_DATA, READING, Study
 
 _FOR_ALL = ("where", "exclude", "accept", "confidence", "seed")
 _FOR_SPANS = ("tolerance", "lengths", "seen")
+_FOR_TRANSCRIPTS = ("unit", "ignore")
 _IN_USE = ("n", "cut")
 _ON_A_DESIGN = (*_IN_USE, "design", "object", "by", "within", "fixed", "candidates", "target", "cost", "method", "drop")
 _OF_RELIABILITY = (*_IN_USE, "target", "within", "by")  # which only the page on reliability answers
@@ -102,7 +104,7 @@ def check_options(reading: Reading, given: Mapping[str, Any]) -> None:
         idle = [key for key in given if key not in (*_FOR_SPANS, "item", "coder", "score", "merge", *_FOR_ALL)]
     elif reading.analysis == "transcripts":
         what = "transcripts"
-        idle = [key for key in given if key not in ("item", "coder", "score", "empty", *_FOR_ALL)]
+        idle = [key for key in given if key not in (*_FOR_TRANSCRIPTS, "item", "coder", "score", "empty", *_FOR_ALL)]
     elif reading.analysis == "check":
         what = "a corpus"
         idle = [key for key in given if key not in _FOR_ALL]
@@ -118,6 +120,8 @@ def check_options(reading: Reading, given: Mapping[str, Any]) -> None:
     else:
         what = "labels or scores of whole items"
         idle = [key for key in given if key in _FOR_SPANS]
+    if reading.analysis != "transcripts":
+        idle += [key for key in given if key in _FOR_TRANSCRIPTS]
     if idle:
         raise GTheoryError(f"The data were read as {what}, to which `{idle[0]}` does not apply. Leave it out.")
 
@@ -171,7 +175,7 @@ class Draft:
         reading = self.reading
         self.period = given.get("period")
         if reading.analysis == "transcripts":
-            self.transcripts()
+            self.transcripts(given)
         elif reading.design is None and reading.analysis:
             sides = {key: given[key] for key in _FOR_SPANS if key in given}
             self.run.add(reading.analysis, {**reading.options, **sides})
@@ -255,9 +259,10 @@ class Draft:
         if margin := _round_margin(pairs[~pairs["shown"]]):
             self.extra("plan", {**section, "difference": margin})
 
-    def transcripts(self) -> None:
+    def transcripts(self, given: Mapping[str, Any]) -> None:
         """Align the transcripts. Where teams or materials differ, add the G-study of the agreement on consonants."""
-        result = self.run.add("transcripts", self.reading.options)
+        ignored = {"ignore": list(arguments.names(given["ignore"]))} if "ignore" in given else {}
+        result = self.run.add("transcripts", {**self.reading.options, **ignored})
         facets = [column.column for column in self.reading.columns if column.role == "facet"]
         if not facets or result.consonants.empty:
             return
@@ -334,10 +339,13 @@ class Draft:
             self.extra("compare", scope)
         objects = {facet: size for facet, size in in_use.get("n", {}).items() if facet in reading.object}
         priced = aimed | ({"n": objects} if objects else {})  # so that a plan pays for the objects to come
+        if "cut" in in_use:
+            priced |= {"coefficient": "cut_dependability", "cut": in_use["cut"]}
         if goal and is_vote and len(reviews[0].scenario.sizes) == 1 and first._fit.kind.is_one_class:
             self.run.add("plan", {**priced, "coefficient": "majority", "target": GOOD, "cost": {"label": 1}, **goal})
         elif goal:
-            must_grow = min(review.overall[0] for review in reviews) < goal.get("target", GOOD)
+            now = [self.aim(review, priced) for review in reviews]
+            must_grow = any(estimate is None or estimate.value < goal.get("target", GOOD) for estimate in now)
             sizes = _ranges(reviews[0].scenario, _sizes(reviews), must_grow, self.groups)
             bounds = {} if "cost" in goal else {"n": sizes | objects}
             self.run.add("plan", priced | {"target": GOOD, "cost": {"label": 1}} | bounds | dict(goal))
@@ -371,16 +379,22 @@ class Draft:
         add = self.run.add if is_asked_for else self.extra
         add("agreement", section)
 
+    def aim(self, review: Any, aimed: Mapping[str, Any]) -> Estimate | None:
+        """The figure that a plan is to raise: that at the caller's pass mark, or else the diagnosis's."""
+        if "cut" in aimed:
+            return at_weakest_cut(review.scenario, self.reading.coder, arguments.listed(aimed["cut"]))[1]
+        return overall(review)
+
     def plan(self, aimed: Mapping[str, Any], reviews: Sequence[Any], may_shrink: bool) -> None:
         """Add a plan that nobody asked for, unless even these coders' figure is too unsure to spend money on."""
-        estimates = [estimate for review in reviews if (estimate := overall(review))]
+        estimates = [estimate for review in reviews if (estimate := self.aim(review, aimed))]
         if len(estimates) < len(reviews):
             return
         weakest = min(estimates, key=lambda estimate: estimate.value)
         must_grow = weakest.value < GOOD
-        may_shrink &= weakest.verdict == YES and len(reviews) == 1 and reviews[0].confidence is not None
+        may_shrink &= weakest.for_new.verdict == YES and len(reviews) == 1 and reviews[0].confidence is not None
         review = reviews[estimates.index(weakest)]
-        in_hand = coefficients(review.scenario, self.reading.coder)[review.coefficient]
+        in_hand = weakest if "cut" in aimed else coefficients(review.scenario, self.reading.coder)[review.coefficient]
         if not in_hand or in_hand.caveat.lack or in_hand.verdict == OPEN or not (must_grow or may_shrink):
             return
         now = _sizes(reviews)

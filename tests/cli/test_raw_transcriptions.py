@@ -143,3 +143,11 @@ def test_ordinary_tables_are_not_offered_rates(raw, tmp_path):
     apart[apart["consonant"].isin(["b", "k"])].to_csv(tmp_path / "apart.csv", index=False)
     others = [ROOT / "designs/data" / f"{name}.csv" for name in ("teams", "sparse_crowd", "llm_judges")]
     assert not any(map(offered, [*tmp_path.iterdir(), *others]))
+
+
+def test_a_report_takes_the_unit_and_what_to_ignore():
+    lines = [" ".join(words) for words in itertools.permutations(["rain", "fell", "today", "softly"])]
+    table = pd.DataFrame({"clip": range(24), "a": lines, "b": [line.capitalize() for line in lines]})
+    table = table.melt("clip", var_name="transcriber", value_name="transcript")
+    assert "agree on 75% of words" in str(gt.report(table))
+    assert "agree on 100% of characters" in str(gt.report(table, unit="character", ignore="case"))

@@ -234,6 +234,16 @@ def test_reverse_undoes_a_turned_scale_of_numbers_or_words():
         agree(words, reverse={"coder": "r1"})
 
 
+def test_reverse_asks_for_the_scale_where_its_lowest_point_is_unused():
+    wide = sound(1).clip(2, 4) + 1  # answers from 3 to 5, of a scale from 1 to 5
+    table = melted(wide)
+    options = {"score": "score", "reverse": {"coder": "r1"}, "accept": "reversed_levels", "confidence": None}
+    with pytest.raises(gt.DataError, match="from 3 to 5.*1,2,3,4,5"):
+        gt.gstudy(table, "item x coder", **options)
+    turned = gt.gstudy(table, "item x coder", order=[1, 2, 3, 4, 5], **options)
+    assert turned.mean == near(wide.assign(r1=6 - wide["r1"]).to_numpy().mean())
+
+
 def test_z_scores_are_no_coders():
     (question,) = asked(agree, wide_trap("z_scores.csv", "item"))
     assert question.answers[0].options == {"exclude": {"coder": [f"rating_{k}_zscore" for k in (1, 2, 3)]}}

@@ -109,6 +109,20 @@ def test_a_folder_of_the_harness_is_benchmark_results(tmp_path):
     assert "scorer" in detect(tmp_path, {"where": {"scorer": ["em/strict", "em/loose"]}}).design
 
 
+def test_tasks_with_different_scorers_are_pooled_only_if_named(tmp_path):
+    inspect_log(tmp_path / "sums.json", "CIC")
+    other = inspect_log(tmp_path / "poems.json", [35, 60, 20], task="poems")
+    other.write_text(other.read_text().replace('"match"', '"bleu"'))
+    (question,) = detect(tmp_path, {}).questions
+    assert sorted(sorted(answer.options["where"]["task"]) for answer in question.answers) == [
+        ["poems"],
+        ["poems", "sums"],
+        ["sums"],
+    ]
+    assert not any(detect(tmp_path, answer.options).questions for answer in question.answers)
+    assert "The score is 0.667" in str(gt.report(tmp_path, where={"task": "sums"}))
+
+
 def test_a_header_that_differs_is_named(tmp_path):
     harness_log(tmp_path, "a", "sums", [1, 0, 0, 1], reported=0.75)
     assert "0.75 against 0.5" in notes(tmp_path / f"results_{DATE}.json")["log_header"]

@@ -97,6 +97,14 @@ def test_n_for_classes_is_the_size_of_the_panel(ratings):
     assert report.uses.set_index("use").at["majority", "estimate"] == near(curve.at[5, "kappa"])
 
 
+def test_with_a_cut_the_purchase_is_for_decisions_at_that_mark(ratings, study):
+    table = study.dstudy(object="item", n={"coder": "1..20"}, cut=3).projections
+    needed = {name: table.loc[table[name] >= 0.95, "n_coder"].min() for name in ("cut_dependability", "dependability")}
+    report = gt.report(ratings, cut=3, target=0.95)
+    assert report.purchase["size"].iloc[0] == needed["cut_dependability"] < needed["dependability"]
+    assert "at the mark of 3" in words(report)
+
+
 def test_n_and_cut_last_through_a_study_file(ratings, study, tmp_path):
     ratings.to_csv(tmp_path / "ratings.csv", index=False)
     run("report", tmp_path / "ratings.csv", "--n", "coder=2", "--cut", "3", "--output", tmp_path / "study.toml")

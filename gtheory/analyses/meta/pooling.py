@@ -111,7 +111,9 @@ class Pooling:
         return len(np.unique(self._clusters(rows)))
 
     def _heterogeneity(self, rows: Array, x: Array) -> Heterogeneity:
-        return heterogeneity(x, self.studies.logit[rows], self.studies.variance[rows], self.method, self._clusters(rows))
+        return heterogeneity(
+            x, self.studies.logit[rows], self.studies.variance[rows], self.method, self._clusters(rows)
+        )
 
     def _weights(self, rows: Array, tau2: float) -> Array:
         """Weigh by precision. The rates of one study share its weight, so that reporting more counts for no more."""

@@ -5,7 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from gtheory.core.errors import Note
-from gtheory.core.wording import quoted
+from gtheory.core.questions import Answer, Question
+from gtheory.core.wording import quote, quoted
 from gtheory.design.lattice import Lattice
 from gtheory.io.selection import select
 from gtheory.reading.forms.sheet import Sheet
@@ -34,6 +35,24 @@ def _headline_scorers(frame: pd.DataFrame) -> list[str]:
         elif not set(names) & set(chosen):
             chosen.append(first)
     return list(dict.fromkeys(chosen))
+
+
+def _which_tasks(frame: pd.DataFrame) -> tuple[Question, ...]:
+    """Ask for the tasks where they have different scorers, or share no model: one mean over them could mean nothing."""
+    tasks = frame.groupby("task", sort=False)
+    scorers = tasks["scorer"].agg(lambda names: quoted(sorted(set(names))))
+    is_comparable = frame["model"].nunique() == 1 or tasks["model"].nunique().max() > 1
+    if len(scorers) == 1 or (scorers.nunique() == 1 and is_comparable):
+        return ()
+    answers = [
+        Answer(f"it is {quoted(alike)}, scored by {scorer}", {"where": {"task": list(alike)}})
+        for scorer, alike in scorers.index.groupby(scorers).items()
+    ]
+    if not is_comparable:
+        answers = [Answer(f"it is {quote(task)}", {"where": {"task": [task]}}) for task in scorers.index]
+        return (Question("log_tasks", "No two models ran the same task. Which task is meant?", answers),)
+    answers.append(Answer("their scores are on one scale, and may be pooled", {"where": {"task": list(scorers.index)}}))
+    return (Question("log_tasks", "The tasks have different scorers. Which is meant?", answers),)
 
 
 def as_logs(sheet: Sheet) -> Reading:
@@ -75,7 +94,12 @@ def as_logs(sheet: Sheet) -> Reading:
         options={"object": "model"} if is_compared else {},
     )
     if "task" in facets and not sheet.told("fixed"):
-        message = "The results hold for these tasks only. To look at one, name it as task in `where`."
+        message = (
+            "The tasks are pooled, so one with more samples counts for more, and the results hold for these tasks "
+            "only. To look at one, name it as task in `where`."
+        )
         choices.append(Note("log_tasks", message))
         reading = replace(reading, fixed=("task",))
-    return replace(reading, values={**reading.values, **values}, choices=tuple(choices))
+    is_settled = "task" in (*by, *map(sheet.table.find, conditions["where"]))
+    questions = () if is_settled else _which_tasks(frame)
+    return replace(reading, values={**reading.values, **values}, choices=tuple(choices), questions=questions)

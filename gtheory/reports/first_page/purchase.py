@@ -124,10 +124,10 @@ def _may_reach(plan: Solution) -> bool:
     """Say whether the upper limit of the largest design allowed reaches the target."""
     if plan.panel:
         return math.isfinite(plan.panel.low)
-    if not plan.target or plan.coefficient not in COEFFICIENTS:
+    if not plan.target or plan.coefficient not in (*COEFFICIENTS, "cut_dependability"):
         return False
     largest = plan.problem.as_used({facet: int(sizes[-1]) for facet, sizes in plan.problem.allowed.items()})
-    return bool(project([largest]).at[0, f"{plan.coefficient}_high"] >= plan.target)
+    return bool(project([largest], plan.cut).at[0, f"{plan.coefficient}_high"] >= plan.target)
 
 
 def _range_text(plan: Solution, now: Scenario, noun: Nouns) -> str:

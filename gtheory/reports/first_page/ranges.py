@@ -1,5 +1,6 @@
 """The two ranges of a figure: with these coders on other items, which gives the verdict, and with other coders."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from gtheory.analyses.diagnose.review import too_few_scored
@@ -36,6 +37,12 @@ def coefficients(case: Scenario, coder: str | None, cut: float | None = None) ->
         these = _projected(replace(case, given=case.given | {coder}), cut)
     is_scant = too_few_scored(case, coder)
     return {name: own and with_new(replace(own, is_scant=is_scant), new[name]) for name, own in these.items()}
+
+
+def at_weakest_cut(case: Scenario, coder: str | None, cuts: Sequence[float]) -> tuple[float, Estimate | None]:
+    """Return the pass mark at which decisions are least dependable, and their reliability there."""
+    estimates = {cut: coefficients(case, coder, cut)["cut_dependability"] for cut in cuts}
+    return min(estimates.items(), key=lambda pair: pair[1].value if pair[1] else 0)
 
 
 def with_new(own: Estimate, new: Estimate | None) -> Estimate:

@@ -30,9 +30,15 @@ from gtheory.reports.first_page.answer import (
 from gtheory.reports.first_page.chart import Named, growth
 from gtheory.reports.first_page.purchase import Plans, both_ways, most_changed, object_noun
 
-_NAMES = {"generalizability": "ranking", "dependability": "face value"}
+_NAMES = {"generalizability": "ranking", "dependability": "face value", "cut_dependability": "the pass mark"}
+_USES = {"generalizability": "for ranking", "dependability": "at face value", "cut_dependability": "at the pass mark"}
 _POINTS = 20  # on a curve
 _REACH = 6  # the least size that a curve runs to
+
+
+def _of_same_error(coefficient: str) -> str:
+    """Return the coefficient that shows which facet holds this one back. A pass mark has the error of face value."""
+    return "dependability" if coefficient == "cut_dependability" else coefficient
 
 
 def _pilot(case: Scenario, coefficient: str, noun: Nouns, estimate: Estimate) -> tuple[str, list[Order]]:
@@ -43,7 +49,7 @@ def _pilot(case: Scenario, coefficient: str, noun: Nouns, estimate: Estimate) ->
         return f"about {lack.sizes(lack.needs)} (now {join(map(about, lack.has.values()))})", orders
     if case.model.sizes is None or case.confidence is None:
         return "more data", []
-    facet = scarcest_facet(case, coefficient)
+    facet = scarcest_facet(case, _of_same_error(coefficient))
     return f"more {plural(noun(facet))}", [Order("pilot", noun(facet), case.model.sizes.size(facet))]
 
 
@@ -52,7 +58,7 @@ def _if_not_for_sale(case: Scenario, coefficient: str, noun: Nouns, estimate: Es
     lack = estimate.caveat.lack
     if lack is None and (case.model.sizes is None or case.confidence is None):
         return ""
-    for facet in (lack.needs or lack.short) if lack else [scarcest_facet(case, coefficient)]:
+    for facet in (lack.needs or lack.short) if lack else [scarcest_facet(case, _of_same_error(coefficient))]:
         things = plural(noun(facet))
         if facet in case.measured and says(facet, "machine"):
             return f"The {things} are too few to plan on reliability. `gtheory plan --difference` sizes a comparison."
@@ -73,7 +79,7 @@ def _for_main(
     case: Scenario, coefficient: str, main: Estimate, noun: Nouns, bottleneck: str | None, plans: Plans
 ) -> Purchase:
     """Say what to buy for the use that the advice is about."""
-    for_use = " for ranking" if coefficient == "generalizability" else ""
+    for_use = "" if coefficient == "dependability" else f" {_USES[coefficient]}"
     planned = plans.purchase(case, noun)
     if main.verdict == OPEN or (main.caveat.lack and not main.is_good):
         pilot, orders = _pilot(case, coefficient, noun, main)
@@ -130,7 +136,9 @@ def _free_facets(case: Scenario) -> list[str]:
     return [facet for facet in nested.outside if facet not in {*nested.fixed, *tied} and role(facet) != "scheme"]
 
 
-def _designs(case: Scenario, coefficient: str, noun: Nouns, planned: Mapping[str, float]) -> Exhibit | None:
+def _designs(
+    case: Scenario, coefficient: str, noun: Nouns, planned: Mapping[str, float], cut: float | None
+) -> Exhibit | None:
     """Lay out the coefficient for other sizes of the coders and one more facet, or of the only facet."""
     nested, _ = as_nested(case)
     free = [facet for facet in _free_facets(case) if facet != noun.coder_group]
@@ -141,11 +149,10 @@ def _designs(case: Scenario, coefficient: str, noun: Nouns, planned: Mapping[str
     steps = [[n for n in designs.steps(nested.n[own], planned.get(own)) if n <= pools[own]] for own in facets]
     points = list(product(*steps))
     cases = [nested.at({**nested.n, **dict(zip(facets, point, strict=True))}) for point in points]
-    table = project(cases)
-    caveats = of_projections(cases, table, [coefficient])[coefficient]
+    table = project(cases, cut)
+    caveats = of_projections(cases, table, [coefficient], cut)[coefficient]
     estimates = [Estimate.in_row(table.iloc[row], coefficient, caveat) for row, caveat in enumerate(caveats)]
-    use = "for ranking" if coefficient == "generalizability" else "at face value"
-    name = "Reliability when pooled" if case.is_label else f"Reliability {use}"
+    name = "Reliability when pooled" if case.is_label else f"Reliability {_USES[coefficient]}"
     first = facets[0]
     if len(facets) == 2:
         second = facets[1]
@@ -167,14 +174,16 @@ def _chart_facet(case: Scenario, coefficient: str, planned: Mapping[str, float])
     )
 
 
-def _chart(case: Scenario, coefficient: str, noun: Nouns, planned: Mapping[str, float]) -> Chart | None:
-    facet = _chart_facet(case, coefficient, planned)
+def _chart(
+    case: Scenario, coefficient: str, noun: Nouns, planned: Mapping[str, float], cut: float | None
+) -> Chart | None:
+    facet = _chart_facet(case, _of_same_error(coefficient), planned)
     if facet is None or facet == noun.coder_group:
         return None
     if case.is_label:
         legend = {coefficient: "pooled labels"}
     else:
-        legend = {name: _NAMES[name] for name in (coefficient, *_NAMES)}
+        legend = {name: _NAMES[name] for name in (coefficient, "generalizability", "dependability")}
     legend[coefficient] += ", with its likely range"
 
     others = {own: size for own, size in planned.items() if own != facet and abs(size - case.n.get(own, size)) >= 0.5}
@@ -183,7 +192,7 @@ def _chart(case: Scenario, coefficient: str, noun: Nouns, planned: Mapping[str, 
         nested, _ = as_nested(case)
         largest = max(_REACH, 2 * nested.n[facet], 1.2 * planned.get(facet, 0))
         points = np.unique([*np.linspace(1, largest, _POINTS).astype(int), int(planned.get(facet, 1))])
-        table = project([nested.at({**nested.n, **others, facet: size}) for size in points]).set_axis(points)
+        table = project([nested.at({**nested.n, **others, facet: size}) for size in points], cut).set_axis(points)
         return {
             entry: table[[name, f"{name}_low", f"{name}_high"]].set_axis(["value", "low", "high"], axis=1)
             for name, entry in legend.items()
@@ -200,10 +209,22 @@ def _chart(case: Scenario, coefficient: str, noun: Nouns, planned: Mapping[str, 
 
 
 def to_buy(
-    case: Scenario, coefficient: str, noun: Nouns, helps: Sequence[Advice], plans: Plans, pairs: pd.DataFrame | None
+    case: Scenario,
+    coefficient: str,
+    noun: Nouns,
+    helps: Sequence[Advice],
+    plans: Plans,
+    pairs: pd.DataFrame | None,
+    cut: float | None,
 ) -> Purchase:
-    """Say what to buy for `coefficient`. `pairs` is a comparison's table, if the same objects were compared."""
-    estimates = {name: own and own.for_new for name, own in ranges.coefficients(case, noun.coder).items()}
+    """Say what to buy for `coefficient` or, with a `cut`, for decisions at that mark.
+
+    `pairs` is a comparison's table, if the same objects were compared.
+    """
+    if cut is not None:
+        coefficient = "cut_dependability"
+        pairs = None
+    estimates = {name: own and own.for_new for name, own in ranges.coefficients(case, noun.coder, cut).items()}
     rank = estimates["generalizability"]
     face = estimates["dependability"]
     main = estimates[coefficient]
@@ -214,15 +235,16 @@ def to_buy(
     planned = plans.sizes if is_staffed else {}
     text = buy.text
     orders = list(buy.orders)
-    if not plans.is_asked and not main.is_good and (after := _after_advice(case, coefficient, noun, helps, planned)):
+    is_own_aim = not plans.is_asked and cut is None  # and so the one for which the advice has figures
+    if is_own_aim and not main.is_good and (after := _after_advice(case, coefficient, noun, helps, planned)):
         text = both_ways(helps, after.text, text)
         orders += after.orders
-    if not (plans.is_asked or case.is_label):
+    if is_own_aim and not case.is_label:
         if rank and rank.verdict == YES and not main.is_good:
             text = f"Nothing more for ranking. For face value: {text[0].lower()}{text[1:]}"
         if face.verdict == OPEN and main.is_good:
             instead = _if_not_for_sale(case, "dependability", noun, face) if noun.coder_group else ""
             pilot, _ = _pilot(case, "dependability", noun, face)
             text += f" {instead}" if instead else f" To judge scores at face value, a pilot needs {pilot}."
-    grid = partial(_designs, case, coefficient, noun, planned)
-    return Purchase(text, _chart(case, coefficient, noun, planned), orders, grid)
+    grid = partial(_designs, case, coefficient, noun, planned, cut)
+    return Purchase(text, _chart(case, coefficient, noun, planned, cut), orders, grid)

@@ -4,7 +4,6 @@ It also serves classes that were given under several conditions, which are poole
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -14,7 +13,7 @@ from gtheory.analyses.dstudy.request import make_scenario
 from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.analyses.gstudy.api import GStudy
 from gtheory.core.figures import defined, percent
-from gtheory.core.findings import LIKELY, NO, OPEN, TENTATIVELY, UNLIKELY, YES
+from gtheory.core.findings import LIKELY, NO, OPEN, TENTATIVELY, UNLIKELY
 from gtheory.core.wording import join, plural
 from gtheory.reports.first_page import causes, ranges, score_purchase
 from gtheory.reports.first_page.answer import (
@@ -127,16 +126,14 @@ def _single_use(case: Scenario, single: Estimate, face: Estimate, noun: Nouns, i
     return Use("single", f"A single score{whose} from {join(sources)}", single, f"{evidence}.")
 
 
-def _cut_use(case: Scenario, noun: Nouns, cuts: Sequence[float]) -> Use:
-    """Judge the decisions at a cut or, of several, at the least dependable."""
-    estimates = {cut: ranges.coefficients(case, noun.coder, cut)["cut_dependability"] for cut in cuts}
-    cut, estimate = min(estimates.items(), key=lambda pair: pair[1].value if pair[1] else 0)
+def _cut_use(case: Scenario, noun: Nouns, cut: float, estimate: Estimate | None, n_cuts: int) -> Use:
+    """Judge the decisions at a cut, which is the least dependable of `n_cuts`."""
     objects = plural(object_noun(case, noun))
     evidence = f"Reliability at that mark is {estimate or 'undefined'}."
     if (repeated := defined(decisions(case, cut)["consistency"].iloc[0])) is not None:
         evidence += f" Scored again, about {percent(repeated)} of {objects} would get the same decision."
-    if len(cuts) > 1:
-        evidence += f" It is the weakest of your {len(cuts)} marks."
+    if n_cuts > 1:
+        evidence += f" It is the weakest of your {n_cuts} marks."
     return Use("cut", f"Passing or failing {objects} at {cut:g}", estimate, evidence)
 
 
@@ -227,10 +224,11 @@ def answer(
         )
         aim = "reliability for ranking" if is_ranking else "reliability at face value"
 
-    buy = score_purchase.to_buy(case, review.coefficient, noun, helps, plans, pairs)
     what = aim
+    bought_for = None
     if cuts:
-        at_cut = _cut_use(case, noun, cuts)
+        cut, at_mark = ranges.at_weakest_cut(case, noun.coder, cuts)
+        at_cut = _cut_use(case, noun, cut, at_mark, len(cuts))
         uses.insert(0, at_cut)
         if at_cut.estimate:
             main = at_cut.estimate
@@ -238,8 +236,7 @@ def answer(
             lead = f"For {purpose}, these scores {state(main)}."
             question = "Can these scores be used to pass or fail?"
             what = "reliability at that mark"
-            if main.for_new.verdict == YES and face.for_new.verdict != YES:
-                buy = replace(buy, text=f"Nothing more for {purpose}. What follows is for other uses. {buy.text}")
+            bought_for = cut
 
     return Answer(
         lead=lead,
@@ -247,7 +244,7 @@ def answer(
         main=main,
         key=_key(case, noun),
         helps=helps,
-        buy=buy,
+        buy=score_purchase.to_buy(case, review.coefficient, noun, helps, plans, pairs, bought_for),
         others=_others(case, main, what, noun),
         question=question,
         aim=aim,

@@ -21,7 +21,6 @@ from gtheory.reports.first_page.answer import Answer, Estimate, Purchase, Use, m
 from gtheory.reports.first_page.page import Page, warning_blocks
 
 _NAMES = {"broad": "Broad, without the diacritics", "narrow": "Narrow, as typed"}
-_WHOSE_OPTION = "That is an option of `gtheory transcripts`."
 _OF_RATES = ("source", "cleared")  # the findings that the page repeats
 # Conventions.
 _MOST_CONSONANTS = 6
@@ -166,7 +165,7 @@ def page(result: Transcripts, study: GStudy | None, diagnosis: Diagnosis | None)
     where = _by_consonant(consonants) if len(consonants) else []
     if result._data.unit != "phone":
         costs = costs_sentence(result.costs, result._ignore)
-        where.append(Paragraph(f"{costs} {_WHOSE_OPTION}" if costs else "Case and punctuation cost nothing here."))
+        where.append(Paragraph(costs or "Case and punctuation cost nothing here."))
     elif result._data.targets is None:
         where.append(Paragraph('For agreement by consonant, add a column "target" with the IPA that was meant.'))
     if study and diagnosis:
