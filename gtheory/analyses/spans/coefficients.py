@@ -23,6 +23,7 @@ from gtheory.analyses.spans.matching import (
     match,
     one_to_one,
     pair_weights,
+    within_tolerance,
 )
 from gtheory.analyses.spans.tolerances import by_tolerance
 from gtheory.design.lattice import Array
@@ -168,6 +169,7 @@ def _disagreements_2004(sums: JackknifeSums, overlaps: Overlaps) -> tuple[Array,
     first = overlaps.first[pairs]
     second = overlaps.second[pairs]
     apart = (marks.start[first] - marks.start[second]) ** 2.0 + (marks.end[first] - marks.end[second]) ** 2.0
+    apart[marks.have_same_edges(first, second)] = 0
     met = np.sort(marks.slot(np.append(first, second), np.append(second, first)))
     met = met[np.diff(met, prepend=-1) > 0]  # each span and other coder, once
     unmet = (others - np.bincount(met // len(marks.coders), minlength=len(others)))[spans]
@@ -210,8 +212,9 @@ def measure(marks: Marks, overlaps: Overlaps, confidence: float | None) -> SpanA
     """Match the coders' spans, and measure how far they agree."""
     outcomes = match(marks, overlaps)
     sums = JackknifeSums.of(marks)
-    observed, expected = _disagreements_2004(sums, overlaps)
-    alphas = _u_alphas(sums, overlaps)
+    forgiven = within_tolerance(marks, overlaps, outcomes)
+    observed, expected = _disagreements_2004(sums, forgiven)
+    alphas = _u_alphas(sums, forgiven)
     alphas["alpha_2004"] = 1 - divide(observed.sum(axis=1), expected.sum(axis=1))
     return SpanAgreement(
         coefficients=_coefficient_table(sums, _f1s(sums, overlaps, outcomes), alphas, confidence),

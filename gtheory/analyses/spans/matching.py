@@ -1,6 +1,6 @@
 """Each coder's spans against each other coder's in the same doc, matched one to one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -150,3 +150,20 @@ def match(marks: Marks, overlaps: Overlaps) -> Outcomes:
         stray_kind=stray_kind,
         weight=pair_weights(marks.panel)[marks.doc],
     )
+
+
+def within_tolerance(marks: Marks, overlaps: Overlaps, outcomes: Outcomes) -> Overlaps:
+    """Let two spans that the tolerance matched share all their length, and none with the other coder's other spans."""
+    if not marks.tolerance:
+        return overlaps
+    size = len(marks.doc)
+    has_same_edges = np.isin(outcomes.kind, (EXACT, LABEL))
+    matches = (outcomes.first.astype(np.int64) * size + outcomes.second)[has_same_edges]
+    first = overlaps.first
+    second = overlaps.second
+    is_near = np.isin(first.astype(np.int64) * size + second, matches) & (overlaps.likeness < 1)
+    slots = np.column_stack([marks.slot(first, second), marks.slot(second, first)])
+    is_spoken_for = np.isin(slots, slots[is_near]).any(axis=1)
+    lengths = marks.end - marks.start
+    shared = np.select([is_near, is_spoken_for], [(lengths[first] + lengths[second]) / 2, 0], overlaps.shared)
+    return replace(overlaps, shared=shared)

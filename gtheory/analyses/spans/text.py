@@ -310,7 +310,8 @@ def method(marks: Marks, confidence: float | None, given: Mapping[str, Any]) -> 
         "two unitizing alphas (Krippendorff, 2004; Krippendorff, Mathet, Bouvry & Widlöcher, 2016)."
     )
     if marks.tolerance:
-        text += f" For F1, edges within {given['tolerance']:.15g} of each other counted as the same."
+        text += f" Edges within {given['tolerance']:.15g} of each other counted as the same, "
+        text += "in F1 and in the alphas' observed disagreement."
     sides = {"lengths": "the documents' lengths", "seen": "who read which document", "decisions": "adjudicated spans"}
     if used := [meaning for key, meaning in sides.items() if given.get(key)]:
         text += f" Separate tables gave {join(used)}."

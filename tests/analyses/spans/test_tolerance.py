@@ -38,3 +38,22 @@ def test_jitter_of_milliseconds_is_forgiven_in_any_unit():
     assert gt.report(seconds, tolerance=0.02).uses["estimate"].iloc[0] == 1
     assert gt.spans(milliseconds).tolerances["f1"].tolist() == gt.spans(seconds).tolerances["f1"].tolist()
     assert "depends on how close" in str(gt.report(seconds))
+
+
+def test_the_alphas_and_the_verdict_forgive_what_the_tolerance_does():
+    """Ben marks each of Ann's short events a little late: with the tolerance, that is as if he were on time."""
+    events = [(f"d{doc}", 1000 * k + 37 * doc, "xy"[k % 2]) for doc in range(6) for k in range(1, 9)]
+
+    def marked(delay, misses):
+        rows = [(doc, "ann", start, start + 100, label) for doc, start, label in events]
+        rows += [(doc, "ben", start + delay, start + delay + 100, label) for doc, start, label in events[misses:]]
+        return pd.DataFrame(rows, columns=["doc", "coder", "start", "end", "label"])
+
+    lengths = {f"d{doc}": 10_000 for doc in range(6)}
+    late = gt.spans(marked(80, 3), tolerance=80, lengths=lengths).coefficients["estimate"]
+    on_time = gt.spans(marked(0, 3), lengths=lengths).coefficients["estimate"]
+    assert late.tolist() == pytest.approx(on_time.tolist(), abs=1e-3)
+    assert (
+        gt.report(marked(80, 0), tolerance=80).uses["verdict"].iloc[0]
+        == gt.report(marked(0, 0)).uses["verdict"].iloc[0]
+    )
