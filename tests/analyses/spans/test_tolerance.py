@@ -25,11 +25,12 @@ def test_each_kind_of_disagreement_is_told_apart():
     assert len(result.places) == 3
 
 
-def test_short_spans_match_once_without_overlapping_and_the_alphas_stay():
+def test_short_spans_match_once_without_overlapping():
     spans = table([(10, 11, "a"), (11, 12, "a"), (50, 60, "a")], [(12, 13, "a"), (50, 60, "a")])
     loose = gt.spans(spans, tolerance=5).coefficients["estimate"]
     assert loose[:3].tolist() == pytest.approx([4 / 5] * 3)
-    assert loose[3:].tolist() == pytest.approx(gt.spans(spans).coefficients["estimate"][3:].tolist())
+    moved = table([(10, 11, "a"), (11, 12, "a"), (50, 60, "a")], [(11, 12, "a"), (50, 60, "a")])
+    assert loose["u_alpha"] == pytest.approx(gt.spans(moved).coefficients.at["u_alpha", "estimate"])
 
 
 def test_jitter_of_milliseconds_is_forgiven_in_any_unit():
