@@ -246,7 +246,7 @@ def test_gold_questions_are_kept_as_whole_rows_and_give_the_full_matrix_criterio
     if kind == "single":
         assert len(blocks.wide) == 3 and len(blocks.narrow) == 60
     else:
-        assert {batch.places is None for batch in blocks.batches} == {True, False}
+        assert {batch.columns.size == 0 for batch in blocks.batches} == {True, False}
 
     def criterion(variances):
         return plain.reml_criterion(table, g.components.index, variances, table["score"].to_numpy())
