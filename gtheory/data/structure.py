@@ -213,8 +213,8 @@ def position_notes(ids: Mapping[str, Partition], levels: Mapping[str, Array], la
         if is_person:
             doubt = "a position and not a person. If different people hide behind one number"
         else:
-            doubt = f"a position. If one number does not mean the same {name} throughout"
+            doubt = f"a position. If one number does not mean the same {name} each time"
         nested = lattice.nested(name, lattice.top - lattice.inside(name)).text()
-        message = f"{quote(name)} runs from 1 to {part.size} on every item, so it may be {doubt}, nest it: {nested}."
+        message = f"{quote(name)} runs from 1 to {part.size} throughout, so it may be {doubt}, nest it: {nested}."
         notes.append(Note("positions", message, warning=is_person))
     return notes

@@ -9,7 +9,7 @@ from pathlib import Path
 from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import count, join, quote
 from gtheory.io.paths import files_under, read_text, reading
-from gtheory.io.spans import skipped_note
+from gtheory.io.spans import INITIAL, SOURCES, UNOPENED, skipped_note
 from gtheory.io.table import as_text
 
 Coders = dict[str, dict[str, Path]]  # each coder's files by document
@@ -18,7 +18,7 @@ Coders = dict[str, dict[str, Path]]  # each coder's files by document
 _DOCUMENT_SUFFIXES = (".txt", ".tsv", ".conll", ".conllu", ".xmi", ".xml", ".tcf", ".html", ".pdf", ".json")
 _PADDED_NAME = re.compile(r"(.{3})\d{12,20}")  # a very short name gets random digits, new in each document
 _CURATED = "versions by a curator"
-_NO_CODERS = {"CURATION_USER": _CURATED, "INITIAL_CAS": "versions from before anyone annotated"}
+_NO_CODERS = {"CURATION_USER": _CURATED, "INITIAL_CAS": INITIAL}
 
 
 def _files_in(folder: Path, suffixes: Sequence[str]) -> dict[str, Path]:
@@ -77,7 +77,7 @@ def _by_document(given: Coders) -> tuple[Coders, list[Note]] | None:
     with_initial = {path.parent for _, path in files if path.stem == "INITIAL_CAS"}
     copies: dict[tuple[str, str], dict[str, Path]] = defaultdict(dict)
     skipped: Counter[str] = Counter()
-    unfinished = 0
+    unfinished = set()
     for name, path in files:
         folder = path.absolute().parent
         padded = _PADDED_NAME.fullmatch(path.stem)
@@ -86,30 +86,35 @@ def _by_document(given: Coders) -> tuple[Coders, list[Note]] | None:
         if reason := _no_coder(path):
             skipped[reason] += 1
         elif folder.name == "source":
-            skipped["source files"] += 1
+            skipped[SOURCES] += 1
         elif state in ("NEW", "IGNORE"):
-            skipped["documents that were locked or never opened"] += 1
+            skipped[UNOPENED] += 1
         elif state or folder.suffix.lower() in _DOCUMENT_SUFFIXES or path.parent in with_initial:
             if other := copies[user, folder.name].get(name):
                 raise DataError(f"{other} and {path} are one coder's copies of one document. Give each project apart.")
             copies[user, folder.name][name] = path
-            unfinished += state not in (None, "FINISHED")
+            if state not in (None, "FINISHED"):
+                unfinished.add(path)
         else:
             skipped["files outside the documents' folders"] += 1
     if not copies:
         return None
+    notes = [Note("inception_layout", "As in INCEpTION's export, each folder is a document and each file a coder.")]
+    total = sum(map(len, copies.values()))
+    if 2 * len(unfinished) >= total:  # the team may not mark what it finishes
+        message = (
+            f"INCEpTION does not mark {len(unfinished):,} of the {count(total, 'file')} as finished. If a coder "
+            "stopped part of the way through one, agreement is too low: take that file out."
+        )
+        notes.append(Note("unfinished_documents", message, warning=True))
+        unfinished.clear()
+    skipped["files that their coders have not marked as finished"] = len(unfinished)
     share_an_account = any(len(paths) > 1 for paths in copies.values())  # as in a project for each coder
     coders: Coders = defaultdict(dict)
     for (user, doc), paths in copies.items():
         for name, path in paths.items():
-            coders[as_text(f"{name}/{user}" if share_an_account else user)][as_text(doc)] = path
-    notes = [Note("inception_layout", "As in INCEpTION's export, each folder is a document and each file a coder.")]
-    if unfinished:
-        message = (
-            f"Not marked as finished in INCEpTION, but read: {count(unfinished, 'file')}. "
-            "If a coder stopped part of the way through, agreement is too low here: take that file out."
-        )
-        notes.append(Note("unfinished_documents", message, warning=True))
+            if path not in unfinished:
+                coders[as_text(f"{name}/{user}" if share_an_account else user)][as_text(doc)] = path
     return dict(coders), [*notes, *skipped_note("INCEpTION", skipped)]
 
 

@@ -376,7 +376,7 @@ def _from_counts(table: Table, keep: Sequence[str]) -> Table:
     notes = [Note("counts", message), *_odd_count_notes(labels, counts)]
     sizes = counts.sum(axis=1)
     if (sizes == 100).all():
-        message = "Every row adds up to 100. If these are percentages, the results are wrong: give the counts."
+        message = "Every row adds up to 100. If these are percentages, the figures would be wrong: give the counts."
         notes.append(Note("counts_like_percentages", message, warning=True))
     if not sizes.all():
         notes.append(Note("rows_dropped", f"Left out {table.rows_where(sizes == 0)}, where every count is 0."))

@@ -1,7 +1,7 @@
 """Reading Excel and ODS workbooks.
 
 The library sets aside memory for every cell up to the furthest, empty or not. So one stray cell in the last row of an
-.xlsx sheet could take gigabytes, and wide gaps are closed before the sheet is read.
+.xlsx sheet could take gigabytes, and wide gaps are closed before the sheet is read. Such an .ods sheet is refused.
 """
 
 import io
@@ -14,7 +14,14 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetMetadata, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetMetadata,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import quote, quoted, suggestion
@@ -26,6 +33,9 @@ from gtheory.io.table import Table, as_text
 _DAMAGED = (CalamineError, BadZipFile, ParseError, zlib.error)
 _FAR = 1_000  # empty rows, after which a lone cell is no part of the table; a convention
 _SPARE_CELLS = 200_000  # empty ones that are read rather than closed up; affects only speed
+_MOST_EMPTY = 20_000_000  # cells in an .ods sheet, each of which takes about 40 bytes
+_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(\s[^>]*)?/?>")
+_ODS_REPEATS = re.compile(rb'-repeated="(\d+)"')
 _CELL_REFERENCE = re.compile(rb' r="([A-Z]{1,3})(\d+)"')
 _CELL_OR_ROW_REFERENCE = re.compile(rb' r="([A-Z]{0,3})(\d+)"')
 
@@ -74,12 +84,39 @@ def _sheet_names(book: ZipFile) -> dict[str, str]:
     return names
 
 
+def _check_ods_extent(xml: bytes) -> None:
+    """Refuse a sheet that is nearly all empty cells, up to one that lies far from the rest."""
+    row = column = height = width = filled = 0
+    for tag in _ODS_TAG.finditer(xml):
+        attributes = tag[2] or b""
+        repeats = int(given[1]) if (given := _ODS_REPEATS.search(attributes)) else 1
+        if tag[1] == b"table":
+            row = width = filled = 0
+        elif tag[1] == b"table-row":
+            row += repeats
+            height = repeats
+            column = 0
+        else:
+            column += repeats
+            if b"value-type" not in attributes:
+                continue
+            width = max(width, column)
+            filled += height * repeats
+            if row * width - filled > max(_MOST_EMPTY, 10 * filled):
+                raise DataError(
+                    f"A sheet reaches to row {row:,} and column {width:,}, though nearly all of it is empty. "
+                    "Delete the stray cells there, or save it as .xlsx."
+                )
+
+
 def without_gaps(path: Path) -> tuple[io.BytesIO, dict[str, Places]]:
     """Return the workbook and, for each sheet that was closed up, where its rows and columns were."""
     content = path.read_bytes()
     if not is_zipfile(io.BytesIO(content)):
         return io.BytesIO(content), {}
     with ZipFile(io.BytesIO(content)) as book:
+        if "content.xml" in book.namelist():
+            _check_ods_extent(book.read("content.xml"))
         names = _sheet_names(book)
         rewritten = {}
         places = {}
@@ -103,9 +140,13 @@ def _opened(path: Path) -> tuple[CalamineWorkbook, dict[str, Places]]:
     return CalamineWorkbook.from_filelike(stream), places
 
 
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _used(book: CalamineWorkbook) -> list[SheetMetadata]:
     grids = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-    return [about for about in grids if book.get_sheet_by_name(about.name).height]
+    return [about for about in grids if _sheet(book, about.name).height]
 
 
 def visible_sheets(path: Path) -> list[str]:
@@ -168,7 +209,7 @@ def read_sheet(path: Path, sheet: str | int | None, header: int | None = None) -
     try:
         book, places = _opened(path)
         name, sheet_notes = _default_sheet(book) if sheet is None else (_given_sheet(book, sheet), [])
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        cells = _sheet(book, name).to_python(skip_empty_area=False)
     except _DAMAGED as error:
         if path.name.startswith("~$"):
             raise DataError("It is the lock file that Excel keeps beside an open workbook. Leave it out.") from error

@@ -6,15 +6,17 @@ The texts that offsets point into are never changed.
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from os.path import commonprefix
 
+import numpy as np
 import pandas as pd
 
 from gtheory.core.errors import DataError, Note
 from gtheory.core.questions import Answer, OpenQuestions, Question
 from gtheory.core.wording import count, join, quote, quoted
+from gtheory.design.lattice import Array
 from gtheory.io.table import Document, Table, as_text
 
 COLUMNS = ("doc", "coder", "start", "end", "label")
@@ -25,6 +27,12 @@ _NO_LABEL = "no label"  # and that of a span without one, beside others
 BAD_SPANS = "bad_spans"
 _NO_CODER = re.compile(r"(?<![a-z])(gold|curat(ed|ion|or)|adjudicated|consensus|ground.?truth|predictions?)(?![a-z])")
 _MOST_LISTED = 100  # bad spans
+
+# What an export holds beside people's work, in the words that follow its count.
+SOURCES = "source files"
+INITIAL = "versions from before anyone annotated"
+UNOPENED = "documents that were locked or never opened"
+_NOBODYS_WORK = {SOURCES, INITIAL, UNOPENED, "unseen", "unanswered"}
 
 # The units in which tools count offsets, and what in a text makes each differ from code points.
 POINTS = "code points"
@@ -161,14 +169,32 @@ def _trimmed(text: Document, span: Span) -> Span:
     return end - len(piece.lstrip()), start + len(piece.rstrip()), label
 
 
+def _trim_notes(trimmed: int, total: int) -> list[Note]:
+    message = f"Spaces or line breaks at the edge were trimmed from {trimmed:,} of {count(total, 'span')}."
+    return [Note("trimmed_spans", message)] if trimmed else []
+
+
+def trimmed_by_text(texts: pd.Series, start: Array, end: Array) -> tuple[Array, Array, list[Note]]:
+    """Trim the spans of a plain table, where a column holds each span's own text, as its length shows.
+
+    A CSV file's cell loses the spaces before it unless it is quoted, and such a span is left as it is.
+    """
+    cells = [cell if isinstance(cell, str) else "" for cell in texts.tolist()]
+    sizes = np.array([(len(cell), len(cell.lstrip()), len(cell.rstrip())) for cell in cells])
+    whole, without_first, without_last = sizes.T
+    is_own = whole == end - start
+    total = int(np.isfinite(start).sum())
+    if 2 * is_own.sum() <= total:
+        return start, end, []
+    is_padded = is_own & (without_first > 0) & (np.minimum(without_first, without_last) < whole)
+    notes = _trim_notes(int(is_padded.sum()), total)
+    return np.where(is_padded, end - without_first, start), np.where(is_padded, start + without_last, end), notes
+
+
 def _span_notes(annotations: Sequence[Annotation], blank: str) -> list[Note]:
     """Count the spans that are trimmed and those with no label, and list those that cannot be used."""
-    notes = []
     total = sum(len(one.spans) for one in annotations)
-    trimmed = sum(_trimmed(one.text, span) != span for one in annotations for span in one.spans)
-    if trimmed:
-        message = f"Spaces or line breaks at the edge were trimmed from {trimmed:,} of {count(total, 'span')}."
-        notes.append(Note("trimmed_spans", message))
+    notes = _trim_notes(sum(_trimmed(one.text, span) != span for one in annotations for span in one.spans), total)
     labels: dict[str, list[str]] = defaultdict(list)
     for one in annotations:
         labels[one.layer] += [label for _, _, label in one.spans]
@@ -195,7 +221,7 @@ def bad_span_notes(faults: Sequence[str], bad: int, total: int) -> list[Note]:
     return [Note(BAD_SPANS, message, warning=True)] if faults else []
 
 
-def doubtful_coders(coders: Collection[str]) -> list[Note]:
+def doubtful_coders(coders: Iterable[str]) -> list[Note]:
     """Warn of a coder whose name is that of a final version or of a model's output."""
     names = sorted(coder for coder in coders if _NO_CODER.search(coder.lower()))
     message = (
@@ -265,10 +291,11 @@ def one_layer(table: Table) -> Table:
     return replace(table, frame=frame[~is_needless])
 
 
-def skipped_note(tool: str, skipped: Counter[str]) -> list[Note]:
-    """Warn of what was skipped in an export, which `skipped` counts by its reason."""
+def skipped_note(tool: str, skipped: Counter[str], advice: str = "") -> list[Note]:
+    """Count what was skipped in an export, by its reason. It is a warning if any of it was someone's work."""
     tally = join(f"{number:,} {reason}" for reason, number in skipped.items() if number)
-    return [Note("tool_skipped", f"Skipped in the {tool} export: {tally}.", warning=True)] if tally else []
+    is_work = not _NOBODYS_WORK.issuperset(+skipped)
+    return [Note("tool_skipped", f"Skipped in the {tool} export: {tally}.{advice}", is_work)] if tally else []
 
 
 def assumed_seen(tool: str, annotations: Sequence[Annotation]) -> list[Note]:
@@ -277,6 +304,6 @@ def assumed_seen(tool: str, annotations: Sequence[Annotation]) -> list[Note]:
     each = join(f"{number:,} for {quote(coder)}" for coder, number in empty.most_common())
     message = (
         f"{tool} does not say whether a document with no spans was read. Each was taken as read, with nothing to mark "
-        f"({each}). If a coder never got to some, agreement is too low here: take those out of that coder's export."
+        f"({each}). If a coder never got to some, agreement is too low."
     )
     return [Note("assumed_seen", message, warning=True)] if empty else []

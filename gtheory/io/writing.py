@@ -1,6 +1,7 @@
 """Writing files, but never in place of someone's work.
 
-A file is replaced only if it is a result of the same kind with nothing filled in, or with `overwrite`.
+A file is replaced only if it is a result of the same kind with nothing filled in, or with `overwrite`. People correct
+final labels by hand, which leaves no trace in a CSV file, so these are never replaced by others.
 """
 
 import csv
@@ -12,11 +13,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from gtheory.core.errors import Note
+from gtheory.core.errors import GTheoryError, Note
+from gtheory.core.wording import count, quote
 from gtheory.io import seal, targets
 from gtheory.io.export import apostrophe_notes, to_csv
 
 _DECISION = re.compile("decision_*")  # the heading under which an adjudicator writes
+# The column of answers in a table of final labels, spans or transcripts, with other headings by which it is known.
+_FINAL = {"label": {"probability", "source"}, "text": {"agreement", "ties"}}
+_FROM_PEOPLE = ("decision", "gold")  # the sources of the labels that a user gives, to replace the vote's
 
 
 def _headings(content: bytes) -> list[str]:
@@ -60,6 +65,29 @@ def _is_same_table(old: bytes, new: bytes, is_sheet: bool) -> bool:
     return bool((before[to_fill] == "").all(axis=None))
 
 
+def _check_answers_kept(path: Path, old: bytes, new: bytes) -> None:
+    """Refuse to replace final answers with others, unless the user gave those. The tables have the same headings."""
+    headings = _headings(new)
+    answer = next((name for name, others in _FINAL.items() if {name, *others} <= set(headings)), None)
+    if answer is None:
+        return
+    before = _cells(old)
+    after = _cells(new)
+    answers = list(before.columns[: headings.index(answer) + 1])  # with the ids that stand before them
+    is_lost = ~pd.MultiIndex.from_frame(before[answers]).isin(pd.MultiIndex.from_frame(after[answers]))
+    if "source" in headings:
+        ids = answers[:-1]
+        decided = after[after["source"].isin(_FROM_PEOPLE)]
+        is_lost &= ~pd.MultiIndex.from_frame(before[ids]).isin(pd.MultiIndex.from_frame(decided[ids]))
+    if is_lost.any():
+        first = int(is_lost.argmax())
+        raise GTheoryError(
+            f"{path} has {count(int(is_lost.sum()), 'answer')} that this result lacks, such as "
+            f"{quote(before[answer].iloc[first])} in row {first + 2}. That may be a correction by hand, so the file "
+            "will not be overwritten. Choose another name, or replace it with `overwrite`."
+        )
+
+
 def _is_same_record(old: bytes, new: bytes) -> bool:
     """Say whether a JSON file is a result of the new one's kind, with no adjudicator's decision in it."""
     if not old.startswith(targets.JSON_OPENING):
@@ -73,8 +101,6 @@ def _is_same_record(old: bytes, new: bytes) -> bool:
 
 
 def _is_replaceable(old: bytes, new: bytes, format: str, is_sheet: bool) -> bool:
-    if not old or old == new:
-        return True
     if format in seal.FORMATS:
         kind = seal.kind_of(old, format)
         return kind is not None and kind == seal.kind_of(new, format)
@@ -98,9 +124,12 @@ def write_file(
     """Write a file, unless it would replace an input or someone's work. A sheet is a table for people to fill in."""
     targets.check_target(path, inputs)
     with targets.together(overwrite) as outputs, targets.writing(path):
-        is_guarded = path.exists() and not outputs.overwrite
-        if is_guarded and not _is_replaceable(path.read_bytes(), content, format, is_sheet):
-            raise targets.refusal(path, format)
+        old = path.read_bytes() if path.exists() and not outputs.overwrite else b""
+        if old and old != content:
+            if not _is_replaceable(old, content, format, is_sheet):
+                raise targets.refusal(path, format)
+            if format == "csv" and not is_sheet:
+                _check_answers_kept(path, old, content)
         outputs.add(path, content)
 
 

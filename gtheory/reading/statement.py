@@ -246,7 +246,10 @@ def _on_values(reading: Reading, rows: _Rows) -> Iterator[str]:
             yield f"{opening}: {'; '.join(levels)}."
     if missing := arguments.listed(values.get("missing")):
         yield f"Taken as missing: {join((_shown(as_text(value)) for value in missing), most=_MOST_NAMES)}."
-    if values.get("empty") == "none":
+    if values.get("empty") and reading.form == "spans":
+        meaning = "found nothing to mark" if values["empty"] == "none" else "never read it"
+        yield f"A coder with no span in a doc {meaning}."
+    elif values.get("empty") == "none":
         yield "A blank means that no label applies."
     if rows.is_blank.any() and reading.form == "transcripts" and values.get("empty") is None:
         yield f"Taken as hearing nothing: {count(int(rows.is_blank.sum()), 'blank')}."

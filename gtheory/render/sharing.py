@@ -120,3 +120,8 @@ def shareable(document: Document, paths: Iterable[str], spared: tuple[type, ...]
     no_folder = without_folders(paths)
     safe: Document = reworded(document, lambda text: no_address(no_folder(text)), spared)
     return safe
+
+
+def blanked(text: Any) -> Any:
+    """A text, or sentences of tokens, with x for each letter and digit. Offsets and the edges of words stay."""
+    return reworded(text, lambda words: re.sub(r"[^\W_]", "x", words))

@@ -98,25 +98,26 @@ class _Book:
                 self.write_text(sheet, row, place, cell, style)
 
 
+def _plain(text: str) -> str:
+    """Prose without the marks around its code."""
+    return "".join(piece for piece, _ in apa.split_code(text))
+
+
 def _page_rows(block: Block) -> list[tuple[Sequence[str], bool]]:
     """The cells of each row that a block takes, and whether they are bold. A chart takes none."""
-
-    def plain(text: str) -> list[str]:
-        return ["".join(piece for piece, _ in apa.split_code(text))]
-
     match block:
         case Heading(text):
             return [([text], True)]
         case Command(text):
             return [([text], False)]
         case Paragraph(text, is_lead):
-            return [(plain(text), is_lead)]
+            return [([_plain(text)], is_lead)]
         case Bullets(points):
-            return [(plain(f"• {point} {detail}".rstrip()), False) for point, detail in points]
+            return [([_plain(f"• {point} {detail}".rstrip())], False) for point, detail in points]
         case Exhibit() if block.columns:
             headings = [column.header for column in block.columns]
             body = [(row, False) for row in block.rows]
-            return [([block.caption], True), (headings, True), *body, (plain(block.note), False)]
+            return [([block.caption], True), (headings, True), *body, ([_plain(block.note)], False)]
     return []
 
 
@@ -159,7 +160,7 @@ def render_workbook(
                 "characters that Excel allows. Save it as .csv to keep them whole."
             )
             lost.append(Note("cells_cut", message, warning=True))
-    rows = [("warning" if note.warning else "note", note.code, note.message) for note in (*lost, *notes)]
+    rows = [("warning" if note.warning else "note", note.code, _plain(note.message)) for note in (*lost, *notes)]
     rows += [("sheet", name, captions[own]) for name, own in zip(names, tables, strict=True)]
     rows += [("no rows", name, captions[name]) for name in empty]
     book.add(last, pd.DataFrame(rows, columns=["kind", "name", "text"]))

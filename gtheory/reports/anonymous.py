@@ -12,6 +12,9 @@ import numpy as np
 import pandas as pd
 
 from gtheory.analyses.catalogue import ANALYSES
+from gtheory.analyses.collection import Part
+from gtheory.analyses.corpus.api import CorpusCheck
+from gtheory.analyses.transcripts.api import Transcripts
 from gtheory.core import arguments
 from gtheory.core.errors import Note
 from gtheory.design.design import Design
@@ -20,7 +23,7 @@ from gtheory.io.files import load_table
 from gtheory.io.spans import COLUMNS, LAYER
 from gtheory.io.table import Table, as_text, encode
 from gtheory.reading.reading import Reading
-from gtheory.render.sharing import reworded
+from gtheory.render.sharing import blanked
 from gtheory.reports.stated import texts_in
 from gtheory.reports.study import REPEATABLE, Study, section_options, sections_of
 
@@ -101,11 +104,6 @@ def _codes(table: Table, letters: Mapping[str, str], in_order: Collection[str]) 
     return codes
 
 
-def _blanked(text: Any) -> Any:
-    """A text, or sentences of tokens, with x for each letter and digit. Offsets and the edges of words stay."""
-    return reworded(text, lambda words: re.sub(r"[^\W_]", "x", words))
-
-
 def _coded(column: pd.Series, codes: Codes) -> Any:
     rows, ids = encode(column)
     coded = [codes.get(str(one), f"unknown {number}") for number, one in enumerate(ids, start=1)]
@@ -176,7 +174,7 @@ class Key:
         for column, codes in self.codes.items():
             frame[source.find(column)] = _coded(source.column(column), codes)
         if "spans" in study and (text := source.find("text")) is not None and text not in used:
-            frame[text] = _blanked(list(map(as_text, source.column(text))))
+            frame[text] = blanked([cell if isinstance(cell, str) else as_text(cell) for cell in source.column(text)])
         if frame.index.nlevels > 1 and source.stacked:  # rows are named by their file or sheet, which may be a coder's
             parts = self._of(source.stacked)
             names = [parts.get(str(one), f"{source.stacked} {n}") for n, one in enumerate(frame.index.levels[0], 1)]
@@ -189,7 +187,7 @@ class Key:
             notes=self.notes(source.notes),
             ids=tuple(dict.fromkeys((*source.ids, *self.codes))),
             codebooks={name: book for name, book in source.codebooks.items() if name in frame and not self._of(name)},
-            documents={docs.get(doc, doc): _blanked(text) for doc, text in source.documents.items()},
+            documents={docs.get(doc, doc): blanked(text) for doc, text in source.documents.items()},
             times={(items.get(item, item), coders.get(by, by)): time for (item, by), time in source.times.items()},
         )
 
@@ -232,6 +230,12 @@ class Key:
 
     def reading(self, reading: Reading, table: Table) -> Reading:
         """The reading of the coded table. Unused columns go unnamed, since a heading may be a person's."""
+        if reading.form in ("transcripts", "tagged corpus"):  # its example must not quote them
+            texts = reading.score if reading.form == "transcripts" else [reading.options.get("token", "token")]
+            frame = table.frame.copy()
+            for name in texts:
+                frame[table.find(name)] = table.column(name).map(blanked)
+            table = replace(table, frame=frame)
         return replace(
             reading,
             table=table,
@@ -252,8 +256,24 @@ def inputs(study: Study) -> dict[str, Any]:
     return recorded
 
 
+def without_text(part: Part) -> Part:
+    """A result with its running text blanked, where that text is what it analysed and had to stay in the data."""
+    result = part.result
+    if isinstance(result, Transcripts):
+        result = replace(result, _is_blanked=True)
+    elif isinstance(result, CorpusCheck):
+        suspects = result.suspects.assign(**{name: result.suspects[name].map(blanked) for name in ("token", "context")})
+        ngrams = result.ngrams.assign(**{name: result.ngrams[name].map(blanked) for name in ("ngram", "nucleus")})
+        result = replace(result, _suspects=suspects, _ngrams=ngrams)
+    return replace(part, result=result)
+
+
 def note(study: Study) -> Note:
-    message = "Codes stand in place of the ids of people, and of items that may name people or hold text."
-    if study.keys() & {"transcripts", "check"}:
-        return Note("anonymised", f"{message} The words that were analysed are still quoted: read them first.", True)
-    return Note("anonymised", f"{message} The items' text is left out, and labels are as they were given.")
+    message = (
+        "Codes stand in place of the ids of people, and of items that may name people or hold text. "
+        "The items' text is left out, and labels are as they were given."
+    )
+    if "transcripts" in study and study["transcripts"].get("unit", "word") == "word":
+        message += " So are the single words on which transcribers differ, which may be names: read them first."
+        return Note("anonymised", message, warning=True)
+    return Note("anonymised", message)

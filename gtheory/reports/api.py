@@ -205,6 +205,7 @@ def _anonymised(plain: Report, study: Study, reading: Reading, keeps_title: bool
         _is_drafted=plain._is_drafted,
         _inputs=inputs,
         _paths=plain._paths,
+        _parts=[anonymous.without_text(part) for part in made._parts],
         _key=key.frame(),
         _plain=plain,
     )

@@ -101,7 +101,7 @@ def check_options(reading: Reading, given: Mapping[str, Any]) -> None:
     """Refuse an option that would do nothing to data of this form."""
     if reading.analysis == "spans":
         what = "spans"
-        idle = [key for key in given if key not in (*_FOR_SPANS, "item", "coder", "score", "merge", *_FOR_ALL)]
+        idle = [key for key in given if key not in (*_FOR_SPANS, "item", "coder", "score", "merge", "empty", *_FOR_ALL)]
     elif reading.analysis == "transcripts":
         what = "transcripts"
         idle = [key for key in given if key not in (*_FOR_TRANSCRIPTS, "item", "coder", "score", "empty", *_FOR_ALL)]

@@ -15,7 +15,7 @@ from gtheory.analyses.collection import Collection, Part
 from gtheory.analyses.diagnose.api import Diagnosis
 from gtheory.analyses.dstudy.api import DStudy
 from gtheory.analyses.refusals import worded
-from gtheory.analyses.result import Result
+from gtheory.analyses.result import Result, warn
 from gtheory.core import tables
 from gtheory.core.errors import GTheoryError, Note
 from gtheory.core.tables import TableSpec
@@ -175,6 +175,8 @@ class Report(Collection):
 
     def _study_file(self, folder: Path) -> str:
         if self._plain:  # a study file must name the data as they are
+            message = "A study file is not anonymised: it names the data's file, and any levels that it picks out."
+            warn([Note("study_not_anonymised", message, warning=True)])
             return self._plain._study_file(folder)
         return study_text(self._study, self._folder, folder, self._choices)
 
@@ -296,6 +298,8 @@ class Report(Collection):
         elif any(section.get("rates") for section in sections_of(self._study, "diagnose")):
             kinds = [part.result._kind for part, _ in sections]
             body += _take_components([own for kind, own in zip(kinds, details, strict=True) if kind == "gstudy"])
+        if any(isinstance(block, Chart) and block.name == "confused" for block in front):
+            _take(details, lambda block: isinstance(block, Chart) and block.name == "confusion")
         if context:
             body += [Heading("The study"), *context]
         for (part, section), own in zip(sections, details, strict=True):

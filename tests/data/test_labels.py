@@ -52,7 +52,7 @@ def test_near_twins_are_kept_apart_once_accepted():
         study(renamed("/S/", "/s/", "yes", "yes."))
     assert len(study(renamed("/S/", "/s/", "yes", "yes."), accept="similar_values").categories) == 4
     assert "similar_values" in codes(study(renamed("yes", "ｙｅｓ", "a", "b"), accept="similar_values"))
-    assert "numbers_as_labels" in codes(study(renamed("1 pt", "2 pts", "3 pts", "none")))
+    assert "numbers_as_labels" in codes(study(renamed("1 pt", "2 pts", "3 pts", "none"), accept="numbers_as_labels"))
     assert "similar_values" not in codes(study(renamed("-1", "1", "1.1", "11"), scale="nominal"))
     assert len(study(renamed("é", "e\u0301", " é ", "x")).categories) == 2
 

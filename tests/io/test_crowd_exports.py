@@ -126,7 +126,7 @@ def test_qualtrics_previews_with_no_status_and_unfinished_responses(tmp_path):
     }
     table = gt.read(csv(tmp_path / "survey.csv", columns), tool="qualtrics")
     assert rows(table, "coder", "label") == [["R_1", 2]]
-    assert "1 previews" in said(table) and '1 unfinished response: "R_1"' in said(table)
+    assert "1 previews" in said(table) and "1 unfinished response" in said(table) and '"R_1"' in said(table)
 
 
 def test_rejected_work_in_a_plain_table_is_asked_about():

@@ -24,6 +24,6 @@ def test_a_report_gives_its_study_and_its_tables(retest):
 
 
 def test_no_list_of_notes_follows_the_first_page():
-    result = run("report", trap("one_span"))
+    result = run("report", trap("segments_seconds"))
     assert "Note:" not in result.stderr
-    assert " ".join(result.output.split()).count("Each doc was taken to end with its last span") == 1
+    assert " ".join(result.output.split()).count("The positions have decimals") == 1

@@ -14,7 +14,7 @@ from gtheory.analyses.corpus.rules import Rule, read_rules
 from gtheory.analyses.corpus.tokens import Corpus, read_corpus
 from gtheory.analyses.result import Result, analysis, origin
 from gtheory.core import arguments
-from gtheory.core.doubts import settled
+from gtheory.core.doubts import answered
 from gtheory.core.options import Accept, Column, Columns, Conditions, Kind
 from gtheory.design.lattice import Array
 from gtheory.io.files import Data, load_table
@@ -163,5 +163,5 @@ def check_corpus(
     first_broken, breaches = _breaches(corpus, guidelines)
     suspects = _suspects_table(corpus, guidelines, first_broken)
     ngrams = _ngrams_table(corpus)
-    remarks = settled((*table.notes, *notes), accept)
+    remarks = answered((*table.notes, *notes), accept)
     return CorpusCheck(remarks, suspects, ngrams, breaches, len(corpus.texts), **provenance)

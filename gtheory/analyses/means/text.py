@@ -55,7 +55,7 @@ class About(NamedTuple):
 
 
 def commonest_labels(shown: int, total: int) -> Note:
-    return Note("commonest_labels", f"Shares are given for the {shown} commonest of the {total:,} labels.", True)
+    return Note("commonest_labels", f"Shares are given for the {shown} commonest of the {total:,} labels.")
 
 
 def _names(index: pd.Index) -> list[str]:

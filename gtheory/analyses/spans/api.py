@@ -1,5 +1,6 @@
 """Agreement on spans, why coders differ, and the spans to ship."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -7,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from gtheory.analyses.result import Result, analysis, kept, origin, warn
-from gtheory.analyses.spans import text
+from gtheory.analyses.spans import text, unmarked
 from gtheory.analyses.spans.coefficients import SpanAgreement, clear_spans, measure
 from gtheory.analyses.spans.marks import Columns, Marks, read_marks
 from gtheory.analyses.spans.matching import Overlaps
 from gtheory.analyses.spans.merged import derived_coders
 from gtheory.analyses.spans.units import Units, align, without_overlaps
 from gtheory.core import arguments, limits, progress
+from gtheory.core.doubts import answered
 from gtheory.core.errors import DataError, GTheoryError, Note
-from gtheory.core.options import Accept, Column, Conditions, Confidence, InputTable, Merges, Seed, between
+from gtheory.core.options import Accept, Column, Conditions, Confidence, Empty, InputTable, Merges, Seed, between
 from gtheory.core.questions import OpenQuestions
 from gtheory.data.answers import read_answers
 from gtheory.data.background import NOT_MARKED
@@ -24,7 +26,7 @@ from gtheory.data.tally import NONE
 from gtheory.design.lattice import Array
 from gtheory.io.conll import write_conll
 from gtheory.io.files import Data, Source, load_table, loaded
-from gtheory.io.spans import LAYER, layers
+from gtheory.io.spans import LAYER, doubtful_coders, layers
 from gtheory.io.table import Table, as_text
 from gtheory.render.document import Section
 from gtheory.render.methods import Method
@@ -32,6 +34,7 @@ from gtheory.render.methods import Method
 Tolerance = Annotated[float, between(0, limits.SIZE)]
 
 _MOST_PLACES = 100
+_OTHER_WAYS = {"readings_assumed": unmarked.if_all_were_read, "assumed_seen": unmarked.if_none_was_read}
 _UNDECIDED = -2  # in place of an adjudicator's label
 
 
@@ -261,6 +264,18 @@ def _notes(marks: Marks, overlaps: Overlaps) -> list[Note]:
     return text.notes(marks, clashes, with_same_label)
 
 
+def _with_unmarked_weighed(marks: Marks, notes: Sequence[Note]) -> Iterator[Note]:
+    """Stop where it matters whether docs without spans were read. Where it hardly does, the warning is only a note."""
+    for note in notes:
+        if not (note.warning and note.code in _OTHER_WAYS):
+            yield note
+            continue
+        other = _OTHER_WAYS[note.code](marks)
+        if other.is_to_be_asked:
+            raise OpenQuestions([text.unmarked_question(note, other)])
+        yield replace(note, warning=not other.is_slight)
+
+
 @analysis
 def spans(
     data: Data,
@@ -273,6 +288,7 @@ def spans(
     tolerance: Tolerance | None = None,
     lengths: InputTable | None = None,
     seen: InputTable | None = None,
+    empty: Empty | None = None,
     decisions: InputTable | None = None,
     where: Conditions | None = None,
     exclude: Conditions | None = None,
@@ -291,6 +307,8 @@ def spans(
         lengths: A table of doc and length, in the unit of the positions. The alphas need it to know how much was left
             unmarked.
         seen: A table of doc and coder that says who read what, so that a coder who marked nothing is counted too.
+        empty: In place of `seen`, what it means that a coder has no span in a doc: they found nothing to mark (none),
+            or they never read it (missing).
         decisions: A table of unit and label that settles the final spans, from an adjudicator or from final labels. The
             table "units" names the units.
 
@@ -319,7 +337,15 @@ def spans(
     if doc == "none" and table.find(doc) is None:
         table = replace(table, frame=table.frame.assign(none="all"))
     accepted = arguments.names(accept)
-    marks, table = read_marks(table, names, coding, lengths, seen, other_where, other_exclude, accepted, tolerance)
+    if empty and seen is not None:
+        raise GTheoryError("`seen` says who read what, so `empty` has no effect. Leave one of them out.")
+    marks, table = read_marks(
+        table, names, coding, lengths, seen, other_where, other_exclude, accepted, tolerance, empty
+    )
+    settled_here = ("doubtful_coder", "assumed_seen") if empty or seen is not None else ("doubtful_coder",)
+    notes = answered((note for note in table.notes if note.code not in settled_here), accepted)
+    if text.DERIVED_CODER not in accepted:
+        notes += tuple(doubtful_coders(marks.coders))  # of those who are left after `where` and `exclude`
     if marks.panel[marks.doc].max() < 2:
         raise DataError(
             "No doc with a span was read by two coders, so there is no agreement to measure. Check `doc` and `coder`. "
@@ -327,6 +353,7 @@ def spans(
         )
     if text.DERIVED_CODER not in arguments.listed(accept) and (derived := list(derived_coders(marks))):
         raise OpenQuestions([text.derived_question(coder, derived)])
+    notes = tuple(_with_unmarked_weighed(marks, notes))
     progress.announce("Spans: overlaps")
     overlaps = Overlaps.of(marks)
     progress.announce("Spans: agreement")
@@ -334,7 +361,7 @@ def spans(
     progress.announce("Spans: aligning")
     units = align(marks, overlaps)
     decided, paths = _read_decisions(units, decisions, coding)
-    notes = (*table.notes, *_notes(marks, overlaps))
+    notes = (*notes, *_notes(marks, overlaps))
     inputs: dict[str, Any] = {"where": where or {}, "exclude": exclude or {}}
     for name, side in (("lengths", lengths), ("seen", seen), ("decisions", decisions)):
         if isinstance(side, pd.DataFrame | pd.Series | dict | Table):

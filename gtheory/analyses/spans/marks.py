@@ -19,7 +19,7 @@ from gtheory.design.partitions import Partition
 from gtheory.io import numbers
 from gtheory.io.files import Data, load_table
 from gtheory.io.selection import select
-from gtheory.io.spans import DOC_LENGTH, UNLABELLED, bad_span_notes, without_bad_spans
+from gtheory.io.spans import DOC_LENGTH, UNLABELLED, bad_span_notes, trimmed_by_text, without_bad_spans
 from gtheory.io.table import Table, as_text, encode, similar_values
 
 Conditions = Mapping[str, object] | None
@@ -222,14 +222,20 @@ def _distinct_readings(docs: pd.Categorical, coders: pd.Categorical) -> pd.DataF
     return pd.DataFrame({"doc": docs, "coder": coders}).drop_duplicates().astype(object)
 
 
-def _read_readings(table: Table, names: Columns, seen: Data | None) -> tuple[Table, pd.DataFrame]:
+def _read_readings(table: Table, names: Columns, seen: Data | None, empty: str | None) -> tuple[Table, pd.DataFrame]:
     """Return the table with any further note or path, and a row for each doc and coder who read it."""
     with_rows = _distinct_readings(_ids(table, names.doc), _ids(table, names.coder))
     if seen is None:
-        is_told = table.documents or np.isnan(_offsets(table, names.start)).any()
-        is_full = len(with_rows) == with_rows["doc"].nunique() * with_rows["coder"].nunique()
-        if is_told or is_full:
+        is_blank = np.isnan(_offsets(table, names.start))
+        every = [with_rows[role].unique() for role in with_rows]
+        size = len(every[0]) * len(every[1])
+        if empty == "missing":
+            return table, _distinct_readings(_ids(table, names.doc)[~is_blank], _ids(table, names.coder)[~is_blank])
+        if table.documents or is_blank.any() or len(with_rows) == size:
             return table, with_rows
+        if empty == "none":
+            limits.check(size, limits.SPANS, "pairs of doc and coder", "List who read what in `seen`.")
+            return table, pd.MultiIndex.from_product(every, names=with_rows.columns).to_frame(index=False)
         message = (
             "A coder was taken to have read only the docs in which they marked something. If some read a doc and "
             "marked nothing, these figures are too high: list who read what in `seen`."
@@ -322,7 +328,7 @@ def _notes(marks: Marks, names: Columns, repeats: int, has_lengths: bool, has_to
         message = (
             "Each doc was taken to end with its last span, which lowers the alphas; F1 is not affected. Give `lengths`."
         )
-        notes.append(Note("lengths_assumed", message, warning=True))
+        notes.append(Note("lengths_assumed", message))
     idle = np.delete(marks.coders, marks.coder)
     if len(idle):
         notes.append(Note("idle_coders", f"Read docs, but marked nothing at all: {join(idle)}.", warning=True))
@@ -350,10 +356,11 @@ def read_marks(
     exclude: Conditions,
     accept: Collection[str] = (),
     tolerance: float | None = None,
+    empty: str | None = None,
 ) -> tuple[Marks, Table]:
     """Check and code the spans. The table comes back with the rows chosen, and with all notes and paths."""
     limits.check(len(table.frame), limits.SPANS, "spans", "Analyse a sample of the docs.")
-    table, readings = _read_readings(table, names, seen)
+    table, readings = _read_readings(table, names, seen, empty)
     if where or exclude:
         table, readings = _select(table, names, readings, where, exclude)
     docs = _natural_order(readings["doc"])
@@ -370,6 +377,9 @@ def read_marks(
     table, sizes = _read_lengths(table, docs, lengths, names.doc)
     is_bad, bad_notes = _bad_spans(table, start, end, label, np.inf if sizes is None else sizes[doc])
     table = without_bad_spans(table.noted(*bad_notes), accept)
+    if (column := table.find("text")) is not None and not table.documents:
+        start, end, trim_notes = trimmed_by_text(table.frame[column], start, end)
+        table = table.noted(*trim_notes)
 
     marked = np.flatnonzero((label >= 0) & ~is_bad)
     if not len(marked):

@@ -34,6 +34,10 @@ def _f1(marks: Marks, twins: Array, without: int = -1) -> float:
     return float(divide((matches * weight)[is_kept].sum(), int(np.count_nonzero(weight[is_kept]))))
 
 
+def exact_f1(marks: Marks) -> float:
+    return _f1(marks, _twins(marks))
+
+
 def _is_copy(marks: Marks, twins: Array, is_own: Array, is_beside: Array) -> bool:
     """Whether another coder has the same spans. `is_beside` marks the others' spans in the same docs."""
     size = len(marks.coders)

@@ -11,6 +11,7 @@ import pandas as pd
 from gtheory.analyses.spans.coefficients import SpanAgreement
 from gtheory.analyses.spans.marks import Marks
 from gtheory.analyses.spans.units import Units
+from gtheory.analyses.spans.unmarked import OtherWay
 from gtheory.core import tables
 from gtheory.core.errors import Note
 from gtheory.core.questions import Answer, Question
@@ -312,6 +313,9 @@ def method(marks: Marks, confidence: float | None, given: Mapping[str, Any]) -> 
     if marks.tolerance:
         text += f" Edges within {given['tolerance']:.15g} of each other counted as the same, "
         text += "in F1 and in the alphas' observed disagreement."
+    if given.get("empty"):
+        verb = "to have read it" if given["empty"] == "none" else "not to have read it"
+        text += f" A coder with no span in a document was taken {verb}."
     sides = {"lengths": "the documents' lengths", "seen": "who read which document", "decisions": "adjudicated spans"}
     if used := [meaning for key, meaning in sides.items() if given.get(key)]:
         text += f" Separate tables gave {join(used)}."
@@ -368,6 +372,15 @@ def derived_question(column: str, derived: Sequence[tuple[str, float, float]]) -
     names = quoted((name for name, _, _ in derived), "or")
     doubt = f"The spans of {names} look like a merged version or a copy of other coders' spans, which raises F1."
     return Question(DERIVED_CODER, f"{doubt} Did all the coders work on their own?", answers)
+
+
+def unmarked_question(note: Note, other: OtherWay) -> Question:
+    """Ask whether the docs without spans were read. `note` says how they were taken."""
+    read = "a coder with no span in a doc found nothing to mark"
+    unread = "a coder with no span in a doc never read it"
+    given, rival, empty = (read, unread, "missing") if note.code == "assumed_seen" else (unread, read, "none")
+    answers = [Answer(rival, {"empty": empty}, other.rival), Answer(given, {"accept": [note.code]}, other.given)]
+    return Question(note.code, f"{note.message} Were those docs read?", answers)
 
 
 def conll_notes(dropped: int) -> list[Note]:

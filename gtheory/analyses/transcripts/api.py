@@ -13,7 +13,7 @@ from gtheory.analyses.transcripts.alignment import Aligned, align
 from gtheory.analyses.transcripts.coefficients import by_chance, coefficients_table
 from gtheory.analyses.transcripts.strings import Strings, read_strings
 from gtheory.core import arguments, progress
-from gtheory.core.doubts import settled
+from gtheory.core.doubts import answered
 from gtheory.core.errors import DataError
 from gtheory.core.options import Accept, Column, Columns, Conditions, Confidence, Empty, listing
 from gtheory.design.lattice import Array
@@ -21,6 +21,7 @@ from gtheory.io.export import free_name
 from gtheory.io.files import Data, load_table
 from gtheory.render.document import Section
 from gtheory.render.methods import Method
+from gtheory.render.sharing import blanked
 
 
 def _ignored(name: str, value: arguments.Names) -> list[str]:
@@ -42,6 +43,7 @@ class Transcripts(Result):
     _facets: pd.DataFrame  # the input's other columns
     _ignore: tuple[str, ...]
     _confidence: float | None
+    _is_blanked: bool = False  # in an anonymised report, whose tables must not give the running text
 
     _KIND = "transcripts"
     _TABLES = (
@@ -115,13 +117,13 @@ class Transcripts(Result):
             for name, values in self._facets.items():
                 table[free_name(str(name), table)] = values.array.take(row)
             tables.append(table)
-        return pd.concat(tables, ignore_index=True)
+        return self._as_shown(pd.concat(tables, ignore_index=True), "target", "symbol")
 
     @property
     @kept
     def final(self) -> pd.DataFrame:
         """The agreed text of each item, with its agreement and the number of ties in its vote."""
-        return differences.final_table(self._data, self._aligned, self._centrality)
+        return self._as_shown(differences.final_table(self._data, self._aligned, self._centrality), "text")
 
     @property
     @kept
@@ -144,6 +146,9 @@ class Transcripts(Result):
         if "granularity" not in names:
             raise DataError('Rates are broad or narrow, so "granularity" must be one of their facets.')
         return sources.rates_table(self._data, self._aligned, names)
+
+    def _as_shown(self, table: pd.DataFrame, *texts: str) -> pd.DataFrame:
+        return table.assign(**{name: table[name].map(blanked) for name in texts}) if self._is_blanked else table
 
     def _results(self) -> dict[str, pd.DataFrame]:
         """Return the tables for JSON. The long one is given only by name."""
@@ -217,6 +222,6 @@ def transcripts(
     table = read.table
     used = [coder, text, target, items[0] if len(items) == 1 else None]
     facets = table.frame.drop(columns=[table.find(name) for name in used if name is not None])
-    notes = (*settled(table.notes, accept), *prose.unit_notes(read))
+    notes = (*answered(table.notes, accept), *prose.unit_notes(read))
     parts = (read, aligned, pair_edits, centrality, coefficients, facets)
     return Transcripts(notes, *parts, tuple(ignore), confidence, **origin(table))

@@ -8,7 +8,7 @@ conventions, listed in docs/methods.md. They choose questions and notes, and nev
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from gtheory.core.doubts import accepted
+from gtheory.core.doubts import accepted, is_asked, question_on
 from gtheory.core.errors import Note
 from gtheory.core.findings import verdict_of
 from gtheory.core.questions import Answer, OpenQuestions, Question
@@ -27,10 +27,13 @@ _CONTENTS: tuple[Test, ...] = (
     levels.unlike,
     shapes.counts,
     values.far_code,
+    values.far_label,
     values.counter,
     labels.placeholders,
     labels.spellings,
     labels.joined,
+    labels.numbered,
+    labels.coded_classes,
     values.edge_code,
     derived.copies,
     levels.reversed_levels,
@@ -41,15 +44,6 @@ _OF_THE_WHOLE = {"cross_table", "frequency_column", "count_table"}  # after thes
 _NEARLY = 0.02  # the most that alpha may differ between two readings that need no question
 _RARE = 0.01  # of the rows; a sample may miss so few
 _SPREAD = 1.05  # and the most that the scores' standard deviations may, as a ratio
-
-# Warnings of the readers that stop an analysis, with the question and what `accept` takes to be true.
-_FROM_READERS = {
-    "doubtful_counts": ("Is it a label?", "it is a label"),
-    "rejected_work": ("Should they count?", "rejected work counts"),
-    "tool_matched": ("Are they the same items?", "they are the same items"),
-    "unlike_questions": ("Are they to be analysed together?", "they belong together"),
-    "unused_reverse": ("Is that as meant?", "only other rows hold it"),
-}
 
 
 def _doubts(ratings: Ratings) -> Iterator[tuple[Ratings, Doubt]]:
@@ -126,14 +120,12 @@ def screen(ratings: Ratings, notes: Sequence[Note]) -> list[Note]:
             remarks.append(Note(doubt.code, f"{doubt.finding} The data were used as they are: {either_way}."))
     for note in notes:
         is_kept_apart = note.code == "unlike_questions" and "question" in ratings.contexts
-        if not note.warning or note.code not in _FROM_READERS or is_kept_apart:
+        if not is_asked(note) or is_kept_apart:
             remarks.append(note)
         elif note.code in accept:
             remarks.append(accepted(note.code, note.message))
         else:
-            question, as_given = _FROM_READERS[note.code]
-            answer = Answer(as_given, {"accept": [note.code]}, _figures(ratings, None)[0])
-            questions.append(Question(note.code, f"{note.message} {question}", [answer]))
+            questions.append(question_on(note, _figures(ratings, None)[0]))
     if questions:
         raise OpenQuestions(questions)
     return remarks

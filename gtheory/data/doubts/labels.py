@@ -1,5 +1,6 @@
-"""Tests of classes, for marks for no answer, two spellings, sets, and blanks that are answers."""
+"""Tests of classes, for marks for no answer, two spellings, sets, numbered steps, and blanks that are answers."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,8 @@ from gtheory.io.table import as_text, encode, likeness
 
 _AGREED = 0.4  # alpha on a distinction, from which coders are making it on purpose
 _MANY_SETS = 0.02  # of the rows
+_LEADING_NUMBER = re.compile(r"[(<>~]?([+-]?\d+(?:\.\d+)?)")
+_IN_ORDER = 0.85  # the most of the disagreement that is left once near misses count less, if labels are steps
 _FEWEST_BLANKS = 5
 _ONE_SIDED = 0.9  # of the blanks
 _FLAWLESS = 0.98  # an alpha that is more often a misreading than a finding
@@ -89,6 +92,52 @@ def joined(ratings: Ratings) -> Doubt | None:
     finding = f"{quote(sets[0])} in {_holder(ratings)} counts as one class."
     rival = Answer("it is a set of labels", {"scale": "multilabel"})
     return Doubt("looks_multilabel", finding, "Is it a set of labels?", rival, "it is one class")
+
+
+def _are_steps(ratings: Ratings) -> bool | None:
+    """Whether coders confuse neighbouring values most, as they do on a scale. None if they confuse none."""
+    sample = ratings.sample
+    alphas = [
+        (quick_alpha(units, sample.values, "nominal") or 0, quick_alpha(units, sample.values, "ordinal") or 0)
+        for units in map(sample.units, sample.coders)
+    ]
+    unordered, ordered = max(alphas, key=max, default=(1, 1))  # across the facet that agrees best
+    return None if unordered == 1 else 1 - ordered < _IN_ORDER * (1 - unordered)
+
+
+def coded_classes(ratings: Ratings) -> Doubt | None:
+    """Labels that were put in the order of their codes, where neither their file nor the coders show an order."""
+    book = ratings.table.codebooks.get(ratings.table.column(ratings.score).name)
+    if book is None or book.scale or ratings.coding.scale or ratings.coding.order:
+        return None
+    if ratings.texts is None or not ratings.has_amounts or _are_steps(ratings) is not False:
+        return None
+    finding = (
+        f"The labels in {_holder(ratings)} have codes in the order {quoted(ratings.texts, most=5)}, but coders confuse "
+        "distant ones as often as neighbours."
+    )
+    rival = Answer("they are classes with no order", {"scale": "nominal"})
+    return Doubt("file_scale", finding, "Are they steps of a scale?", rival, "they are steps in that order")
+
+
+def numbered(ratings: Ratings) -> Doubt | None:
+    """Classes such as "1 - poor" and "2 - fair", where no scale was given and coders differ most often by a step."""
+    names = list(_classes(ratings))
+    numbers = {name: float(match[1]) for name in names if (match := _LEADING_NUMBER.match(name))}
+    if ratings.coding.scale or len(set(numbers.values())) < max(3, len(numbers)) or 2 * len(numbers) <= len(names):
+        return None
+    order = sorted(numbers, key=numbers.__getitem__)
+    others = [name for name in names if name not in numbers]
+    steps = pd.Index(order).get_indexer(ratings.texts)[ratings.values.astype(int)]
+    mended = replace(ratings, values=steps.astype(float), texts=np.array(order, dtype=object), scale="ordinal")
+    mended = mended.without(steps < 0)
+    if not _are_steps(mended):
+        return None
+    finding = f"Labels such as {quoted(order[:3])} in {_holder(ratings)} count as classes with no order."
+    rival = Answer("they are steps in the order of their numbers", {"order": order})
+    if others:
+        rival = Answer(f"{rival.text}, and {quoted(others)} means no answer", {"order": order, "missing": others})
+    return Doubt("numbers_as_labels", finding, "Are they steps of a scale?", rival, "they have no order", mended)
 
 
 def _with_blanks(ratings: Ratings, blanks: Array) -> Ratings:

@@ -10,6 +10,7 @@ import numpy as np
 from gtheory.core.questions import Answer
 from gtheory.core.wording import join, quote
 from gtheory.data.alpha import quick_alpha
+from gtheory.data.coding import as_label
 from gtheory.data.doubts.ratings import SAMPLE_ROWS, Doubt, Ratings, is_whole
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
@@ -124,6 +125,31 @@ def far_code(ratings: Ratings) -> Doubt | None:
         f"far from the other scores, which run from {scale[0]:g} to {scale[-1]:g}."
     )
     return _as_missing(ratings, "far_code", finding, codes)
+
+
+def far_label(ratings: Ratings) -> Doubt | None:
+    """Ordered labels whose codes in an SPSS or Stata file lie apart, such as 9 for "cannot say" beside 1 to 5."""
+    book = ratings.table.codebooks.get(ratings.table.column(ratings.score).name)
+    if book is None or ratings.texts is None or not ratings.has_amounts or ratings.coding.order:
+        return None
+    codes = {as_label(label): code for label, code in book.codes.items()}
+    points = np.unique(list(codes.values()))
+    runs = np.split(points, np.flatnonzero(np.diff(points) > 1) + 1)
+    scale = max(runs, key=len)
+    if 2 * len(scale) <= len(points):
+        return None
+    is_far = np.array([label in codes and codes[label] not in scale for label in ratings.texts])
+    is_code = is_far[ratings.values.astype(int)]
+    if not is_code.any():
+        return None
+    labels = ratings.texts[np.unique(ratings.values[is_code]).astype(int)].tolist()
+    coded = join(f"{quote(label)} has the code {codes[label]:g}" for label in labels)
+    finding = (
+        f"In {quote(ratings.score)}, {coded} ({ratings.where(is_code)}), apart from the other codes, which run from "
+        f"{scale[0]:g} to {scale[-1]:g}."
+    )
+    rival = Answer("it means no answer", {"missing": labels})
+    return Doubt("far_code", finding, "Is it a step of the scale?", rival, "it is a step", ratings.without(is_code))
 
 
 def _lead(units: Partition, partners: Array, is_first: Array, is_second: Array) -> float:

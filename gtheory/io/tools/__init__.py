@@ -20,6 +20,7 @@ from gtheory.io import conll
 from gtheory.io.brat import read_brat
 from gtheory.io.paths import files_under, is_stdin, read_text, reading, remembered
 from gtheory.io.records import records_frame
+from gtheory.io.spans import skipped_note
 from gtheory.io.table import Table
 from gtheory.io.tiers import TIER_SUFFIXES, read_tiers
 from gtheory.io.tools import argilla, doccano, label_studio, mturk, prodigy, qualtrics, toloka
@@ -130,8 +131,7 @@ def _label_table(tool: Tool, exports: Sequence[Export]) -> Table:
     if not answers:
         told = f" Skipped: {tally}." if tally else ""
         raise NoLabelsError(f"The {tool} export holds no labels of whole items.{told}{advice}")
-    if tally:
-        notes.append(Note("tool_skipped", f"Skipped in the {tool} export: {tally}.{advice}", warning=True))
+    notes += skipped_note(tool, skipped, advice)
     notes += reconcile(tool, answers)
     frame = records_frame([answer.as_row() for answer in answers])
     frame.index = pd.Index([answer.row for answer in answers])

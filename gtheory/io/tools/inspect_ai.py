@@ -58,7 +58,7 @@ def _number(value: Any) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _attempt(sample: Record) -> Attempt:
+def _attempt(sample: Record, cluster_key: str | None) -> Attempt:
     """A scorer that gives several named values is a scorer for each."""
     scores: dict[str, float | None] = {}
     for scorer, score in (sample.get("scores") or {}).items():
@@ -71,7 +71,8 @@ def _attempt(sample: Record) -> Attempt:
     if isinstance(asked, list):  # of messages, whose ids are random
         asked = [message["content"] for message in asked]
     content = digest([asked, sorted(sample.get("choices") or ())])
-    return Attempt(str(sample["id"]), int(sample["epoch"]), content, scores, bool(sample.get("error")))
+    cluster = str((sample.get("metadata") or {}).get(cluster_key, ""))
+    return Attempt(str(sample["id"]), int(sample["epoch"]), content, scores, bool(sample.get("error")), cluster)
 
 
 def _reported(header: Record) -> Iterable[tuple[str, Mapping[str, Record]]]:
@@ -91,15 +92,17 @@ def _means(header: Record) -> dict[str, float]:
     return means
 
 
+def _cluster_key(header: Record) -> str | None:
+    """Return the key of the samples' metadata by which the log's own standard errors group them."""
+    keys = (metric.get("params", {}).get("cluster") for _, own in _reported(header) for metric in own.values())
+    return next(filter(None, keys), None)
+
+
 def _notes(header: Record) -> tuple[Note, ...]:
     notes = []
     task = quote(header["eval"]["task"])
-    if any(metric.get("params", {}).get("cluster") for _, own in _reported(header) for metric in own.values()):
-        message = (
-            f"The log of {task} groups its samples in clusters, which are not read. The intervals here take the "
-            "samples as independent, and may be too narrow."
-        )
-        notes.append(Note("log_clusters", message, warning=True))
+    if key := _cluster_key(header):
+        notes.append(Note("log_clusters", f'The log of {task} groups its samples by {quote(key)}, now in "cluster".'))
     if header.get("invalidated"):
         message = f"Some samples of {task} are marked as invalid. They were read, as the log's own figures count them."
         notes.append(Note("log_invalidated", message, warning=True))
@@ -120,11 +123,13 @@ def read(path: Path, name: str) -> Run:
     roles = {role: digest(model) for role, model in (spec.get("model_roles") or {}).items()}
     settings = {**spec.get("model_args", {}), **spec.get("model_generate_config", {}), **plan.get("config", {})}
     planned = len(spec["dataset"].get("sample_ids") or ()) * (spec.get("config", {}).get("epochs") or 1)
+    cluster_key = _cluster_key(header)
+    attempts = (_attempt(sample, cluster_key) for sample in samples)
     return Run(
         file=name,
         model=spec["model"],
         task=spec["task"],
-        attempts=sorted(map(_attempt, samples), key=lambda attempt: (attempt.epoch, attempt.sample)),
+        attempts=sorted(attempts, key=lambda attempt: (attempt.epoch, attempt.sample)),
         identity=f"{spec.get('task_id') or name} {spec['model']}",
         started=spec["created"],
         planned=planned,

@@ -3,11 +3,13 @@
 import json
 import math
 import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gtheory.core.errors import Note
-from gtheory.core.wording import quote
+from gtheory.core.wording import quote, quoted
 from gtheory.io.records import Record
 from gtheory.io.tools.runs import Attempt, Run, digest
 
@@ -57,6 +59,10 @@ def _attempts(path: Path, config: Record) -> list[Attempt]:
     return [Attempt(sample, 1, content, scores) for sample, (content, scores) in samples.items()]
 
 
+def _negated(scores: Mapping[str, Any], scorers: Collection[str]) -> dict[str, Any]:
+    return {scorer: -score if score and scorer in scorers else score for scorer, score in scores.items()}
+
+
 def _model_settings(config: Record) -> Record:
     """Return the arguments of the model and of generation, which are saved as an object or as "a=1,b=2"."""
     settings: Record = {}
@@ -76,10 +82,16 @@ def read(path: Path, name: str) -> Run:
     if not results.get("model_name"):
         message = f"No results file names the model, so it is called {quote(model)}, as its folder is."
         notes.append(Note("log_model", message, warning=True))
-    if lower := [metric for metric, up in results.get("higher_is_better", {}).get(task, {}).items() if up is False]:
-        message = f"Lower is better for {', '.join(map(quote, lower))}, but ranks put the highest score first."
-        notes.append(Note("log_direction", message, warning=True))
+    attempts = _attempts(path, config)
     reported = {key: _number(value) for key, value in results.get("results", {}).get(task, {}).items() if "," in key}
+    means = {_scorer(*key.split(",", 1)): mean for key, mean in reported.items() if mean is not None}
+    lower = {metric for metric, up in results.get("higher_is_better", {}).get(task, {}).items() if up is False}
+    scorers = {scorer for one in attempts for scorer, score in one.scores.items() if score is not None}
+    if turned := {scorer for scorer in scorers if scorer.partition("/")[0] in lower}:
+        attempts = [replace(one, scores=_negated(one.scores, turned)) for one in attempts]
+        means = _negated(means, turned)
+        message = f"Lower is better for {quoted(sorted(turned))}, so the signs were turned, and the best ranks first."
+        notes.append(Note("log_direction", message, warning=True))
     prompting = {
         "shots": config.get("num_fewshot"),
         "chat_template": bool(results.get("chat_template")),
@@ -89,11 +101,11 @@ def read(path: Path, name: str) -> Run:
         file=name,
         model=model,
         task=task,
-        attempts=_attempts(path, config),
+        attempts=attempts,
         identity=f"{model} {path.name}",
         started=named["date"] if named else "",
         planned=results.get("n-samples", {}).get(task, {}).get("effective", 0),
         model_settings=_model_settings(results.get("config", {})) | prompting,
-        means={_scorer(*key.split(",", 1)): mean for key, mean in reported.items() if mean is not None},
+        means=means,
         notes=tuple(notes),
     )

@@ -164,10 +164,11 @@ def read(export: Export) -> Iterator[Entry]:
     unfinished = [row[coder_column] for row in rows if row.get(finished_column, "").lower() in ("0", "false")]
     if unfinished:
         message = (
-            f"Kept the answers of {count(len(unfinished), 'unfinished response')}: {quoted(unfinished)}. "
+            f"The answers that were given in {count(len(unfinished), 'unfinished response')} count, and the questions "
+            f"that were not reached play no part: {quoted(unfinished)}. "
             "To leave one out, use `exclude` on the coder column."
         )
-        yield Note("tool_status", message, warning=True)
+        yield Note("tool_status", message)
 
     items = _items(export.keys, wording, ids)
     for item in items:

@@ -31,6 +31,7 @@ class Attempt:
     content: str  # the digest of what was asked
     scores: Mapping[str, float | None]  # by scorer; None where its value is no number
     has_failed: bool = False
+    cluster: str = ""  # of samples that go together, such as the questions on one passage
 
 
 @dataclass(frozen=True)
@@ -133,12 +134,12 @@ def _losses(runs: Sequence[Run]) -> list[Note]:
 
 def _rows(run: Run) -> pd.DataFrame:
     rows = [
-        (run.model, run.task, attempt.sample, attempt.epoch, scorer, score, run.file, attempt.content)
+        (run.model, run.task, attempt.sample, attempt.epoch, scorer, score, run.file, attempt.content, attempt.cluster)
         for attempt in run.attempts
         for scorer, score in attempt.scores.items()
         if score is not None
     ]
-    return pd.DataFrame(rows, columns=[*IDS, "score", "file", "content"])
+    return pd.DataFrame(rows, columns=[*IDS, "score", "file", "content", "cluster"])
 
 
 def _unlike_header(runs: Sequence[Run], frames: Sequence[pd.DataFrame]) -> list[Note]:
@@ -182,6 +183,15 @@ def _numbered_on(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     return frame.assign(epoch=epochs), [Note("log_repeats", message, warning=True)]
 
 
+def _with_clusters(frame: pd.DataFrame) -> pd.DataFrame:
+    """Give a sample its cluster in every log, and one of its own if it has none. Drop clusters that join nothing."""
+    samples = frame[frame["cluster"] != ""].drop_duplicates(["task", "sample"])
+    if not samples.duplicated(["task", "cluster"]).any():
+        return frame.drop(columns="cluster")
+    known = frame["cluster"].mask(frame["cluster"] == "").groupby([frame["task"], frame["sample"]]).transform("first")
+    return frame.assign(cluster=known.fillna("sample " + frame["sample"]))
+
+
 def score_table(runs: Sequence[Run]) -> Table:
     """Make a row of each score, with notes on all that has none."""
     runs, notes = _newest(runs)
@@ -200,5 +210,6 @@ def score_table(runs: Sequence[Run]) -> Table:
     notes += _unlike_header(scored, frames)
     frame, matched = _matched(pd.concat(frames, ignore_index=True))
     frame, repeats = _numbered_on(frame)
-    frame = frame.drop(columns="content").set_axis(range(1, len(frame) + 1))
-    return Table(frame, (*notes, *matched, *repeats), ids=IDS, is_numbered=False)
+    frame = _with_clusters(frame).drop(columns="content").set_axis(range(1, len(frame) + 1))
+    ids = (*IDS, "cluster") if "cluster" in frame else IDS
+    return Table(frame, (*notes, *matched, *repeats), ids=ids, is_numbered=False)

@@ -15,11 +15,13 @@ from gtheory.reading.reading import Reading
 _ROLES = {
     "model": ("object", "The log names the model that was scored."),
     "task": ("facet", "Each task has samples of its own."),
+    "cluster": ("facet", "The log groups the samples by it."),
     "sample": ("item", "The models were scored on it."),
     "scorer": ("facet", "Several scorers marked each answer."),
     "epoch": ("repeat", "It numbers the tries at one sample."),
     "score": ("score", "It says how well a model did."),
 }
+_PARENTS = {"cluster": ("task",), "sample": ("task", "cluster")}
 _GRADER = "model_graded"  # how the names of Inspect's judges begin
 
 
@@ -73,11 +75,12 @@ def as_logs(sheet: Sheet) -> Reading:
     varies = {
         "model": frame["model"].nunique() > 1,
         "task": frame["task"].nunique() > 1,
+        "cluster": "cluster" in frame and frame["cluster"].nunique() > 1,
         "sample": True,
         "scorer": frame.groupby("task")["scorer"].nunique().max() > 1,
     }
     facets = [name for name in varies if varies[name] and name not in by]
-    parents = {name: frozenset({"task"} & set(facets) if name == "sample" else ()) for name in facets}
+    parents = {name: frozenset(_PARENTS.get(name, ())).intersection(facets) for name in facets}
     has_repeats = bool(frame.duplicated([*facets, *by]).any())
     if has_repeats:
         values["duplicates"] = "replicates"
