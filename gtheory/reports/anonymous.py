@@ -230,10 +230,9 @@ class Key:
 
     def reading(self, reading: Reading, table: Table) -> Reading:
         """The reading of the coded table. Unused columns go unnamed, since a heading may be a person's."""
-        if reading.form in ("transcripts", "tagged corpus"):  # its example must not quote them
-            texts = reading.score if reading.form == "transcripts" else [reading.options.get("token", "token")]
+        if reading.form == "transcripts":  # its example must not quote them
             frame = table.frame.copy()
-            for name in texts:
+            for name in reading.score:
                 frame[table.find(name)] = table.column(name).map(blanked)
             table = replace(table, frame=frame)
         return replace(

@@ -152,15 +152,17 @@ def test_a_final_label_that_was_corrected_by_hand_stays(tmp_path):
     assert pd.read_csv(path).at[4, "label"] == 7
 
 
-def test_an_anonymised_report_quotes_no_running_text():
+def test_an_anonymised_report_quotes_no_running_text(tmp_path):
     words = np.random.default_rng(0).choice(list("abcdefghijklmnop"), (12, 8, 4))
     texts = ["Murgatroyd " + " ".join(map("".join, own)) for own in words]
     rows = [(f"u{item}", coder, f"{text} {coder}") for item, text in enumerate(texts) for coder in ("ann", "bo")]
     typed = gt.report(pd.DataFrame(rows, columns=["utterance", "transcriber", "transcript"]), anonymise=True)
     assert "Murgatroyd" not in typed.render() + typed.render("json") + str(typed.table("units"))
     corpus = pd.read_csv(ROOT / "designs/data/tagged.csv", skiprows=1).replace({"token": {"the": "Murgatroyd"}})
-    assert "Murgatroyd" in gt.report(corpus).render("json")
-    checked = gt.report(corpus, anonymise=True)
+    corpus.to_csv(tmp_path / "a.csv", index=False)
+    study = 'version = 1\ndata = "a.csv"\n[check]\ntoken = "token"\nlabel = "tag"\nsentence = "sentence"\n'
+    assert "Murgatroyd" in gt.run_study(save(tmp_path / "a.toml", study)).render()
+    checked = gt.run_study(tmp_path / "a.toml", anonymise=True)
     assert "Murgatroyd" not in checked.render() + checked.render("json")
 
 
