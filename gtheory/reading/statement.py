@@ -280,7 +280,7 @@ def statement(reading: Reading) -> str:
     """Say how the file was read, in the paragraph that opens a report."""
     rows = _Rows.of(reading)
     sentences = [_summary(reading, rows), _example(reading, rows), *_choices(reading, rows)]
-    unused = [column.column for column in reading.columns if column.role == "unused"]
+    unused = [column.column for column in reading.columns if column.role == "unused" and column.column != reading.by]
     if unused and reading.form != "export":
         sentences.append(f"Not used: {quoted(unused, most=_MOST_NAMES)}.")
     return " ".join(filter(None, sentences))

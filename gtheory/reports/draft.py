@@ -41,7 +41,7 @@ _FOR_SPANS = ("tolerance", "lengths", "seen")
 _FOR_TRANSCRIPTS = ("unit", "ignore")
 _IN_USE = ("n", "cut")
 _ON_A_DESIGN = (*_IN_USE, "design", "object", "by", "within", "fixed", "candidates", "target", "cost", "method", "drop")
-_OF_RELIABILITY = (*_IN_USE, "target", "within", "by")  # which only the page on reliability answers
+_OF_RELIABILITY = (*_IN_USE, "target", "within")  # which only the page on reliability answers
 # Conventions.
 _GROWTH = 10  # a plan may take this many times the levels of a facet,
 _LEAST_REACH = 20  # or this many levels if that is more
@@ -113,7 +113,7 @@ def check_options(reading: Reading, given: Mapping[str, Any]) -> None:
         idle = [key for key in given if key in (*_FOR_SPANS, *_ON_A_DESIGN)]
     elif reading.form == "preferences":
         what = "preferences"
-        idle = [key for key in given if key in (*_FOR_SPANS, *_OF_RELIABILITY, "candidates", "method", "drop")]
+        idle = [key for key in given if key in (*_FOR_SPANS, *_OF_RELIABILITY, "by", "candidates", "method", "drop")]
     elif not reading.object:
         what = "rates"
         idle = [key for key in given if key in (*_FOR_SPANS, *_IN_USE)]
@@ -223,10 +223,10 @@ class Draft:
     def is_benchmark(self, given: Mapping[str, Any]) -> bool:
         """Whether the scores are those of models that no coders rated, and nobody asked about their reliability."""
         reading = self.reading
-        if reading.by or reading.is_label or given.keys() & {*_OF_RELIABILITY}:
+        if reading.is_label or given.keys() & {*_OF_RELIABILITY}:
             return False
         is_of_systems = len(reading.object) == 1 and says(reading.object[0], "machine")
-        return reading.form == "benchmark results" or (is_of_systems and reading.coder is None)
+        return reading.form == "benchmark results" or (is_of_systems and reading.coder is None and not reading.by)
 
     def benchmark(self, given: Mapping[str, Any]) -> None:
         """Add the models' scores, their differences, and a plan that would sharpen them."""
@@ -234,6 +234,10 @@ class Draft:
         systems = () if reading.analysis == "means" else reading.object
         held = {"fixed": _one(reading.fixed)} if reading.fixed else {}
         means = self.run.add("means", ({"facets": _one(systems)} if systems else {}) | held)
+        if reading.by:  # a plan would be for one group
+            if systems:
+                self.extra("compare", {"object": _one(systems)} | held)
+            return
         if ("gstudy", 1) not in self.run.made:  # one score for each question leaves no choice to plan
             return
         sizes = {facet: size for facet, size in self.run.result("gstudy").n.items() if facet not in systems}

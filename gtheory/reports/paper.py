@@ -1,7 +1,7 @@
 """For a paper: a paragraph of results, and a D-study of the design as it stands beside some others."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -156,13 +156,14 @@ def _of_page(page: Page | None, group: str) -> list[str]:
 
 
 def paragraphs(
-    results: Sequence[Result], page: Page | None, systems: evaluation.Evaluation | None, total: DStudy | None
+    results: Sequence[Result], page: Page | None, systems: Mapping[str, evaluation.Evaluation], total: DStudy | None
 ) -> list[str]:
     """State the main figures: a paragraph for the whole, for each group, and for any `total` of the groups."""
     texts = []
     for key, own in _by_group(results):
-        lead = evaluation.lead(systems) if systems else ""
-        text = joined(lead, *map(_sentences, own), *_of_page(page, "".join(key.values())))
+        group = "".join(key.values())
+        lead = evaluation.lead(systems[group]) if group in systems else ""
+        text = joined(lead, *map(_sentences, own), *_of_page(page, group))
         if text:
             texts.append(joined(*(f"{capital(by)} {quote(value)}:" for by, value in key.items()), text))
     if not texts and (many := next((result for result in results if isinstance(result, Groups)), None)):

@@ -26,7 +26,7 @@ from gtheory.render.document import Block, Chart, Document, Exhibit, Heading, Pa
 from gtheory.render.tables import TableView
 from gtheory.reports import paper
 from gtheory.reports.first_page import evaluation, page
-from gtheory.reports.first_page.select import COVERED, evaluation_page, first_page
+from gtheory.reports.first_page.select import COVERED, evaluation_pages, first_page
 from gtheory.reports.first_page.transcripts import TranscriptPage
 from gtheory.reports.item_texts import with_texts
 from gtheory.reports.study import sections_of
@@ -188,9 +188,9 @@ class Report(Collection):
         return None
 
     @cached_property
-    def _evaluation(self) -> evaluation.Evaluation | None:
+    def _evaluation(self) -> dict[str, evaluation.Evaluation]:
         """The first page of benchmark results or preferences, which gives no verdict on reliability."""
-        return evaluation_page([part.result for part in self._parts], self._study)
+        return evaluation_pages([part.result for part in self._parts], self._study)
 
     @property
     def _is_annotation(self) -> bool:

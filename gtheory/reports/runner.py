@@ -1,6 +1,7 @@
 """The one runner of studies, whether they come from a study file, from a command's flags or from `report`."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -33,6 +34,10 @@ _PUBLISHED = {"variances": "from_components", "mean_squares": "from_mean_squares
 _SHARES = ("pairwise", "weighted_pairwise", "consensus", "majority")  # the figures of agreement that are shares
 # Keys that no analysis needs to read.
 _FOR_THE_REPORT = ("version", "title", "anonymise", "description", "groups", "report", "nouns", "total")
+
+
+class _NoShortcut(Exception):
+    """One group of the data needs the G-study after all."""
 
 
 @dataclass
@@ -125,16 +130,29 @@ class Run:
         if not (ANALYSES[name].shortcut and self._is_plain()):
             return None
         shortcut = ANALYSES[name].find_shortcut()
-        return shortcut(self.data, **self.top(options_of(shortcut).keys() - section.keys()), **section)
+        keys = options_of(shortcut).keys() - section.keys()
+        if "by" not in self.study:
+            return shortcut(self.data, **self.top(keys), **section)
+        split = options_of(for_each).keys()
+
+        def of_group(rows: Any) -> Result:
+            result: Result | None = shortcut(rows, **self.top(keys - split), **section)
+            if result is None:
+                raise _NoShortcut
+            return result
+
+        with suppress(_NoShortcut):
+            return for_each(of_group, self.data, **self.top(split))
+        return None
 
     def _is_plain(self) -> bool:
-        """Whether the study is of one score, from data that are not split."""
-        is_whole = not {"by", "groups", "saved"} & self.study.keys()
-        return {"design", "score"} <= self.study.keys() and is_whole and not self.is_multivariate
+        """Whether the study is of one score, straight from the data."""
+        is_direct = not {"groups", "saved"} & self.study.keys()
+        return {"design", "score"} <= self.study.keys() and is_direct and not self.is_multivariate
 
     def _pilot(self, name: str, section: Mapping[str, Any]) -> Any:
         """What a plan for preferences follows from in place of the G-study, or None."""
-        if name != "plan" or "difference" not in section or not self._is_plain():
+        if name != "plan" or "difference" not in section or "by" in self.study or not self._is_plain():
             return None
         from gtheory.analyses.plan.head_to_head import pilot_of_preferences
 
@@ -144,7 +162,7 @@ class Run:
 
     def _gstudy_parts(self) -> list[Part]:
         """The G-study, unless the data allow none and an analysis does without. Wins need none, and it is slow."""
-        only_compares = {*REPEATABLE} & self.study.keys() <= {"compare", "plan"}
+        only_compares = {*REPEATABLE} & self.study.keys() <= {"compare", "plan"} and "by" not in self.study
         comparisons = sections_of(self.study, "compare")
         if only_compares and comparisons and all(self._by_shortcut("compare", one) is not None for one in comparisons):
             return []

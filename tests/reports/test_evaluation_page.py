@@ -65,3 +65,16 @@ def test_systems_that_raters_scored_open_with_the_leader():
     text = " ".join(gt.report(trap("harsh_rater")).render(detail="brief").split())
     assert 'The system "new" has the highest mean score' in text  # lme4: by 5.15, with a standard error of 0.66
     assert "is shown to beat the other." in text
+
+
+@pytest.mark.parametrize("models", ["a", "abc"])
+def test_by_gives_each_group_its_scores(models, tmp_path):
+    table = one_model(len(models)).assign(model=list(models) * 60).drop(columns="run")
+    table["subject"] = np.where(table["question"].str[1:].astype(int) < 30, "sums", "words")
+    table.to_csv(path := tmp_path / "results.csv", index=False)
+    report = gt.report(path, by="subject")
+    expected = table.groupby(["subject", "model"])["correct"].mean()
+    assert sorted(report.table("means")["mean"]) == pytest.approx(sorted(expected))
+    assert "Scores for each subject" in page(report) and 'Not used: "subject"' not in page(report)
+    report.save(tmp_path / "study.toml")
+    assert "Scores for each subject" in page(gt.run_study(tmp_path / "study.toml"))

@@ -26,6 +26,7 @@ from gtheory.reports.first_page.page import possible_ranks, warning_blocks
 from gtheory.reports.study import sections_of
 
 _MOST_ROWS = 10
+_MOST_GROUPED_ROWS = 60
 _MOST_CHARTED = 20
 _NOTABLE = 0.05  # the usual formula is remarked on where it falls short by this part; a convention
 _AXES = {"strength": "Strength", "win": "Share won", "choice": "Share chosen"}
@@ -139,21 +140,24 @@ def _key(page: Evaluation) -> str:
     return key.strip()
 
 
-def _table(page: Evaluation) -> Exhibit:
-    scores = page.scores
-    top = scores.head(_MOST_ROWS)
+def _table(page: Evaluation, scores: pd.DataFrame, by: str = "") -> Exhibit:
+    """Tabulate the scores. With `by`, the first level of their index is the group."""
+    top = scores.head(_MOST_GROUPED_ROWS if by else _MOST_ROWS)
     spec = by_precision(top)
-    columns = [words(capital(page.thing), top.index), numbers(page.axis, top["estimate"], spec)]
+    columns = [words(capital(by), top.index.get_level_values(0))] if by else []
+    if page.thing:
+        columns.append(words(capital(page.thing), top.index.get_level_values(-1)))
+    columns.append(numbers(page.axis, top["estimate"], spec))
     columns += interval(top["low"], top["high"], page.confidence, spec)
     footnote = ""
     if page.comparison:
         columns += possible_ranks(top)
         if page.comparison._tests.has_adjusted_means:
             footnote = f"Scores are adjusted for what each {page.thing} met, so they differ from the plain means."
-    if page.axis == "Score":
+    if page.axis == "Score" and page.thing:
         footnote += " If the scores count errors, the highest is the worst."
     name = "objects" if page.comparison else "means"
-    caption = f"{capital(plural(page.thing))}, highest first"
+    caption = f"Scores for each {by}" if by else f"{capital(plural(page.thing))}, highest first"
     return Exhibit(caption, columns, footnote=footnote.strip(), name=name, total_rows=len(scores))
 
 
@@ -288,18 +292,40 @@ def _next_run(page: Evaluation) -> str:
     return f"{said} That adds the fewest scores. `gtheory plan` takes your own goal and prices."
 
 
-def lay_out(page: Evaluation, notes: Sequence[Note], step: tuple[str, str]) -> list[Block]:
-    """Lay out the page. `step` is a sentence and the command that it introduces."""
+def _of_whole(page: Evaluation, notes: Sequence[Note]) -> list[Block]:
     laid: list[Block] = [Paragraph(lead(page), is_lead=True)]
     if key := _key(page):
         laid.append(Paragraph(key))
     laid += warning_blocks(notes)
     if len(page.scores) > 1:
-        laid += [_table(page), charts.means(page.scores, "answer", page.thing, page.axis, _MOST_CHARTED)]
+        laid += [_table(page, page.scores), charts.means(page.scores, "answer", page.thing, page.axis, _MOST_CHARTED)]
     if page.comparison:
         laid += [Heading("Who differs from whom"), Paragraph(_who_differs(page, page.comparison))]
     if noise := [*_noise(page), *_unmeasured(page)]:
         laid += [Heading("Where the noise comes from"), Bullets([(point, "") for point in noise])]
-    laid += [Heading("What to run next"), Paragraph(_next_run(page))]
+    return [*laid, Heading("What to run next"), Paragraph(_next_run(page))]
+
+
+def _of_groups(pages: Mapping[str, Evaluation], notes: Sequence[Note]) -> list[Block]:
+    """Give each group's scores in one table, after the leaders of the first few."""
+    first = next(iter(pages.values()))
+    by = first.noun(first.study["by"])
+    laid: list[Block] = [Paragraph(f"Each {by} has its own scores. None is pooled with another.", is_lead=True)]
+    if first.systems:
+        leads = [(f"{group}: {lead(page)}", "") for group, page in pages.items()]
+        laid.append(Bullets(leads[:_MOST_ROWS]))
+    key = _key(first)
+    if first.comparison:
+        key += f" The tests allow for the pairs within one {by}, and not for the number of {plural(by)}."
+    laid += [Paragraph(key.strip())] if key else []
+    laid += warning_blocks(notes)
+    table = _table(first, pd.concat({group: page.scores for group, page in pages.items()}), by)
+    next_run = f"For the sources of noise and a plan, choose one {by} with `where`, in place of `by`."
+    return [*laid, table, Heading("What to run next"), Paragraph(next_run)]
+
+
+def lay_out(pages: Mapping[str, Evaluation], notes: Sequence[Note], step: tuple[str, str]) -> list[Block]:
+    """Lay out the page, from the evaluation of each group. `step` is a sentence and the command that it introduces."""
+    laid = _of_whole(pages[""], notes) if "" in pages else _of_groups(pages, notes)
     sentence, command = step
     return [*laid, Paragraph(sentence), Command(command)] if command else laid

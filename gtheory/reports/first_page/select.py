@@ -141,13 +141,31 @@ def _remarks(results: Sequence[Result], study: Mapping[str, Any]) -> list[Block]
     return remarks
 
 
-def evaluation_page(results: Sequence[Result], study: Mapping[str, Any]) -> Evaluation | None:
+def _by_group(results: Sequence[Result]) -> dict[str, Sequence[Result]]:
+    """Return the results of each group or, where there are none, all the results under an empty name."""
+    parts = [result._each() for result in results if isinstance(result, Groups)]
+    return {group: [part[group] for part in parts] for group in parts[0]} if parts else {"": results}
+
+
+def evaluation_pages(results: Sequence[Result], study: Mapping[str, Any]) -> dict[str, Evaluation]:
+    """Make the evaluation of each group, or of the whole. Empty unless the study makes one for all."""
+    if "by" in study and not all(isinstance(result, Groups) and result._kind != "plan" for result in results):
+        return {}
+    pages = {}
+    for group, own in _by_group(results).items():
+        if (page := _evaluation(own, study)) is None:
+            return {}
+        pages[group] = page
+    return pages
+
+
+def _evaluation(results: Sequence[Result], study: Mapping[str, Any]) -> Evaluation | None:
     """Make the page of a study that asks only for systems' scores or wins, and perhaps for a plan to sharpen them."""
     kinds = [result._kind for result in results]
     if len({*kinds}) < len(kinds) or {*kinds} - {"gstudy", "means", "comparison", "plan"}:
         return None
     plans = sections_of(study, "plan")
-    if study.keys() & {"by", "groups"} or any(plan.keys().isdisjoint({"margin", "difference"}) for plan in plans):
+    if "groups" in study or any(plan.keys().isdisjoint({"margin", "difference"}) for plan in plans):
         return None
     page = Evaluation(
         study, _first(results, GStudy), _first(results, Means), _first(results, Comparison), _first(results, Plan)
@@ -175,10 +193,7 @@ def first_page(results: Sequence[Result], study: Mapping[str, Any], total: DStud
     if "mgstudy" in kinds or kinds.count("diagnosis") > 1 or any(is_flattered(result.notes) for result in results):
         return None
     grouped = [result for result in results if isinstance(result, Groups)]
-    by_group: Mapping[str, Sequence[Result]] = {"": results}
-    if grouped:
-        parts = [result._each() for result in grouped]
-        by_group = {group: [part[group] for part in parts] for group in parts[0]}
+    by_group = _by_group(results)
     is_reviewed = any(note.code == "tool_reviewed" for result in results for note in result.notes)
     answers = {}
     for group, own in by_group.items():
