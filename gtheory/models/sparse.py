@@ -41,7 +41,8 @@ def with_error_kept(fit: Fit, observations: Observations, seed: int) -> Fit:
 def _is_error_clear(fit: Fit, observations: Observations, seed: int) -> bool:
     """Whether the error variance is well above 0, by the jackknife over the items.
 
-    The options for intervals have no say in that, or they would move an estimate.
+    The options for intervals have no say in that, or they would move an estimate. A jackknife that is not at hand is
+    made only where its ceiling leaves the answer open.
     """
     if fit.estimates[-1] <= 0:
         return False
@@ -58,8 +59,8 @@ def _is_error_clear(fit: Fit, observations: Observations, seed: int) -> bool:
 def error_ceiling(observations: Observations) -> float:
     """A generous ceiling on the jackknife standard error of ANOVA's error variance, from one pass over the rows.
 
-    The estimate is a weighted sum of the effects' T. An item adds to each T no more than about three times its own sum
-    of squares, and at worst these parts all pull one way.
+    The estimate is a weighted sum of the effects' T. Leaving an item out moves each T by up to about three times an
+    item's sum of squares, and at worst these moves all pull one way.
     """
     layout = observations.layout
     response = observations.response

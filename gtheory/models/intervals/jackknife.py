@@ -11,7 +11,7 @@ Leaving a level out changes only the cells that it touches, so one pass gives a 
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -213,9 +213,11 @@ def _t_terms(layout: Layout, response: Response, left_out: Effect, effects: Sequ
     if not response.is_categorical:
         values = centred(response.column(0))
         return np.array([_t_without(layout, e, left_out, layout[e], layout[e | left_out], values) for e in effects])
-    rows, categories = response.entries
+    rows = slice(None) if response.is_one_class else response.entries[0]
+    categories = response.entries[1]
     width = len(response.categories)
 
+    @lru_cache(maxsize=1)  # an effect that holds `left_out` asks twice
     def by_category(effect: Effect) -> Partition:
         cells = layout[effect]
         return Partition.of(cells.codes[rows] * width + categories, cells.size * width)
@@ -243,22 +245,24 @@ def _t_without(
     cells = layout[effect]
     joint = layout[effect | left_out]
     levels = layout[left_out]
-    cell_of = joint.within(cells)
-    group_of = cell_of if groups is cells and subgroups is joint else subgroups.within(groups)
     totals = groups.counts if values is None else groups.sums(values)
-    taken = subgroups.counts if values is None else subgroups.sums(values)
-
     norms = totals**2
     if groups is not cells:
         norms = np.bincount(cells.codes[rows][groups.member], norms, cells.size)
-    lost = taken * (2 * totals[group_of] - taken)
-    if subgroups is not joint:
-        lost = np.bincount(joint.codes[rows][subgroups.member], lost, joint.size)
-
     before = norms / cells.counts
-    rows_left = cells.counts[cell_of] - joint.counts
-    change = (norms[cell_of] - lost) / np.maximum(rows_left, 1) * (rows_left > 0)
-    change -= before[cell_of]
+
+    if joint is cells:  # cells are left out whole
+        change = -before
+    else:
+        cell_of = joint.within(cells)
+        group_of = cell_of if groups is cells and subgroups is joint else subgroups.within(groups)
+        taken = subgroups.counts if values is None else subgroups.sums(values)
+        lost = taken * (2 * totals[group_of] - taken)
+        if subgroups is not joint:
+            lost = np.bincount(joint.codes[rows][subgroups.member], lost, joint.size)
+        rows_left = cells.counts[cell_of] - joint.counts
+        change = (norms[cell_of] - lost) / np.maximum(rows_left, 1) * (rows_left > 0)
+        change -= before[cell_of]
     if joint is not levels:
         change = np.bincount(joint.within(levels), change, levels.size)
     return before.sum() + change
