@@ -77,19 +77,21 @@ def _message(code: str, facts: Mapping[str, Any], reml: str | None) -> str:
             same = "row has the same label (raw agreement is 100%)" if facts["has_labels"] else "score is the same"
             return f"Every {same}, so all components are 0, and percentages and coefficients are undefined."
         case "boundary":
-            return f"On the boundary, with a REML estimate of 0: {effects}."
+            return f"Estimated as 0, the least that REML allows: {effects}. The true variance may be more."
         case "negative_estimates":
             rule = "kept as they are" if facts["are_kept"] else "set to 0"
-            text = f"Negative estimates, {rule}: {effects}."
+            text = f"Variances that came out below 0, which no true one can be, were {rule}: {effects}."
             if not facts["is_large"]:
-                return f"{text} Small ones are sampling error around a component near 0."
+                return f"{text} That happens by chance where a variance is near 0."
             advice = f"; compare {reml}" if reml else ""
             return (
                 f"{text} One is over a tenth of the total in size, so the study is small or the design does not "
                 f"fit{advice}."
             )
         case "no_error_observed":
-            return "No error variance was observed. Intervals allow at most for a few misses of the smallest size."
+            return (
+                "These data show no error at all. The intervals allow for a few small slips in other data, and no more."
+            )
         case "few_levels":
             few = [count_of(size, facet) for facet, size in facts["levels"].items()]
             facets = "that facet" if len(few) == 1 else "those facets"

@@ -220,7 +220,7 @@ def _settle_repeats(rows: Observations, cells: Partition, rule: str) -> Observat
     if rule == "replicates":
         if len(rows.ids) == 1:  # with one facet, repeats are the design itself
             return replace(rows, has_repeats=True)
-        note = Note("replicates", f"{repeats}; the repeats were kept as replicates.")
+        note = Note("replicates", f"{repeats}; each row was kept as a repeat (a replicate).")
         return replace(rows, has_repeats=True, notes=(*rows.notes, note))
     kept_place = cells.counts[cells.codes] - 1 if rule == "last" else 0
     chosen = np.flatnonzero(cells.places() == kept_place)

@@ -11,6 +11,7 @@ import pytest
 
 import gtheory as gt
 from gtheory.core.questions import OpenQuestions
+from tests.analyses.compare.test_strengths import compared
 from tests.helpers import ROOT, codes, near
 from tests.io.test_logs import DATE, harness_log, inspect_log
 from tests.io.test_span_exports import HEADER
@@ -136,6 +137,12 @@ def test_a_metric_that_is_better_when_lower_is_turned(tmp_path):
     results = {"model_name": "a", "higher_is_better": {"sums": {"em": False}}}
     (tmp_path / f"results_{DATE}.json").write_text(json.dumps(results))
     assert gt.read(tmp_path, where={"scorer": "em/strict"})["score"].tolist() == [-1, 0]
+
+
+def test_a_favoured_side_does_not_decide_between_two_systems():
+    """The left wins 3 games in 4, whoever it is. An outcome has a variance of 3/4, in 320 games and in 80."""
+    pair = compared(("A", "B", 240, 80), ("B", "A", 60, 20)).pairs.iloc[0]
+    assert [pair["difference"], pair["std_error"]] == near([0, (0.75 / 320 + 0.75 / 80) ** 0.5 / 2], 1e-4)
 
 
 def test_a_final_label_that_was_corrected_by_hand_stays(tmp_path):

@@ -521,7 +521,7 @@ def item_notes(labels: ItemCoderLabels, grouping: Grouping) -> Iterator[Note]:
         yield Note(
             "single_labels",
             f"{count(labels.n_single, 'item')} of {labels.items.size:,} with only one label cannot show agreement; "
-            "such labels count only towards the chance agreement of the overall kappas and AC, as in Gwet's forms.",
+            "such labels only help to say how often coders would agree by chance, in the overall kappas and AC.",
         )
     if grouping.occasion:
         yield Note("occasions", f"Between coders, each {grouping.occasion} of an item counts as an item of its own.")

@@ -218,7 +218,7 @@ def _compare_sides(
     notes = text.notes_on_verdicts(preferences.meanings, facets, doubtful)
     notes += ranking_text.notes_on_games(ranked, facets, int(np.equal(*preferences.sides).sum()))
     if ranked.is_duel:
-        outcomes = ranked.fit.games.outcomes_for(first[0])
+        outcomes = ranked.duel_outcomes(first[0])
         whole = Partition.whole(len(outcomes))
         gaps = differences.in_wins(rows.layout.take(ranked.rows), known, fixed, whole, outcomes)
     else:

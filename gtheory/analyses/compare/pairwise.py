@@ -43,6 +43,11 @@ class PairwiseTests:
     def has_adjusted_means(self) -> bool:
         return self.measure in ("score", "share") and bool((self.objects["estimate"] != self.objects["mean"]).any())
 
+    @property
+    def has_evened_sides(self) -> bool:
+        """Whether two systems' shares won were adjusted for a bias toward one side."""
+        return self.measure == "win" and not np.allclose(self.objects["estimate"], self.objects["mean"])
+
     def shown_unadjusted(self) -> int:
         """Count the differences that would be shown if each pair were tested alone."""
         return int((self.pairs["p_value"] < 1 - self.confidence).sum())

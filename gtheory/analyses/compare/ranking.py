@@ -45,6 +45,21 @@ class Ranking:
         """Whether there are just two systems, whose wins over each other need no model."""
         return len(self.names) == 2
 
+    def duel_outcomes(self, system: int) -> Array:
+        """One of two systems' outcomes, whose mean is its lead. If a side confounds that, both orders count alike.
+
+        A game then departs from the mean of the two orders as it does from its own order's, times its weight. So the
+        scatter of the outcomes still gives the standard error.
+        """
+        games = self.fit.games
+        outcomes = games.outcomes_for(system)
+        if not (self.side and self.side.is_confounding):
+            return outcomes
+        orders = Partition.of((games.left == system).astype(int), 2)
+        means = orders.means(outcomes)
+        weights = len(outcomes) / (2 * orders.counts)
+        return means.mean() + weights[orders.codes] * (outcomes - means[orders.codes])
+
     def objects(self) -> pd.DataFrame:
         """Each system's games, the share of them that it won, and its strength with an interval."""
         games = self.fit.games
@@ -147,11 +162,12 @@ def rank(preferences: Preferences, layout: Layout, known: Effect, chosen: Array,
 
 
 def as_shares(objects: pd.DataFrame, pair: pd.Series) -> pd.DataFrame:
-    """Give two systems their shares won as estimates, with the limits that those of their difference imply."""
+    """Give two systems the shares won, and the limits, that their difference implies."""
     is_first = objects.index == pair["a"]
+    share = np.where(is_first, 1 + pair["difference"], 1 - pair["difference"]) / 2
     low = np.where(is_first, 1 + pair["low"], 1 - pair["high"]) / 2
     high = np.where(is_first, 1 + pair["high"], 1 - pair["low"]) / 2
-    return objects.assign(estimate=objects["mean"], low=low, high=high)
+    return objects.assign(estimate=share, low=low, high=high)
 
 
 def as_leads(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -27,7 +27,7 @@ def _note_on_sides(ranking: Ranking, sides: Sequence[str]) -> Note:
     elif not ranking.is_duel:
         effect = "The sides were shared unevenly, so the strengths were adjusted for it."
     else:
-        effect = "The sides were shared unevenly, so it is part of the difference. Judge each game both ways."
+        effect = "The sides were shared unevenly, so the difference was adjusted: both orders count alike."
     favoured = sides[0] if side.share > 0.5 else sides[1]
     return Note("side_bias", f"The verdicts favour {quote(favoured)}: {figures} {effect}", warning=side.is_confounding)
 

@@ -108,6 +108,8 @@ def _lead_in_words(tests: PairwiseTests, pair: pd.Series) -> str:
             return f"{ahead} scores {size} above {behind}"
         case "share":
             return f"{ahead} gets {quote(pair['label'])} more often than {behind} does, by {size} percentage points"
+        case "win" if tests.has_evened_sides:
+            return f"With the sides evened out, {ahead} beats {behind} more often than not, by {size} percentage points"
         case "win":
             return f"{ahead} beats {behind} more often than it loses, by {size} percentage points"
         case "strength":
@@ -207,6 +209,8 @@ def _pairs_exhibit(tests: PairwiseTests, caption: str = "Differences") -> Exhibi
     if len(tests.pairs) > 1:
         columns += view.columns(["p_adjusted"])
         remarks.append("Each interval is for its pair alone; the adjusted p and the verdict allow for all the pairs.")
+    if tests.has_evened_sides:
+        text += " The verdicts favoured one side, so both orders of presentation were given equal weight."
     if len(tests.sampled) > 1:
         alone = join(map(plural_of, tests.sampled), "or")
         remarks.append(f"Where a t test over the {alone} alone is stricter, the interval and p are that test's.")
@@ -230,7 +234,7 @@ def _objects_exhibit(tests: PairwiseTests) -> Exhibit:
     columns.append(numbers(heading, shown["mean"]))
     if "low" in shown:
         estimate, *interval = view.columns(["estimate"])
-        if tests.has_adjusted_means:
+        if tests.has_adjusted_means or tests.has_evened_sides:
             columns.append(numbers(f"Adjusted {heading.lower()}", shown["estimate"]))
         elif tests.measure == "strength":
             columns.append(replace(estimate, header="Strength"))

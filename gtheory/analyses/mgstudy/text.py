@@ -84,8 +84,8 @@ def study_notes(by_variable: Mapping[str, Sequence[Note]], improper: Sequence[st
     ]
     if improper:
         message = (
-            f"The estimated matrices of {join(improper)} are not positive definite, as no true one could be. That is "
-            f"sampling error in small or closely related components. {_BEYOND_ONE}"
+            f"The estimated variances and correlations of {join(improper)} do not quite fit together (the matrices are "
+            f"not positive definite). That happens by chance with small or closely related components. {_BEYOND_ONE}"
         )
         notes.append(Note("not_positive_definite", message))
     return tuple(notes)
