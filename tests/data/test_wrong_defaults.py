@@ -141,7 +141,9 @@ def test_a_metric_that_is_better_when_lower_is_turned(tmp_path):
 
 def test_a_favoured_side_does_not_decide_between_two_systems():
     """The left wins 3 games in 4, whoever it is. An outcome has a variance of 3/4, in 320 games and in 80."""
-    pair = compared(("A", "B", 240, 80), ("B", "A", 60, 20)).pairs.iloc[0]
+    result = compared(("A", "B", 240, 80), ("B", "A", 60, 20))
+    assert "Adjusted share won" in result.render()
+    pair = result.pairs.iloc[0]
     assert [pair["difference"], pair["std_error"]] == near([0, (0.75 / 320 + 0.75 / 80) ** 0.5 / 2], 1e-4)
 
 

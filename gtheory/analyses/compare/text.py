@@ -209,8 +209,6 @@ def _pairs_exhibit(tests: PairwiseTests, caption: str = "Differences") -> Exhibi
     if len(tests.pairs) > 1:
         columns += view.columns(["p_adjusted"])
         remarks.append("Each interval is for its pair alone; the adjusted p and the verdict allow for all the pairs.")
-    if tests.has_evened_sides:
-        text += " The verdicts favoured one side, so both orders of presentation were given equal weight."
     if len(tests.sampled) > 1:
         alone = join(map(plural_of, tests.sampled), "or")
         remarks.append(f"Where a t test over the {alone} alone is stricter, the interval and p are that test's.")
@@ -335,6 +333,8 @@ def method(tests: PairwiseTests, wins: Sequence[object]) -> Method:
     )
     if tests.has_adjusted_means:
         text += " The means were adjusted by generalized least squares for the levels that each object met."
+    if tests.has_evened_sides:
+        text += " The verdicts favoured one side, so both orders of presentation were given equal weight."
     if len(tests.sampled) > 1:
         alone = join(f"over {plural_of(facet)}" for facet in tests.sampled)
         text += f" A difference also had to pass the t tests {alone} alone; we give the largest p and widest interval."
