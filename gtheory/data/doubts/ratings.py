@@ -78,7 +78,7 @@ class Ratings:
             return self
         is_kept = np.ones(total, dtype=bool)
         for _, part in sorted(self.ids.items(), key=lambda entry: (entry[0] == self.coder, -entry[1].size)):
-            kept = np.count_nonzero(is_kept)
+            kept = int(np.count_nonzero(is_kept))
             if kept <= 2 * SAMPLE_ROWS:
                 break
             wanted = max(min(part.size, 5), part.size * SAMPLE_ROWS // kept)
