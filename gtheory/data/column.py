@@ -344,7 +344,7 @@ class _Reader:
         return Labels(codes, tuple(places)), codes >= 0
 
     def doubt_classes(self, names: Sequence[str]) -> None:
-        """Say if labels that were guessed to be classes look like sets, or like numbers."""
+        """Warn if labels that were guessed to be classes look like sets, or like numbers."""
         if mark := set_separator(names):
             joined = next(name for name in names if mark in name)
             self.warn(
@@ -354,7 +354,7 @@ class _Reader:
             )
         numbered = [name for name in names if re.match(r"[(<>~+-]?\d", name)]
         if 2 * len(numbered) > len(names):
-            self.note(
+            self.warn(
                 "numbers_as_labels",
                 f"Values such as {quoted(numbered, most=3)} were taken as unordered classes.",
                 "If they are scores, leave only the numbers; if they are ordered, list them in `order`.",
