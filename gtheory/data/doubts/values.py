@@ -289,8 +289,9 @@ class _Edge:
 
 
 def _edge_doubt(ratings: Ratings, edge: _Edge) -> Doubt | None:
-    points, uses = edge.tally
-    if len(points) < 3 or uses[0] < _FEWEST_AT_EDGE or not (ratings.has_amounts or edge.is_usual_code):
+    if edge.is_code.sum() < _FEWEST_AT_EDGE:
+        return None
+    if len(edge.tally[0]) < 3 or not (ratings.has_amounts or edge.is_usual_code):
         return None
     code = as_text(edge.code)
     is_code = ratings.values == edge.code
