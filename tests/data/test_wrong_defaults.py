@@ -71,6 +71,12 @@ def test_coded_labels_that_show_no_order_are_asked_about(tmp_path):
     assert "file_scale" in codes(agreement(tmp_path / "a.dta", accept="file_scale"))
 
 
+def test_a_set_with_another_separator_is_asked_about():
+    table = ratings(are_steps=False)
+    table["label"] = table["label"].map({1: "a", 2: "b", 3: "a|b", 4: "a|c", 5: "a,c"})
+    assert question(alpha, table, scale="multilabel").code == "label_separator"
+
+
 def test_percentages_are_not_taken_for_counts():
     shares = pd.DataFrame({"item": list("abcd"), "yes": [50, 75, 25, 100], "no": [50, 25, 75, 0]})
     table = gt.read(shares, layout="counts", keep="item")
