@@ -17,6 +17,7 @@ from gtheory.cli.flags import Given, data_files, spelled
 from gtheory.cli.reading import ROLES, absent_roles, flags_from, is_taken, settled_by, suits, which_part, which_repeat
 from gtheory.cli.study import check_flags, is_saved, is_simulation, run_command, score_columns
 from gtheory.cli.terminal import Redirect
+from gtheory.cli.ticker import say
 from gtheory.core import arguments
 from gtheory.core.errors import DataError, GTheoryError
 from gtheory.core.options import options_of
@@ -194,7 +195,7 @@ class DataJob:
         flags = self._worked_out(answers)
         flags = merged(flags, given, {"by": [reading.by, *given["by"]]} if self._is_split_twice(reading) else {})
         shown = {name: flags[name] for name in self._worked_out(answers)}
-        click.echo(f"Read as {reading.form}: {line(flag_words(shown)) or 'no flag is needed'}", err=True)
+        say(f"Read as {reading.form}: {line(flag_words(shown)) or 'no flag is needed'}")
         check_flags(self.command, flags)
         result = run_command(self.command, flags, table=reading.table)
         return replace(result, notes=tuple(dict.fromkeys((*reading.choices, *reading.notes, *result.notes))))
@@ -207,7 +208,7 @@ class DataJob:
     def _tell_carried(self) -> None:
         if self._carried.flags:
             names = ", ".join(spelled(name) for name in self._carried.flags if name not in self.typed)
-            click.echo(f"Read as in {line(self.typed['data'])}, which gives {names or 'the data'}.", err=True)
+            say(f"Read as in {line(self.typed['data'])}, which gives {names or 'the data'}.")
 
     def _needed(self, answers: Answers) -> Given:
         """Return the fewest flags that give these answers."""

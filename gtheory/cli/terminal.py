@@ -75,6 +75,10 @@ class Group(click.Group):
                 sys.stdout.close()  # or Python tries the write again as it exits
             sys.exit(1)
 
+    def resolve_command(self, context: click.Context, args: list[str]) -> Any:
+        with showing_progress(), progress.stage("Starting"):  # the first import of the libraries can be slow
+            return super().resolve_command(context, args)
+
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:

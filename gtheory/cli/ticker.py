@@ -6,9 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Timer
 
+import click
+
 from gtheory.core import progress
 
-_PATIENCE = 0.5  # seconds before the line appears
+_PATIENCE = 1.0  # seconds before the line appears
+
+
+def say(text: str) -> None:
+    """Write to standard error, above the line if it is showing. Left to itself, click would write into the line."""
+    click.echo(text, file=sys.stderr)
 
 
 @contextmanager

@@ -34,6 +34,7 @@ def counted(name: str, parts: Collection[T]) -> Iterator[T]:
         if len(parts) > 1 and place % (len(parts) // 100 + 1) == 0:
             announce(f"{name} {place + 1:,} of {len(parts):,}")
         yield part
+    announce()
 
 
 def searched(share: float) -> None:

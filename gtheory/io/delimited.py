@@ -154,6 +154,7 @@ def _body(text: str, separator: str, first_row: int, skipped: int, width: int) -
         )
     except pd.errors.ParserError as error:
         raise _parse_error(text, separator, first_row, width) from error
+    progress.announce()  # that the file is read
     if not isinstance(body.index, pd.RangeIndex):  # pandas takes a first row's extra cells for an index
         raise DataError(f"Row {first_row + skipped} has more cells than the header. {_QUOTING_ADVICE}")
     body.index += first_row + skipped

@@ -67,7 +67,7 @@ def test_reading_says_how_far_it_is(rounds, monkeypatch):
     said = []
     with progress.listening(said.append):
         gt.read(rounds)
-    assert said and said[-1].startswith("Reading the file: 100%")
+    assert said[-2].startswith("Reading the file: 100%") and said[-1] == ""
 
 
 def test_rare_keys_take_no_room_and_hold_the_same(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ Nothing ties a fitted class to the label that it started from. The class of a ra
 hard items of a common one, and it then stands for that label.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,11 +73,26 @@ def labels_per_class(votes: Votes) -> float:
     return typical / np.count_nonzero(np.bincount(votes.answers))
 
 
+def _update(beliefs: Array, batches: Mapping[int, sparse.csr_array], weights: Array, prior: Array) -> float:
+    """Take the E step in place, and return the mean change in a belief. `batches` are by their first item."""
+    change = 0.0
+    for start, given in batches.items():
+        batch = slice(start, start + given.shape[0])
+        evidence = np.ascontiguousarray((given @ weights).T) + prior
+        updated = np.exp(evidence - evidence.max(axis=0))
+        updated /= updated.sum(axis=0)
+        change += np.abs(updated - beliefs[:, batch]).sum()
+        beliefs[:, batch] = updated
+    return change / beliefs.size
+
+
 def fit_confusions(votes: Votes) -> Confusions:
     size = votes.classes
     items = votes.items
     cells = votes.coders.codes * size + votes.answers
     given = sparse.csr_array((np.ones(len(cells)), (items.codes, cells)), (items.size, votes.coders.size * size))
+    length = 1 + _BATCH // size
+    batches = {start: given[start : start + length] for start in range(0, items.size, length)}
     beliefs = np.zeros((size, items.size))  # this way round, since sums along a short last axis are slow
     beliefs[votes.tally_class, votes.tally_item] = votes.tally_share
     for step in range(_MOST_STEPS):
@@ -84,13 +100,12 @@ def fit_confusions(votes: Votes) -> Confusions:
         counts = (given.T @ beliefs.T).reshape(-1, size, size)  # coders by labels by true classes
         pooled = counts.sum(axis=0) + 0.5
         counts += _PRIOR_LABELS * pooled / pooled.sum(axis=0)
-        weights = np.log(counts / counts.sum(axis=1, keepdims=True)).reshape(-1, size)
-        evidence = np.ascontiguousarray((given @ weights).T) + np.log(beliefs.sum(axis=1, keepdims=True) + 1e-12)
-        updated = np.exp(evidence - evidence.max(axis=0))
-        updated /= updated.sum(axis=0)
-        change = np.abs(updated - beliefs).mean()
-        beliefs = updated
-        if change < _CONVERGED:
+        counts /= counts.sum(axis=1, keepdims=True)
+        weights = np.log(counts, out=counts).reshape(-1, size)
+        prior = np.log(beliefs.sum(axis=1, keepdims=True) + 1e-12)
+        if _update(beliefs, batches, weights, prior) < _CONVERGED:
             break
     stands_for = np.where(pooled.diagonal() < _DRIFTED * pooled.max(axis=0), pooled.argmax(axis=0), np.arange(size))
-    return Confusions(np.ascontiguousarray(evidence.T), weights, pooled / pooled.sum(axis=0) @ beliefs, stands_for)
+    expected = pooled / pooled.sum(axis=0) @ beliefs
+    del beliefs  # with many classes, each of these arrays takes hundreds of megabytes
+    return Confusions(given @ weights + prior.T, weights, expected, stands_for)
