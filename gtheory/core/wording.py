@@ -68,12 +68,13 @@ def level(confidence: float) -> str:
     return f"{100 * confidence:g}%"
 
 
-def with_interval(value: float, low: float, high: float, confidence: float | None) -> str:
+def with_interval(value: float, low: float, high: float, confidence: float | None, format: str = ".3f") -> str:
+    """'0.712 (95% interval 0.650 to 0.768)', or the value alone where it has no limits."""
     if not math.isfinite(value):
         return "undefined"
-    if confidence is None or not math.isfinite(low):
-        return f"{value:z.3f}"
-    return f"{value:z.3f} ({level(confidence)} interval {low:z.3f} to {high:z.3f})"
+    if confidence is None or not (math.isfinite(low) and math.isfinite(high)):
+        return f"{value:z{format}}"
+    return f"{value:z{format}} ({level(confidence)} interval {low:z{format}} to {high:z{format}})"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

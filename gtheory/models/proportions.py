@@ -1,7 +1,7 @@
-"""Ratios that may be undefined, and the interval of a mean proportion."""
+"""Ratios that may be undefined, Student's t for an interval, and the intervals of proportions."""
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from gtheory.design.lattice import Array
 
@@ -12,6 +12,19 @@ def divide(top: Array | float, bottom: Array | float) -> Array:
     """Return top / bottom, with NaN where the bottom is not positive."""
     undefined = np.full(np.broadcast(top, bottom).shape, np.nan)
     return np.divide(top, bottom, out=undefined, where=np.greater(bottom, 0))
+
+
+def critical_t(df: Array | float, confidence: float | None) -> Array:
+    """Return how many standard errors a two-sided t interval reaches. NaN with no `confidence`, or no df."""
+    return stdtrit(df, np.nan if confidence is None else (1 + confidence) / 2)
+
+
+def clopper_pearson(hits: Array | float, trials: Array | float, tail: float) -> tuple[Array, Array]:
+    """Return the limits of Clopper & Pearson (1934), with `tail` beyond each. The counts need not be whole."""
+    misses = trials - hits
+    low = np.where(hits > 0, betaincinv(hits, misses + 1, tail), 0.0)
+    high = np.where(misses > 0, betaincinv(hits + 1, misses, 1 - tail), 1.0)
+    return low, high
 
 
 def wilson(rate: Array, error: Array, n: Array, t: Array | float) -> tuple[Array, Array]:
@@ -27,6 +40,4 @@ def wilson(rate: Array, error: Array, n: Array, t: Array | float) -> tuple[Array
 
 def mean_limits(rate: Array, error: Array, n: Array, confidence: float | None) -> tuple[Array, Array]:
     """Return `wilson` at Student's t for n values. The limits are NaN with one value, or with no `confidence`."""
-    df = np.where(n > 1, n - 1, np.nan)
-    t = np.nan if confidence is None else stdtrit(df, (1 + confidence) / 2)
-    return wilson(rate, error, n, t)
+    return wilson(rate, error, n, critical_t(n - 1, confidence))

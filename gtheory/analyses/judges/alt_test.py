@@ -15,7 +15,7 @@ from gtheory.data.response import Scores
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.io.table import as_text
-from gtheory.models.proportions import divide
+from gtheory.models.proportions import critical_t, divide
 
 # These three are as in Calderon, Reichart & Dror (2025).
 LEAST_ITEMS = 30
@@ -86,7 +86,7 @@ class Trial:
     def to_other_items(self, weights: Array) -> Array:
         """Each row's mean distance to the labels of the other items. The weights of an item's rows sum to 1."""
         items = self.labels.items
-        whole = Partition(np.zeros(len(weights), dtype=np.intp), 1)
+        whole = Partition.whole(len(weights))
         return (self._metric.pull(whole, weights) - self._metric.pull(items, weights)) / (items.size - 1)
 
     def constants(self) -> Iterator["Trial"]:
@@ -172,11 +172,6 @@ def _differing_pairs(trial: Trial) -> float:
     return float(theirs @ trial.labels.exact_metric().pull(trial.labels.items, theirs))
 
 
-def _critical_t(n: int, confidence: float | None) -> float:
-    """Return Student's t for a two-sided interval on n items, or NaN with no `confidence`."""
-    return float(special.stdtrit(n - 1, (1 + confidence) / 2)) if confidence else np.nan
-
-
 def _distances(trial: Trial) -> Array:
     """A column for each item. The rows are the mean distances that `_closeness` takes."""
     to_theirs = trial.to_other_items(trial.reference_weights)
@@ -237,7 +232,7 @@ def worth(trial: Trial, confidence: float | None) -> dict[str, float]:
     closeness = float(_closeness(unit))
     miss = trial.to_candidate[trial.to_candidate > 0].mean()  # one more, lest a sample without any seem certain
     shift = _closeness(unit + np.array([0, miss / by_chance / n, 0, 0])) - closeness
-    half = _critical_t(n, confidence) * np.sqrt((n - 1) * np.var(_closeness(left_out)) + shift**2)
+    half = critical_t(n - 1, confidence) * np.sqrt((n - 1) * np.var(_closeness(left_out)) + shift**2)
     return _worth_columns(_as_worth(closeness), _as_worth(closeness - half), _as_worth(closeness + half))
 
 
@@ -248,7 +243,7 @@ def bias(trial: Trial, confidence: float | None) -> dict[str, float]:
         return {"bias": np.nan, "bias_low": np.nan, "bias_high": np.nan}
     gaps = trial.reference_means(scores.values[trial.own_rows][trial.labels.items.codes] - scores.values)
     mean = gaps.mean()
-    half = _critical_t(len(gaps), confidence) * gaps.std(ddof=1) / np.sqrt(len(gaps))
+    half = critical_t(len(gaps) - 1, confidence) * gaps.std(ddof=1) / np.sqrt(len(gaps))
     return {"bias": mean, "bias_low": mean - half, "bias_high": mean + half}
 
 
@@ -269,8 +264,8 @@ def categories(trial: Trial, confidence: float | None) -> pd.DataFrame:
     gap = share - reference_share
     item_gaps = own - theirs
     error = np.sqrt(np.maximum((item_gaps * item_gaps).sum(axis=0) / n - gap**2, 0) / (n - 1))
-    half = error * _critical_t(n, confidence)
-    bonferroni_half = error * _critical_t(n, 1 - FALSE_DISCOVERIES / max(is_used.sum(), 1))
+    half = error * critical_t(n - 1, confidence)
+    bonferroni_half = error * critical_t(n - 1, 1 - FALSE_DISCOVERIES / max(is_used.sum(), 1))
     columns = {
         "share": share,
         "reference_share": reference_share,

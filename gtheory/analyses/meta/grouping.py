@@ -25,6 +25,7 @@ class Grouping:
     column: str
     grouped: dict[str, float]
     independent: dict[str, float]
+    confidence: float  # of their intervals
 
 
 def _groups(column: pd.Series) -> Array | None:
@@ -51,7 +52,8 @@ def groupings(pooling: Pooling) -> list[Grouping]:
     columns = {str(name): groups for name, cells in studies.unused.items() if (groups := _groups(cells)) is not None}
     if not columns:
         return []
-    pooling = replace(pooling, confidence=pooling.confidence or 0.95)
+    confidence = pooling.confidence or 0.95
+    pooling = replace(pooling, confidence=confidence)
     independent = pooling.pool(pooling.all_rows)
     weights = 1 / (studies.variance + independent["tau2"])
     rivals = []
@@ -60,5 +62,5 @@ def groupings(pooling: Pooling) -> list[Grouping]:
             continue
         grouped = replace(pooling, studies=replace(studies, clusters=groups)).pool(pooling.all_rows)
         if grouped["std_error"] > _WIDER * independent["std_error"]:
-            rivals.append(Grouping(name, grouped, independent))
+            rivals.append(Grouping(name, grouped, independent, confidence))
     return sorted(rivals, key=lambda rival: -rival.grouped["n_studies"])[:_MOST_GROUPINGS]

@@ -12,7 +12,7 @@ from gtheory.core import tables
 from gtheory.core.errors import Note
 from gtheory.core.questions import Answer, Question
 from gtheory.core.tables import TableSpec
-from gtheory.core.wording import count, join, level, quote, quoted
+from gtheory.core.wording import count, join, level, quote, quoted, with_interval
 from gtheory.render import charts
 from gtheory.render.columns import numbers
 from gtheory.render.document import Block, Exhibit, Paragraph, Section
@@ -159,10 +159,12 @@ def _extent(row: pd.Series, pooling: Pooling) -> str:
     return f"{count(row['k'], 'rate')} from {studies}" if pooling.is_clustered else studies
 
 
+def _rate(pooled: Mapping[str, float], confidence: float | None) -> str:
+    return with_interval(pooled["rate"], pooled["low"], pooled["high"], confidence, _PERCENT)
+
+
 def _lead(pooled: pd.Series, pooling: Pooling) -> str:
-    lead = f"Pooled agreement over {_extent(pooled, pooling)} is {pooled['rate']:.1%}"
-    if pooling.confidence:
-        lead += f" ({level(pooling.confidence)} interval {pooled['low']:.1%} to {pooled['high']:.1%})"
+    lead = f"Pooled agreement over {_extent(pooled, pooling)} is {_rate(pooled, pooling.confidence)}"
     if np.isnan(pooled["prediction_low"]):
         return f"{lead}."
     return (
@@ -300,10 +302,6 @@ def cluster_notes(coefficients: pd.DataFrame, tests: pd.DataFrame) -> Iterator[N
         yield Note("few_degrees_of_freedom", message)
 
 
-def _with_limits(pooled: Mapping[str, float]) -> str:
-    return f"{pooled['rate']:.1%}, from {pooled['low']:.1%} to {pooled['high']:.1%}"
-
-
 def grouped_rates(rivals: Sequence[Grouping]) -> str:
     columns = quoted((rival.column for rival in rivals), "or")
     return f"Rates with the same {columns} are alike, and if they come from one study, the interval is wider."
@@ -311,14 +309,13 @@ def grouped_rates(rivals: Sequence[Grouping]) -> str:
 
 def studies_question(rivals: Sequence[Grouping]) -> Question:
     """Ask whether a column names the studies, with the pooled rate and its interval under each answer."""
-    answers = [
-        Answer(
-            f"{quote(rival.column)} names {count(rival.grouped['n_studies'], 'study')} ({_with_limits(rival.grouped)})",
-            {"study": rival.column},
+    answers = []
+    for rival in rivals:
+        grouped = f"{quote(rival.column)} names {count(rival.grouped['n_studies'], 'study')}"
+        answers.append(
+            Answer(f"{grouped}, which gives {_rate(rival.grouped, rival.confidence)}", {"study": rival.column})
         )
-        for rival in rivals
-    ]
-    apart = f"each rate is a study of its own ({_with_limits(rivals[0].independent)})"
+    apart = f"each rate is a study of its own, which gives {_rate(rivals[0].independent, rivals[0].confidence)}"
     answers.append(Answer(apart, {"accept": ["repeated_studies"]}))
     question = "Do they? A column of studies is named with `study`, and one that only describes them with `moderators`."
     return Question("repeated_studies", f"{grouped_rates(rivals)} {question}", answers)

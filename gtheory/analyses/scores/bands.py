@@ -6,13 +6,14 @@ components, and for more disagreement in some parts of the scale. A binomial one
 """
 
 import numpy as np
-from scipy.special import betaincinv, chdtri, ndtr, ndtri, stdtrit
+from scipy.special import chdtri, ndtr, ndtri
 
 from gtheory.analyses.dstudy.projection import mean_weights
 from gtheory.analyses.dstudy.weights import Scenario, reliability
 from gtheory.data.observations import Observations
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Layout
+from gtheory.models.proportions import clopper_pearson, critical_t
 
 # Conventions. More of each moves a band by about a hundredth of its width.
 _DRAWS = 1_000
@@ -52,7 +53,7 @@ def _overreach(known: Array, common: Array, confidence: float) -> Array:
     df = np.interp(upper / median, chdtri(dfs, 0.5) / chdtri(dfs, 0.9), dfs) if median > 0 else 1.0
     total = known[..., 0] + common[0]
     share = np.maximum(np.nan_to_num(reliability(common[:1], known[..., 0])), 1e-3)
-    welch = stdtrit(df / share**2, (1 + confidence) / 2) * np.sqrt(total)
+    welch = critical_t(df / share**2, confidence) * np.sqrt(total)
     mixture = _mixture_reach(np.sqrt(known + common[1:]), confidence)
     return np.maximum(mixture - welch, 0.0) / 2
 
@@ -143,16 +144,6 @@ def _excess(means: Array, own_errors: Array, fewest: Array) -> Array:
     return kept * np.maximum(curve, 0.0) / fewest
 
 
-def _exact_binomial(shares: Array, trials: Array, confidence: float) -> tuple[Array, Array]:
-    """Return the limits of Clopper & Pearson (1934), for numbers of trials that need not be whole."""
-    tail = (1 - confidence) / 2
-    hits = shares * trials
-    misses = trials - hits
-    low = np.where(hits > 0, betaincinv(hits, misses + 1, tail), 0.0)
-    high = np.where(misses > 0, betaincinv(hits + 1, misses, 1 - tail), 1.0)
-    return low, high
-
-
 def limits(
     scenario: Scenario, observations: Observations, means: Array, variances: Array, own_errors: Array
 ) -> tuple[Array, Array]:
@@ -181,6 +172,7 @@ def limits(
     # end, so a mean is worth at least `fewest` trials, and the normal interval has a largest reach.
     of_one_trial = width**2 * np.mean(shares * (1 - shares)) + variances.mean()
     trials = z**2 * of_one_trial / np.maximum(pooled, _LEAST_REACH * width) ** 2
-    low, high = _exact_binomial(shares, np.maximum(trials, fewest), confidence)
+    trials = np.maximum(trials, fewest)
+    low, high = clopper_pearson(shares * trials, trials, (1 - confidence) / 2)
     reaches = np.minimum(reaches, z * width / (2 * np.sqrt(fewest)))
     return np.minimum(least + width * low, means - reaches), np.maximum(least + width * high, means + reaches)

@@ -21,6 +21,7 @@ from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.analyses.scores import bands
 from gtheory.data.canonical import level_ranks
 from gtheory.data.observations import Observations
+from gtheory.data.structure import linked_groups
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout
 from gtheory.models.effects import Predictor, SumPredictor
@@ -239,8 +240,6 @@ def overturned(table: pd.DataFrame, cut: float) -> int:
 
 def unlinked_groups(scenario: Scenario, layout: Layout) -> dict[str, int]:
     """Count the groups of objects that share no level of a facet that they cross, for each facet with several."""
-    from scipy.sparse.csgraph import connected_components
-
     if layout.balanced:
         return {}
     objects = layout[scenario.measured]
@@ -248,10 +247,7 @@ def unlinked_groups(scenario: Scenario, layout: Layout) -> dict[str, int]:
     for facet in scenario.outside:
         if layout.lattice.parents[facet]:
             continue
-        levels = layout.of(facet)
-        anchors = levels.codes[objects.member][objects.codes]  # one level of each row's object
-        links = sparse.csr_matrix((np.ones(layout.rows, dtype=bool), (levels.codes, anchors)), (levels.size,) * 2)
-        number, _ = connected_components(links, directed=False)
+        number = int(linked_groups(layout.of(facet), objects).max()) + 1
         if number > 1:
-            groups[facet] = int(number)
+            groups[facet] = number
     return groups

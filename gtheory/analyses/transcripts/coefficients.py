@@ -8,6 +8,7 @@ from gtheory.analyses.transcripts import edits
 from gtheory.analyses.transcripts.alignment import NOTHING, Aligned, Aligner, String, align, lengths
 from gtheory.analyses.transcripts.strings import Strings
 from gtheory.design.lattice import Array
+from gtheory.models.proportions import clopper_pearson
 
 # Amounts of work; conventions. Chance rests on made-up items with about this many symbols in all.
 _CHANCE_SYMBOLS = 100_000
@@ -74,10 +75,8 @@ def share_limits(agreeing: Array, compared: Array, units: int, confidence: float
     if spread > 1e-12:
         size = spread / max(variance, spread / units)
         size *= (special.ndtri(tail) / special.stdtrit(items - 1, tail)) ** 2
-    hits = share * size
-    low = special.betaincinv(hits, size - hits + 1, tail) if share > 0 else 0.0
-    high = special.betaincinv(hits + 1, size - hits, 1 - tail) if share < 1 else 1.0
-    return low, high
+    low, high = clopper_pearson(share * size, size, tail)
+    return float(low), float(high)
 
 
 def coefficients_table(data: Strings, aligned: Aligned, chance: Aligned | None, level: float | None) -> pd.DataFrame:

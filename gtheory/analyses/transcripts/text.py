@@ -9,7 +9,7 @@ from gtheory.analyses.transcripts.strings import Strings
 from gtheory.core import tables
 from gtheory.core.errors import Note
 from gtheory.core.tables import TableSpec
-from gtheory.core.wording import count, join, level, quote
+from gtheory.core.wording import count, join, level, quote, with_interval
 from gtheory.render.document import Block, Paragraph, Section
 from gtheory.render.methods import Method
 from gtheory.render.tables import TableView
@@ -123,19 +123,14 @@ def unit_notes(data: Strings) -> list[Note]:
     return [Note("whole_words", message, warning=True)]
 
 
-def _with_limits(row: pd.Series, name: str, format: str, confidence: float | None) -> str:
-    low = row[f"{name}_low"]
-    if confidence is None or pd.isna(low):
-        return f"{row[name]:{format}}"
-    return f"{row[name]:{format}} ({level(confidence)} interval {low:{format}} to {row[f'{name}_high']:{format}})"
-
-
 def _agreement(row: pd.Series, unit: str, confidence: float | None) -> str:
     opening = {"broad": "In broad transcription, two", "narrow": "With the diacritics, two"}.get(row["granularity"])
-    agree = f"{opening or 'Two'} coders agree on {_with_limits(row, 'agreement', '.1%', confidence)} of {unit}s"
+    share = with_interval(row["agreement"], row["agreement_low"], row["agreement_high"], confidence, ".1%")
+    agree = f"{opening or 'Two'} coders agree on {share} of {unit}s"
     if pd.isna(row["alpha"]):
         return f"{agree}. Alpha needs items that differ, and is undefined."
-    return f"{agree}, and alpha is {_with_limits(row, 'alpha', '.2f', confidence)}."
+    alpha = with_interval(row["alpha"], row["alpha_low"], row["alpha_high"], confidence, ".2f")
+    return f"{agree}, and alpha is {alpha}."
 
 
 def _commonest(confusions: pd.DataFrame) -> str:

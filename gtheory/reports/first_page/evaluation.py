@@ -13,7 +13,7 @@ from gtheory.analyses.means.api import Means
 from gtheory.analyses.plan.api import Plan
 from gtheory.core import arguments
 from gtheory.core.errors import Note
-from gtheory.core.wording import capital, count, figure, join, level, money, plural, quote, quoted
+from gtheory.core.wording import capital, count, figure, join, level, money, plural, quote, quoted, with_interval
 from gtheory.data.observations import Observations
 from gtheory.design.lattice import REPLICATE
 from gtheory.design.roles import part_of, role, stems
@@ -98,17 +98,16 @@ def _names(section: Mapping[str, Any], key: str) -> list[str]:
     return list(arguments.names(section.get(key, ())))
 
 
-def _with_limits(row: pd.Series, confidence: float | None) -> str:
-    if confidence is None or not np.isfinite([row["low"], row["high"]]).all():
-        return figure(row["estimate"])
-    spec = decimals([row["estimate"], (row["high"] - row["low"]) / 2], 3)
-    return f"{row['estimate']:{spec}} ({level(confidence)} interval {row['low']:{spec}} to {row['high']:{spec}})"
+def _estimate(row: pd.Series, confidence: float | None) -> str:
+    """Word a row's estimate, to three figures of it or of its margin of error."""
+    format = decimals([row["estimate"], (row["high"] - row["low"]) / 2], 3)
+    return with_interval(row["estimate"], row["low"], row["high"], confidence, format)
 
 
 def lead(page: Evaluation) -> str:
     """Give the one score, or name the highest."""
     if len(page.scores) == 1:
-        return f"The score is {_with_limits(page.scores.iloc[0], page.confidence)}."
+        return f"The score is {_estimate(page.scores.iloc[0], page.confidence)}."
     return leader(page.scores, page.thing, page.axis.lower(), page.confidence)
 
 
@@ -117,7 +116,7 @@ def leader(scores: pd.DataFrame, thing: str, measure: str, confidence: float | N
     tied = scores.index[np.isclose(scores["estimate"], scores["estimate"].iloc[0])]
     if len(tied) > 1:
         return f"{quoted(tied, most=MOST_NAMES)} share the highest {measure}."
-    lead = f"The {thing} {quote(tied[0])} has the highest {measure}, {_with_limits(scores.iloc[0], confidence)}"
+    lead = f"The {thing} {quote(tied[0])} has the highest {measure}, {_estimate(scores.iloc[0], confidence)}"
     if "worst_rank" not in scores:
         return f"{lead}."
     beaten = len(scores) - int(scores["worst_rank"].fillna(len(scores)).iloc[0])
@@ -166,7 +165,7 @@ def _who_differs(page: Evaluation, comparison: Comparison) -> str:
     shown = int(pairs["shown"].sum())
     if len(pairs) == 1:
         pair = pairs.iloc[0].rename({"difference": "estimate"})
-        said = f"{quote(pair['a'])} less {quote(pair['b'])} is {_with_limits(pair, page.confidence)}."
+        said = f"{quote(pair['a'])} less {quote(pair['b'])} is {_estimate(pair, page.confidence)}."
     else:
         said = f"Of the {len(pairs):,} pairs, {'all' if shown == len(pairs) else f'{shown:,}' if shown else 'none'} "
         said += f"{'is' if shown == 1 else 'are'} shown to differ, allowing for their number."

@@ -30,7 +30,7 @@ def test_it_asks_with_both_intervals_in_any_order_of_rows(heading):
         for answer, studies in zip(question.answers, (6, 24), strict=True):
             pooled = pool(rows, **answer.options).pooled
             assert pooled["n_studies"] == studies
-            assert f"from {pooled['low']:.1%} to {pooled['high']:.1%}" in answer.text
+            assert f"95% interval {pooled['low']:.1%} to {pooled['high']:.1%}" in answer.text
 
 
 def test_it_goes_on_where_the_column_is_used_or_makes_no_difference():
