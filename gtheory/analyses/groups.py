@@ -12,7 +12,7 @@ from gtheory.analyses.catalogue import BY_KIND, ByGroup
 from gtheory.analyses.collection import Collection, KeyedView, Part, stack_tables
 from gtheory.analyses.result import Result, analysis
 from gtheory.core import limits, progress
-from gtheory.core.errors import DataError, EstimationError, GTheoryError, Note
+from gtheory.core.errors import DataError, EstimationError, GTheoryError, Note, NothingToCompareError
 from gtheory.core.options import Column, Conditions
 from gtheory.core.questions import OpenQuestions
 from gtheory.core.wording import quote
@@ -138,20 +138,26 @@ def _analyse_each(
     """Analyse each value's subject, which is its rows or an earlier result."""
     parts = []
     stops = []
+    left_out = []
     for place, (value, subject) in enumerate(subjects, start=1):
         try:
             with progress.stage(f"{by} {quote(value)} (number {place:,})"):
                 parts.append(Part(analyse(subject), {by: value}))
         except OpenQuestions as stop:
             stops.append((f"Where {by} is {quote(value)}", stop))
+        except NothingToCompareError as reason:
+            left_out.append(Note("group_left_out", f"{by} {value}: {reason}"))
         except (DataError, EstimationError) as error:
             if not stops:  # their answers may mend this too
                 raise DataError(f"Where {by} is {quote(value)}: {error}") from error
     if stops:
         raise gathered(stops)
+    if not parts:
+        raise DataError(f"No {by} holds two things to compare. Leave out `by`.")
     first = parts[0].result
     title = _display(first._kind).title or first._section().title
-    return Groups(_notes(by, parts), f"{title} by {by}", parts, by, _inputs=first._inputs, _paths=paths)
+    notes = (*left_out, *_notes(by, parts))
+    return Groups(notes, f"{title} by {by}", parts, by, _inputs=first._inputs, _paths=paths)
 
 
 @overload

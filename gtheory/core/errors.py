@@ -23,6 +23,10 @@ class MismatchError(DataError, DesignError):
     """A design and a table that do not fit each other, where either may be the one to change."""
 
 
+class NothingToCompareError(DataError):
+    """Data that hold only one of the things to compare. Among groups, that one is left out with a note."""
+
+
 class GTheoryWarning(UserWarning):
     """A note that puts the numbers in doubt."""
 

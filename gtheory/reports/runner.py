@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from gtheory.analyses.groups import Groups, for_each
 from gtheory.analyses.read import example_path
 from gtheory.analyses.result import Result
 from gtheory.core import progress
-from gtheory.core.errors import GTheoryError, Note
+from gtheory.core.errors import DataError, GTheoryError, Note
 from gtheory.core.options import options_of
 from gtheory.core.questions import OpenQuestions
 from gtheory.core.wording import join, quote, quoted
@@ -98,7 +98,10 @@ class Run:
             accept = self.top(["accept"]).get("accept", ())
             if options.get("score") in _SHARES and rates["n_items"].max() > 1 and "unused_counts" not in accept:
                 options.setdefault("size", "n_items")
-            return fit(rates, scale="interval", accept=accept, **options)
+            study = fit(rates, scale="interval", accept=accept, **options)
+            if "agreement" in self.study:
+                return study
+            return replace(study, _hard_levels={"consonant": self.result("transcripts")._hard_consonants()})
         if "by" in self.study:
             split = options_of(for_each).keys()
             return for_each(partial(fit, **self.top(keys - split)), self.data, **self.top(split))
@@ -137,13 +140,26 @@ class Run:
 
         def of_group(rows: Any) -> Result:
             result: Result | None = shortcut(rows, **self.top(keys - split), **section)
-            if result is None:
+            if result is not None:
+                return result
+            if self._has_gstudy:
                 raise _NoShortcut
-            return result
+            fit = ANALYSES["gstudy"].find()  # another group allows none, so this one is fitted alone
+            analyse = self._with_options(ANALYSES[name].find(), section)
+            return analyse(fit(rows, **self.top(options_of(fit).keys() - split)))
 
         with suppress(_NoShortcut):
             return for_each(of_group, self.data, **self.top(split))
         return None
+
+    @cached_property
+    def _has_gstudy(self) -> bool:
+        """Whether the data allow the G-study, in every group."""
+        try:
+            self.result("gstudy")
+        except DataError:
+            return False
+        return True
 
     def _is_plain(self) -> bool:
         """Whether the study is of one score, straight from the data."""

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import gtheory as gt
-from gtheory.core.wording import with_interval
+from gtheory.core.wording import join, with_interval
 from gtheory.render.columns import show
 from tests.helpers import ROOT, crowd, near, run, shared
 
@@ -46,6 +46,10 @@ def test_the_report_finds_what_the_example_was_built_with_and_its_study_file_rer
     assert list(percent.nlargest(2).index) == ["granularity", "consonant"]
     assert {*"ðʃθ"} <= {*report.advice["levels"][0]} <= {*"ðʃθʒzsɹl"}  # HARDNESS in examples/build_transcriptions.py
     assert list(report.uses["use"]) == ["broad", "narrow"]
+    # One question has one answer: the diagnosis names the page's consonants, and tests none of its own.
+    evidence = report.table("findings").set_index(["code", "subject"]).loc[("source", "consonant"), "evidence"]
+    assert evidence.endswith(f": {join(report.advice['levels'][0])}.")
+    assert "consonant" not in set(report.table("levels")["facet"])
     report.save(tmp_path / "study.toml")
     again = gt.run_study(tmp_path / "study.toml")
     assert again.uses.equals(report.uses) and again.advice.equals(report.advice)

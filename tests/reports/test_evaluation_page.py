@@ -78,3 +78,17 @@ def test_by_gives_each_group_its_scores(models, tmp_path):
     assert "Scores for each subject" in page(report) and 'Not used: "subject"' not in page(report)
     report.save(tmp_path / "study.toml")
     assert "Scores for each subject" in page(gt.run_study(tmp_path / "study.toml"))
+
+
+@pytest.mark.parametrize("untried", ["no rows", "blank scores"])
+def test_a_group_with_one_model_has_its_score_and_the_others_their_comparison(untried):
+    table = one_model(3).assign(model=list("abc") * 60).drop(columns="run").astype({"correct": float})
+    table["subject"] = np.where(table["question"].str[1:].astype(int) < 30, "sums", "words")
+    table.loc[(table["subject"] == "sums") & (table["model"] != "a"), "correct"] = np.nan
+    report = gt.report(table.dropna() if untried == "no rows" else table, by="subject")
+    alone = table.query("subject == 'sums' and model == 'a'")["correct"]
+    means = report.table("means").set_index(["subject", "model"])
+    assert list(means.loc[("sums", "a"), ["mean", "std_error"]]) == pytest.approx([alone.mean(), alone.sem()])
+    assert list(report.table("comparison_pairs")["subject"]) == ["words"] * 3
+    assert 'sums: The score of the only model, "a", is' in page(report) and "Could rank" in page(report)
+    assert "group_left_out" in [note.code for note in report.notes]

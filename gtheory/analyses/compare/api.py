@@ -13,10 +13,10 @@ from gtheory.analyses.compare.preferences import are_sides, chosen_column, read_
 from gtheory.analyses.compare.text import OBJECTS_TABLE, PAIRS_TABLE
 from gtheory.analyses.dstudy.request import make_scenario
 from gtheory.analyses.dstudy.weights import Scenario
-from gtheory.analyses.fitted import Fitted, named_facets
+from gtheory.analyses.fitted import Fitted, has_one_level, named_facets
 from gtheory.analyses.result import Result, analysis, origin
 from gtheory.core import arguments, limits
-from gtheory.core.errors import DataError, DesignError, GTheoryError, Note
+from gtheory.core.errors import DataError, DesignError, GTheoryError, Note, NothingToCompareError
 from gtheory.core.options import (
     Accept,
     Column,
@@ -367,10 +367,12 @@ def compare_preferences(
     Wins need no variance components, and those of one judge, or of one game for each prompt, have none.
     """
     objects = arguments.names(object)
+    table = load_table(data, where, exclude)
+    if has_one_level(table, Design(design), object, score):
+        raise NothingToCompareError(f"Only one {objects[0]} has scores, so there is nothing to compare.")
     if scale == "multilabel" or not (objects == [score] or len(objects) == 2):
         return None
     coding = Coding.checked(scale, order, missing, merge, None, None, accept)
-    table = load_table(data, where, exclude)
     rows = observe(table, Design(design), score, coding, duplicates)
     levels = arguments.listed(levels)
     comparison = _of_preferences(rows, score, object, levels, fixed, label, arguments.listed(wins), confidence)

@@ -155,7 +155,7 @@ def diagnosis_of(
     case = _scenario(study, object, n, fixed, within, given)
     fit = cast(Fit, case.model) if case else study._fit  # a diagnosis refits, so it needs more than a Model
     held = case.fixed if case else _fixed_of_rates(fit, fixed)
-    review = make_review(fit, observations, case, coefficient, threshold, held)
+    review = make_review(fit, observations, case, coefficient, threshold, held, study._hard_levels)
 
     notes = caveats.inherited(notes_that_apply(study.notes, case))
     notes += text.level_notes(review) if observations else [text.NO_RAW_DATA]

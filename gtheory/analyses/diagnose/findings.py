@@ -184,6 +184,12 @@ def _clearly_low(review: Review, facet: str) -> str:
     return f"Clearly under the median {spoken(facet)}: {join(names, most=_MOST_LEVELS)}."
 
 
+def _shown_hard(facet: str, names: Sequence[str]) -> str:
+    if not names:
+        return f"No single {spoken(facet)} is shown to be hard in narrow transcription."
+    return f"Shown to be hard in narrow transcription: {join(names)}."
+
+
 def _extremes(review: Review, source: Effect) -> str:
     """Name the cells or levels at the two ends of a source."""
     lattice = review.lattice
@@ -196,6 +202,8 @@ def _extremes(review: Review, source: Effect) -> str:
     facet, *others = lattice.primaries(source)
     if source == lattice.top or review.minority(facet):
         return ""  # single levels have findings of their own, and camps are not blamed
+    if facet in review.hard_levels and not others:
+        return _shown_hard(facet, review.hard_levels[facet])
     levels = review.levels[review.levels["facet"] == facet].dropna(subset="bias").sort_values("bias")
     if others or len(levels) < 2 or review.is_label:
         return ""
@@ -212,6 +220,8 @@ def _extremes(review: Review, source: Effect) -> str:
 def _source_remedy(review: Review, source: Effect, may_merge: bool) -> str:
     facet, *others = review.lattice.primaries(source)
     if review.is_counted and not others and facet in review.facets and not review.facets[facet].clearly_low:
+        return ""
+    if not others and facet in review.hard_levels and not review.hard_levels[facet]:
         return ""
     if review.scenario is None:
         return remedies.for_source_of_rates(review.lattice, source)
@@ -263,6 +273,7 @@ def _cleared(review: Review) -> Iterator[Finding]:
     if review.scenario or not sources.large:
         return
     with_flags = set(review.levels.loc[review.levels["flagged"], "facet"])
+    with_flags |= {facet for facet, names in review.hard_levels.items() if names}
     for facet in review.lattice.named:
         shares = sources.table["percent"][[facet in one and one != review.lattice.top for one in sources.effects]]
         if len(shares) and shares.max() < review.threshold and facet not in with_flags:

@@ -81,6 +81,7 @@ class Review:
     sources: Sources
     panels: list[str]  # the facets over which a unit is scored again, the coders first
     facets: Mapping[str, Levels]  # those whose levels could be compared
+    hard_levels: Mapping[str, tuple[str, ...]]  # by facet, for those that were tested on the transcripts instead
     if_turned: Mapping[str, float]  # by facet, the coefficient with its reversed levels turned round
     levels: pd.DataFrame  # of all those facets
     cells: pd.DataFrame
@@ -283,13 +284,15 @@ def coders_out_of_step(items: Partition, coders: Partition, response: Response) 
     return is_out_of_step(table, "dependability"), (table["pattern"] == "camp").to_numpy()
 
 
-def _levels_of_rates(observations: Observations, fit: Fit, sources: Sources, fixed: Effect) -> dict[str, Levels]:
-    """Compare the levels of every facet by their mean agreement.
+def _levels_of_rates(
+    observations: Observations, fit: Fit, sources: Sources, fixed: Effect, names: Sequence[str]
+) -> dict[str, Levels]:
+    """Compare the levels of the facets in `names` by their mean agreement.
 
     The scatter of rates is not error, and of two levels neither stands out unless their facet is a large source.
     """
     facets = {}
-    for facet in fit.lattice.named:
+    for facet in names:
         progress.announce(f"Diagnosis: each {facet}")
         if fit.is_counted:
             levels = compare_levels(observations, fit, facet, fixed)
@@ -338,7 +341,8 @@ def make_review(
     case: Scenario | None,
     coefficient: str,
     threshold: float,
-    fixed: Effect = frozenset(),
+    fixed: Effect,
+    hard_levels: Mapping[str, tuple[str, ...]],
 ) -> Review:
     """Measure all that a diagnosis says of the error in `case` or, without one, of the variance of agreement rates."""
     weights = case.weights.error(coefficient)[0] if case else np.ones(len(fit.lattice.effects))
@@ -358,7 +362,8 @@ def make_review(
             facets, if_turned = _levels_of_scores(observations, fit, case, coefficient, panels)
             items = _items(observations, unit, {facet: facets[facet] for facet in panels if facet in facets})
         else:
-            facets = _levels_of_rates(observations, fit, sources, fixed)
+            untested = [facet for facet in fit.lattice.named if facet not in hard_levels]
+            facets = _levels_of_rates(observations, fit, sources, fixed, untested)
             items = lowest_rates(observations, unit, fit.is_counted)
         progress.announce("Diagnosis: cells")
         cells = [levels.label_cells for levels in facets.values()]
@@ -375,6 +380,7 @@ def make_review(
         sources=sources,
         panels=panels,
         facets=facets,
+        hard_levels=hard_levels,
         if_turned=if_turned,
         levels=_stack([levels.table for levels in facets.values()], _LEVEL_COLUMNS),
         cells=_stack(cells, _CELL_COLUMNS),

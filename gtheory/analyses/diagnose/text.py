@@ -381,10 +381,11 @@ def method(review: Review) -> Method:
     flags = flags if facets else ""
     fixed = f" We took {join(review.lattice.ordered(review.fixed))} as fixed." if review.fixed else ""
     if review.is_counted:
+        apart = f", other than {join(map(plural_of, review.hard_levels))}," if review.hard_levels else ""
         return Method(
             f"The scores are agreement rates. Counting noise was set apart, and {small}, as were those that "
-            f"chi-square tests at 1% could not tell from that noise.{fixed} Levels with at least {FEWEST_ITEMS} items "
-            "were screened for bias by Bonferroni tests (Dunn, 1961), at 1%."
+            f"chi-square tests at 1% could not tell from that noise.{fixed} Levels with at least {FEWEST_ITEMS} items"
+            f"{apart} were screened for bias by Bonferroni tests (Dunn, 1961), at 1%."
         )
     if case is None:
         return Method(f"The scores are agreement rates, and {small}.{fixed}{flags}")
@@ -400,7 +401,8 @@ def method(review: Review) -> Method:
 def level_notes(review: Review) -> Iterator[Note]:
     """Yield the notes on the levels that could not be examined, and on how to take the figures of the rest."""
     measured = review.scenario.measured if review.scenario else frozenset()
-    skipped = [plural_of(facet) for facet in review.lattice.named if facet not in {*review.facets, *measured}]
+    covered = {*review.facets, *review.hard_levels, *measured}
+    skipped = [plural_of(facet) for facet in review.lattice.named if facet not in covered]
     if skipped and not review.is_constant:
         message = f"Single {join(skipped)} cannot be examined: each has one score, or none to be compared with."
         yield Note("levels_unavailable", message)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gtheory.analyses.dstudy.request import check_fixed
-from gtheory.analyses.fitted import Fitted, named_facets
+from gtheory.analyses.fitted import Fitted, has_one_level, named_facets
 from gtheory.analyses.means import text
 from gtheory.analyses.means.text import MEANS_TABLE
 from gtheory.analyses.means.uncertainty import has_uneven_repeats, mean_errors
@@ -166,12 +166,16 @@ def means_of_questions(
     accept: Accept = (),
     confidence: Confidence | None = 0.95,
 ) -> Means | None:
-    """Give the mean where each level of the only facet has one score, which allows no G-study. None for other data."""
-    if len(Design(design).facets) > 1 or duplicates == "replicates" or scale == "multilabel":
+    """Give the mean of data that allow no G-study: one score for each question, or one system. None for other data."""
+    if scale == "multilabel":
+        return None
+    design = Design(design)
+    table = load_table(data, where, exclude)
+    has_single_scores = len(design.facets) == 1 and duplicates != "replicates"
+    if not (has_single_scores or has_one_level(table, design, facets, score)):
         return None
     coding = Coding.checked(scale, order, missing, merge, None, None, accept)
-    table = load_table(data, where, exclude)
-    rows = observe(table, Design(design), score, coding, duplicates)
+    rows = observe(table, design, score, coding, duplicates)
     return replace(means_of(rows, facets, fixed, score, confidence, None), **origin(table, **coding.as_inputs()))
 
 

@@ -147,6 +147,11 @@ class Transcripts(Result):
             raise DataError('Rates are broad or narrow, so "granularity" must be one of their facets.')
         return sources.rates_table(self._data, self._aligned, names)
 
+    def _hard_consonants(self) -> tuple[str, ...]:
+        """Return those shown to be hard in narrow transcription, the hardest first. A report names no others."""
+        table = self.consonants
+        return tuple(table.loc[table["hard"] & (table["granularity"] == "narrow"), "consonant"])
+
     def _as_shown(self, table: pd.DataFrame, *texts: str) -> pd.DataFrame:
         return table.assign(**{name: table[name].map(blanked) for name in texts}) if self._is_blanked else table
 

@@ -93,7 +93,7 @@ def consonants_table(data: Strings, aligned: Aligned, confidence: float | None) 
             rows.append((consonant, granularity, agreement, low, high, items["tokens"].sum(), is_hard))
     table = pd.DataFrame(rows, columns=["consonant", "granularity", "agreement", "low", "high", "tokens", "hard"])
     order = ["granularity", "agreement", "consonant"]
-    return table.sort_values(order, ascending=[False, True, True], ignore_index=True)
+    return table.astype({"hard": bool}).sort_values(order, ascending=[False, True, True], ignore_index=True)
 
 
 def swaps_table(data: Strings, aligned: Aligned, granularity: str) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from gtheory.analyses.transcripts.sources import has_consonants
 from gtheory.analyses.transcripts.strings import Strings
 from gtheory.core import tables
 from gtheory.core.errors import Note
@@ -212,5 +213,10 @@ def method(data: Strings, ignore: Sequence[str], confidence: float | None) -> Me
     )
     if confidence is not None:
         sentences.append(f"The {level(confidence)} intervals treated items as the sample (Korn & Graubard, 1998).")
+    if has_consonants(data):
+        sentences.append(
+            "A consonant was called hard if its agreement was under that of the others, by one-sided tests at 5% "
+            "with Bonferroni's correction (Dunn, 1961)."
+        )
     index = "point-to-point agreement and alpha"
     return Method(" ".join(sentences), {"annotators": count(len(data.coders), "coder"), "index": index})

@@ -107,7 +107,8 @@ def _estimate(row: pd.Series, confidence: float | None) -> str:
 def lead(page: Evaluation) -> str:
     """Give the one score, or name the highest."""
     if len(page.scores) == 1:
-        return f"The score is {_estimate(page.scores.iloc[0], page.confidence)}."
+        whose = f" of the only {page.thing}, {quote(page.scores.index[0])}," if page.systems else ""
+        return f"The score{whose} is {_estimate(page.scores.iloc[0], page.confidence)}."
     return leader(page.scores, page.thing, page.axis.lower(), page.confidence)
 
 
@@ -307,7 +308,7 @@ def _of_whole(page: Evaluation, notes: Sequence[Note]) -> list[Block]:
 
 def _of_groups(pages: Mapping[str, Evaluation], notes: Sequence[Note]) -> list[Block]:
     """Give each group's scores in one table, after the leaders of the first few."""
-    first = next(iter(pages.values()))
+    first = max(pages.values(), key=lambda page: page.comparison is not None)  # a lone system has none
     by = first.noun(first.study["by"])
     laid: list[Block] = [Paragraph(f"Each {by} has its own scores. None is pooled with another.", is_lead=True)]
     if first.systems:
@@ -318,7 +319,8 @@ def _of_groups(pages: Mapping[str, Evaluation], notes: Sequence[Note]) -> list[B
         key += f" The tests allow for the pairs within one {by}, and not for the number of {plural(by)}."
     laid += [Paragraph(key.strip())] if key else []
     laid += warning_blocks(notes)
-    table = _table(first, pd.concat({group: page.scores for group, page in pages.items()}), by)
+    scores = pd.concat({group: page.scores for group, page in pages.items()})
+    table = _table(first, scores.fillna({"best_rank": 1, "worst_rank": 1}), by)
     next_run = f"For the sources of noise and a plan, choose one {by} with `where`, in place of `by`."
     return [*laid, table, Heading("What to run next"), Paragraph(next_run)]
 

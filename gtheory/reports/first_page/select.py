@@ -144,7 +144,9 @@ def _remarks(results: Sequence[Result], study: Mapping[str, Any]) -> list[Block]
 def _by_group(results: Sequence[Result]) -> dict[str, Sequence[Result]]:
     """Return the results of each group or, where there are none, all the results under an empty name."""
     parts = [result._each() for result in results if isinstance(result, Groups)]
-    return {group: [part[group] for part in parts] for group in parts[0]} if parts else {"": results}
+    if not parts:
+        return {"": results}
+    return {group: [part[group] for part in parts if group in part] for group in max(parts, key=len)}
 
 
 def evaluation_pages(results: Sequence[Result], study: Mapping[str, Any]) -> dict[str, Evaluation]:

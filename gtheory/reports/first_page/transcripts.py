@@ -94,14 +94,13 @@ def _of_rates(study: GStudy, diagnosis: Diagnosis) -> list[Block]:
     return [Paragraph(opening), Bullets([(finding.message, "") for finding in found])]
 
 
-def _hard_consonants(consonants: pd.DataFrame) -> list[Advice]:
-    narrow = consonants[consonants["granularity"] == "narrow"]
-    hard = narrow[narrow["hard"].astype(bool)]
-    if hard.empty:
+def _hard_consonants(consonants: pd.DataFrame, names: tuple[str, ...]) -> list[Advice]:
+    if not names:
         return []
+    narrow = consonants[consonants["granularity"] == "narrow"]
+    hard = narrow[narrow["consonant"].isin(names)]
     rest = narrow.drop(hard.index)
     own, others = (Figure(part["agreement"] @ part["tokens"] / part["tokens"].sum()) for part in (hard, rest))
-    names = tuple(hard["consonant"])
     evidence = (
         f"Narrow agreement is {percent(own)} on {count(hard['tokens'].sum(), 'token')} of "
         f"{'these' if len(names) > 1 else 'it'}, against {percent(others)} on the other consonants."
@@ -156,7 +155,7 @@ def page(result: Transcripts, study: GStudy | None, diagnosis: Diagnosis | None)
     narrow = Figure(table["agreement"].iloc[-1])
     consonants = result.consonants
     helps = [
-        *_hard_consonants(consonants),
+        *_hard_consonants(consonants, result._hard_consonants()),
         *_diacritics(broad, narrow),
         *_swaps(result, table["granularity"].iloc[0], broad),
         *_coder(result, narrow),
