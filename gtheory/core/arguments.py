@@ -15,6 +15,8 @@ from gtheory.core.wording import quote, quoted, suggestion
 Names = str | Sequence[str]
 Scale = Literal["interval", "ordinal", "nominal", "multilabel"]
 Coefficient = Literal["dependability", "generalizability"]
+Negative = Literal["zero", "sequential", "keep"]
+Intervals = Literal["robust", "normal"]
 Demo = Literal["shriberg_lof", "shriberg_lof_published", "reidsma", "pilot", "batches"]
 Detail = Literal["brief", "full"]
 TextFormat = Literal["text", "markdown", "latex", "csv", "json", "html"]
@@ -25,8 +27,8 @@ COEFFICIENTS = get_args(Coefficient)
 DEMOS = get_args(Demo)
 DETAILS = get_args(Detail)
 FORMATS = get_args(TextFormat)
-METHODS = ("anova", "reml")
-NEGATIVE = ("zero", "sequential", "keep")
+NEGATIVE = get_args(Negative)
+INTERVALS = get_args(Intervals)
 
 
 def choice(name: str, value: Any, allowed: Sequence[str]) -> str:
@@ -99,12 +101,8 @@ def fraction(name: str, value: Any) -> float:
     return checked
 
 
-def confidence(value: Any) -> float | None:
-    return None if value is None else fraction("confidence", value)
-
-
 def seed(value: Any) -> int:
-    return whole("`seed`", value, 0, 2**32 - 1)
+    return whole("`seed`", value, 0, limits.SEED)
 
 
 def sizes(name: str, value: Any, most: int, fractional: bool = False) -> list[Any]:

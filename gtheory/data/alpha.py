@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gtheory.data.distances import Metric, Nominal, Squared, mean_distance, mid_ranks
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 
@@ -14,19 +15,17 @@ def quick_alpha(units: Partition, values: Array, scale: str = "interval") -> flo
     if not len(rows) or not np.ptp(values):
         return None
     units = units.take(rows)
-    sizes = units.counts
-    total = len(rows)
-    if scale in ("nominal", "multilabel"):
-        _, classes, uses = np.unique(values, return_inverse=True, return_counts=True)
-        votes = units.split(classes, len(uses))
-        within = sizes - np.bincount(votes.within(units), votes.counts**2) / sizes
-        overall = total - (uses**2.0).sum() / total
-    else:
-        if scale == "ordinal":
-            _, steps, uses = np.unique(values, return_inverse=True, return_counts=True)
-            values = (np.cumsum(uses) - uses / 2)[steps]
-        values = (values - values.mean()) / np.ptp(values)
-        within = units.sums((values - units.means(values)[units.codes]) ** 2)
-        overall = (values**2).sum()
-    observed = (within * sizes / (sizes - 1)).sum() / total
-    return float(1 - observed / (overall / (total - 1)))
+    everything = Partition.whole(len(rows))
+    metric = _metric(values, scale, everything)
+    observed = mean_distance(metric, units) @ units.counts / len(rows)
+    expected = mean_distance(metric, everything)[0]
+    return float(1 - observed / expected)
+
+
+def _metric(values: Array, scale: str, everything: Partition) -> Metric:
+    if scale not in ("nominal", "multilabel", "ordinal"):
+        return Squared((values - values.mean()) / np.ptp(values))
+    points, codes = np.unique(values, return_inverse=True)
+    if scale == "ordinal":
+        return mid_ranks(codes, len(points), everything, np.ones(len(codes)))
+    return Nominal(codes, len(points))

@@ -8,9 +8,8 @@ import pandas as pd
 
 from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import count, quote, quoted, suggestion
-from gtheory.data.coding import Coding, as_label
+from gtheory.data.coding import Coding, as_label, as_typed, numbers_among
 from gtheory.design.lattice import Array
-from gtheory.io import numbers
 from gtheory.io.files import Data, load_table
 from gtheory.io.table import Table, as_text, encode
 
@@ -78,10 +77,7 @@ def _texts(column: pd.Series) -> Array:
 def _parse_numbers(table: Table, texts: Array, option: str) -> Array:
     """Read texts as the data's numbers are read, with NaN for any that is no number."""
     codes, distinct = pd.factorize(texts)
-    numeric = [place for place, text in enumerate(distinct) if numbers.looks_numeric(text)]
-    values = np.full(len(distinct), np.nan)
-    values[numeric] = numbers.parse(list(distinct[numeric]), option, table.decimal_comma)
-    return values[codes]
+    return numbers_among(list(distinct), option, table)[codes]
 
 
 def _require_numbers(table: Table, texts: Array, values: Array, what: str) -> None:
@@ -115,11 +111,12 @@ def read_answers(
         )
     columns = [_texts(table.frame.iloc[:, place]) for place in range(needed)]
 
-    labels = np.array([coding.merge.get(label, label) for label in columns[id_columns]], dtype=object)
-    is_given = (labels != "") & ~np.isin(labels, list(coding.missing))
+    labels = np.array([coding.recoded(label) for label in columns[id_columns]], dtype=object)
+    is_given = labels != ""
     values = np.full(len(labels), np.nan)
     if has_numbers:
-        values[is_given] = _parse_numbers(table, labels[is_given], option)
+        typed = np.array(as_typed(table.frame.iloc[:, id_columns], labels), dtype=object)
+        values[is_given] = _parse_numbers(table, typed[is_given], option)
         is_number = ~np.isnan(values)
         labels[is_number] = [as_text(value) for value in values[is_number]]
     notes = []

@@ -96,8 +96,9 @@ def in_canonical_order(layout: Layout, response: Response) -> tuple[Layout, Resp
     source = layout.lattice
     places, of_categories = level_ranks(layout, response)
     facets = {facet: renumbered(layout.of(facet), places[facet]) for facet in facet_order(layout, response)}
-    answers = _answer_colours(response, of_categories)
-    rows = np.lexsort((answers, row_keys(facets.values())))
+    keys = row_keys(facets.values())
+    # Only replicates share a key, and their answers put them in order.
+    rows = np.lexsort((_answer_colours(response, of_categories), keys)) if source.replicated else np.argsort(keys)
     parents = {facet: source.parents[facet] for facet in (*facets, *source.facets)}
     lattice = Lattice(parents, source.replicated)
     if source.dropped:
@@ -118,11 +119,10 @@ def _share_between(cells: Partition, response: Response) -> float:
 
 def _answer_colours(response: Response, of_categories: Array) -> Array:
     """A number for each row's whole answer that owes nothing to the names of the categories."""
-    codes = response.coded()[0]
     if not response.is_categorical:
-        return codes
+        return response.column(0)
     rows, categories = response.entries
-    colours = np.zeros(len(codes), dtype=np.uint64)
+    colours = np.zeros(len(response.coded()[0]), dtype=np.uint64)
     np.add.at(colours, rows, scrambled(of_categories)[categories])
     return colours
 

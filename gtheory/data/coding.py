@@ -1,7 +1,7 @@
 """What the values of the score column mean: the user's options, a file's own codes, and the list of categories."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ from gtheory.io import numbers
 from gtheory.io.table import Codebook, Table, as_text
 
 DECIMAL = re.compile(r"-?\d+(\.\d+)?")
+LEADING_NUMBER = re.compile(r"[(<>~]?([+-]?\d+(?:\.\d+)?)")  # as in "1 - poor" and "<5"
 _WHOLE_WITH_ZEROS = re.compile(r"-?\d+\.0+")
 
 
@@ -71,6 +72,14 @@ class Coding:
     def is_missing(self, cell: object) -> bool:
         return as_label(cell) in self.missing
 
+    def recoded(self, label: str) -> str:
+        """Apply `missing` and then `merge`. A label that is missing becomes a blank."""
+        return "" if label in self.missing else self.merge.get(label, label)
+
+    def merged_into(self, labels: Container[str]) -> list[str]:
+        """The answers that `merge` turns into one of these labels."""
+        return [old for old in self.merge if self.recoded(old) in labels and old not in self.missing]
+
     def as_inputs(self) -> dict[str, object]:
         """Return the options as a result's JSON records them."""
         return {**vars(self), "missing": sorted(self.missing), "accept": sorted(self.accept)}
@@ -100,6 +109,24 @@ def is_word(text: str) -> bool:
 
 def has_words(texts: Sequence[str]) -> bool:
     return any(map(is_word, texts))
+
+
+def is_placeholder(label: str) -> bool:
+    """Whether a label looks like a mark for no answer, as NA and ? do."""
+    return label == "?" or bool(numbers.NO_VALUE.fullmatch(label))
+
+
+def as_typed(cells: Iterable[object], labels: Iterable[str]) -> list[str]:
+    """Undo `as_label` where nothing else has changed a cell's label, since 1.000 may be a thousand."""
+    return [as_text(cell) if as_label(cell) == label else label for cell, label in zip(cells, labels, strict=True)]
+
+
+def numbers_among(texts: Sequence[str], name: str, table: Table) -> Array:
+    """Read texts from the table's column `name` as people type numbers, with NaN for any that is no number."""
+    numeric = [place for place, text in enumerate(texts) if numbers.looks_numeric(text)]
+    values = np.full(len(texts), np.nan)
+    values[numeric] = numbers.parse([texts[place] for place in numeric], name, table.decimal_comma)
+    return values
 
 
 def set_separator(texts: Sequence[str]) -> str | None:
@@ -152,8 +179,7 @@ def merged_codes(book: Codebook, coding: Coding, texts: Sequence[str]) -> dict[s
         own = unlabelled | own
     groups: dict[str, list[float]] = {}
     for label, code in own.items():
-        name = coding.merge.get(label, label)
-        if name and label not in coding.missing:
+        if name := coding.recoded(label):
             groups.setdefault(name, []).append(code)
     if any(text and text not in groups for text in texts):
         return None

@@ -12,13 +12,17 @@ from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import count, join, quote, quoted, suggestion
 from gtheory.data.coding import (
     DECIMAL,
+    LEADING_NUMBER,
     Coding,
     as_label,
+    as_typed,
     has_words,
     in_labels,
+    is_placeholder,
     is_word,
     labels_by_code,
     merged_codes,
+    numbers_among,
     set_separator,
 )
 from gtheory.data.response import Labels, Ordered, Ratios, Response, Scores, Sets
@@ -105,8 +109,9 @@ def _steps(codes: dict[str, float]) -> set[float]:
 class _Reader:
     """Reads one column, looking at each distinct value once, and gathers notes as it goes."""
 
-    codes: Array  # each row's place in `texts`
-    texts: list[str]  # the distinct values, ending with the blank that the code -1 points to
+    codes: Array  # each row's place in `cells` and `texts`
+    cells: list[object]  # the distinct values, ending with the blank that the code -1 points to
+    texts: list[str]  # their labels
 
     def __init__(self, table: Table, name: str, coding: Coding, takes_scale: bool = True) -> None:
         self.table = table
@@ -131,13 +136,20 @@ class _Reader:
         return np.array([places.get(text, -1) for text in self.texts])[self.codes]
 
     def recode(self, labels: Sequence[str]) -> list[str]:
-        """Apply `merge`, and blank the labels that are `missing`."""
-        merge = self.coding.merge
+        """Apply `missing` and `merge`, and warn where they may not do what was meant."""
+        coding = self.coding
         known = set(labels)
-        if unused := [label for label in merge if label not in known]:
+        if unused := [label for label in coding.merge if label not in known]:
             hint = suggestion(unused[0], known)
             self.warn("unused_merge", f"`merge` names {quoted(unused)}, which no row holds.{hint}")
-        return ["" if label in self.coding.missing else merge.get(label, label) for label in labels]
+        if kept := [label for label in coding.merged_into(coding.missing - {""}) if label in known]:
+            self.warn(
+                "merged_into_missing",
+                f"`merge` turns {quoted(kept)} into a value that `missing` names.",
+                "`missing` is applied first, so those rows still count as answers.",
+                f"If they are none, name {quoted(kept)} in `missing` too.",
+            )
+        return [coding.recoded(label) for label in labels]
 
     def read(self) -> _Read:
         """Choose the kind of response from the options, the file's codebook and the values, and read it."""
@@ -148,7 +160,8 @@ class _Reader:
             return self.scores(values)
 
         self.codes, levels = encode(column)
-        self.texts = [*map(as_label, levels), ""]
+        self.cells = [*levels, ""]
+        self.texts = list(map(as_label, self.cells))
         empty_lists = holds_empty_list(column, self.codes)
         if coding.kind is None and empty_lists.any():
             self.warn(
@@ -233,18 +246,17 @@ class _Reader:
     def typed_numbers(self) -> _Read:
         """Read numbers as people type them. Where no scale was given and most rows hold words, read classes."""
         texts = self.texts
-        numeric = [place for place, text in enumerate(texts) if looks_numeric(text)]
-        others = sorted(set(range(len(texts))).difference(numeric))
-        if words := [place for place in others if is_word(texts[place])]:
+        if words := [place for place, text in enumerate(texts) if is_word(text)]:
+            numeric = [place for place, text in enumerate(texts) if looks_numeric(text)]
             if self.coding.kind is None and self.holding(words).sum() > self.holding(numeric).sum():
                 return self.classes()
             raise self.words_error(words)
-        values = np.full(len(texts), np.nan)
-        values[numeric] = numbers.parse([texts[place] for place in numeric], self.name, self.table.decimal_comma)
-        commas = [place for place in numeric if "," in texts[place]]
+        values = numbers_among(as_typed(self.cells, texts), self.name, self.table)
+        commas = [place for place, text in enumerate(texts) if "," in text]
         if commas and not self.table.decimal_comma:
             self.note("decimal_comma", f"{quote(texts[commas[0]])} was read as {values[commas[0]]:g}.")
-        missing = [float(text) for text in self.coding.missing if DECIMAL.fullmatch(text)]
+        codes = self.coding.missing.difference(self.coding.merge.values())  # what `merge` has made is an answer
+        missing = [float(text) for text in codes if DECIMAL.fullmatch(text)]  # however it is typed, as in 99,0
         values[np.isin(values, missing)] = np.nan
         return self.scores(values[self.codes])
 
@@ -325,7 +337,7 @@ class _Reader:
         advice = f"Is {self.quoted} the column of labels? If so, join rare labels with `merge`."
         limits.check(len(names), limits.CATEGORIES, "categories", advice)
         self.notes += similar_values(self.name, names)
-        if marks := [name for name in names if NO_VALUE.fullmatch(name) or name == "?"]:
+        if marks := [name for name in names if is_placeholder(name)]:
             self.warn(
                 "placeholder_label",
                 f"{quoted(marks)} in {self.quoted} counts as a label.",
@@ -352,7 +364,7 @@ class _Reader:
                 f"{quote(joined)} counts as one class.",
                 'If it is a set of labels, give `scale="multilabel"`.',
             )
-        numbered = [name for name in names if re.match(r"[(<>~+-]?\d", name)]
+        numbered = [name for name in names if LEADING_NUMBER.match(name)]
         if 2 * len(numbered) > len(names):
             self.warn(
                 "numbers_as_labels",
@@ -429,8 +441,8 @@ def _question_scales(table: Table, coding: Coding) -> list[_QuestionScale]:
     answers: dict[str, set[str]] = {}
     for pair in pairs:
         question, label = divmod(pair, len(labels))
-        parts = [part for part in as_label(labels[label]).split("|") if part not in coding.missing]
-        answers.setdefault(str(questions[question]), set()).update(coding.merge.get(part, part) for part in parts)
+        parts = as_label(labels[label]).split("|")
+        answers.setdefault(str(questions[question]), set()).update(map(coding.recoded, parts))
 
     scales = []
     for name, texts in answers.items():

@@ -34,7 +34,9 @@ def votes_of(items: Partition, response: Response, chosen: Array) -> list[str]:
         given, counts = np.unique(codes[items.codes == item], return_counts=True)
         order = np.argsort(-counts, kind="stable")
         parts = [f"{names[given[place]]} ({counts[place]})" for place in order[:_MOST_ANSWERS]]
-        written.append(", ".join(parts + ["..."] * (len(order) > _MOST_ANSWERS)))
+        if len(order) > _MOST_ANSWERS:
+            parts.append("...")
+        written.append(", ".join(parts))
     return written
 
 

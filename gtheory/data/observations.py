@@ -13,7 +13,7 @@ from gtheory.data.background import background
 from gtheory.data.coding import Coding, as_label
 from gtheory.data.column import read_response
 from gtheory.data.doubts import screen, unreadable
-from gtheory.data.doubts.ratings import Ratings, numbers_or_places
+from gtheory.data.doubts.ratings import Ratings, ids_with_blanks, numbers_or_places
 from gtheory.data.response import Response, Scores, Sets
 from gtheory.data.reversal import turned
 from gtheory.data.spellings import join_whole_ids, mixes_truth, truth_as_numbers
@@ -125,13 +125,9 @@ def _as_texts(table: Table, ids: Sequence[str], score: str, coding: Coding) -> R
     texts = np.array([*map(as_label, levels), ""], dtype=object)
     is_answer = np.array([bool(text) and text not in coding.missing and not NO_VALUE.fullmatch(text) for text in texts])
     rows = np.flatnonzero(is_answer[codes])
-    parts = {}
-    names = {}
-    for name in ids:
-        places, known = encode(table.column(name))
-        parts[name] = Partition.of(places[rows] + 1, len(known) + 1)
-        names[name] = np.array(["", *known], dtype=object)[places[rows][parts[name].member] + 1]
-    return Ratings(table, score, coding, rows, parts, names, codes[rows].astype(float), texts, "nominal")
+    parts, names = ids_with_blanks(table, ids, rows)
+    ratings = Ratings(table, score, coding, rows, parts, names, codes[rows].astype(float), texts, "nominal")
+    return ratings.take(np.arange(len(rows)))
 
 
 def _read_score(

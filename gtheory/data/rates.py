@@ -3,29 +3,32 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from gtheory.core import limits
-from gtheory.core.doubts import accepted
+from gtheory.core.doubts import accepted, settled
 from gtheory.core.errors import DataError, Note
 from gtheory.core.questions import Answer, OpenQuestions, Question
 from gtheory.core.wording import count, figure, quote
-from gtheory.data.coding import Coding
+from gtheory.data.coding import Coding, as_label, as_typed, numbers_among
 from gtheory.data.observations import Observations, cells, read_unscreened, require_facets
 from gtheory.data.response import Scores
 from gtheory.design.design import Design
 from gtheory.design.lattice import Array
 from gtheory.design.roles import says, says_size, stems
-from gtheory.io.table import Table
+from gtheory.io.table import Table, encode
 
 _COEFFICIENTS = {"kappa", "alpha", "icc", "correlation", "gwet", "prediger"}
 _LARGEST_SLIP = 2  # rates up to this may be mistyped fractions rather than percentages; a convention
 _ROUNDING = 1e-6  # of a rate that was written with six decimals
 _UNEVEN = 2  # the largest count over the smallest, from which an unused column stops a study; a convention
+_AS_TYPED = Coding(None)  # `missing` and `merge` are for the rates, and not for their counts
 
 
-def _numbers(table: Table, name: str) -> Array:
-    return pd.to_numeric(table.column(name), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+def _numbers(table: Table, name: str, coding: Coding = _AS_TYPED) -> Array:
+    """Each row's number, or NaN."""
+    codes, levels = encode(table.column(name))
+    texts = as_typed(levels, [coding.recoded(as_label(level)) for level in levels])
+    return numbers_among([*texts, ""], name, table)[codes]
 
 
 def _are_counts(values: Array) -> Array:
@@ -116,13 +119,16 @@ def unused_counts(table: Table, observations: Observations, score: str, coding: 
     if values.min() < 0 or values.max() > 100 or not (is_fraction or says(score, "rate")):
         return []
     used = [table.column(name).name for name in (*observations.ids, score)]
-    rates = _numbers(table, score)
-    is_known = np.isfinite(rates)
     for name in [str(name) for name in table.frame if name not in used and says_size(str(name))]:
-        sizes = _numbers(table, name)[is_known]
+        finding = f"{quote(name)} may say how many items each rate rests on, and it was not used."
+        try:
+            rates = _numbers(table, score, coding)
+            is_known = np.isfinite(rates)
+            sizes = _numbers(table, name)[is_known]
+        except DataError as error:  # a column that was not asked for need not be readable
+            return list(settled([Note("unused_counts", f"{finding} {error}", warning=True)], coding.accept))
         if not (len(sizes) and _are_counts(sizes).all() and sizes.max() > 1):
             continue
-        finding = f"{quote(name)} may say how many items each rate rests on, and it was not used."
         if "unused_counts" in coding.accept:
             return [accepted("unused_counts", finding)]
         if sizes.max() < _UNEVEN * sizes.min():

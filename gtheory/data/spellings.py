@@ -36,8 +36,9 @@ def truth_as_numbers(table: Table, score: str, coding: Coding) -> Table | None:
 
 
 def join_whole_ids(name: str, codes: Array, levels: Array) -> tuple[Array, Array, list[Note]]:
-    """Ids such as 1.0 joined to 1, where both occur."""
-    if levels.dtype != object or ".0" not in "".join(texts := levels.tolist()):
+    """Join ids such as 1.0 to 1, where both occur. The `levels` are texts."""
+    texts = levels.tolist()
+    if ".0" not in "".join(texts):
         return codes, levels, []
     places = {text: place for place, text in enumerate(texts)}
     twins = np.array([places.get(as_label(text), place) for place, text in enumerate(texts)])

@@ -8,6 +8,7 @@ import numpy as np
 
 from gtheory.core.errors import MismatchError, Note
 from gtheory.core.wording import count, quote
+from gtheory.data.observations import Observations
 from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.design.nouns import plural_of, spoken
 from gtheory.design.partitions import Layout, Partition
@@ -137,6 +138,23 @@ def reduced_layouts(layout: Layout) -> Iterator[Layout]:
         except MismatchError:
             continue
         yield reduced
+
+
+def incomplete_levels(observations: Observations) -> tuple[str, list[str], int] | None:
+    """Find the levels of one facet without which the data are balanced.
+
+    Returns the facet, the levels and their number of rows: the fewest that will do, and at most half of all.
+    """
+    ways = []
+    for facet, levels in observations.ids.items():
+        is_short = levels.counts < levels.counts.max()
+        lost = int(levels.counts[is_short].sum())
+        if not 0 < lost <= observations.layout.rows / 2:
+            continue
+        rest = observations.take(np.flatnonzero(~is_short[levels.codes])).layout
+        if rest.balanced and all(rest.per_parent(name)[0] > 1 for name in rest.lattice.facets):
+            ways.append((facet, list(observations.names(facet, levels.member[is_short])), lost))
+    return min(ways, key=lambda way: way[2], default=None)
 
 
 def infer(facets: Mapping[str, Partition]) -> tuple[Lattice, list[Note]]:

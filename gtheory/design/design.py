@@ -8,6 +8,8 @@ from gtheory.core.wording import join
 from gtheory.design import notation
 from gtheory.design.lattice import Effect, Lattice
 
+_R_RESERVED = re.compile(r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA|NA_[a-z]+_")
+
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Design:
@@ -86,6 +88,6 @@ def _cell(lattice: Lattice, effect: Effect) -> str:
 
 
 def _r_name(name: str) -> str:
-    is_plain = re.fullmatch(r"[^\W\d_][\w.]*", name) and name not in ("in", "repeat", "if", "else", "for", "next")
+    is_plain = re.fullmatch(r"[^\W\d_][\w.]*", name) and not _R_RESERVED.fullmatch(name)
     escaped = re.sub(r"[`\\]", r"\\\g<0>", name)
     return name if is_plain else f"`{escaped}`"

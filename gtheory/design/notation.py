@@ -40,14 +40,12 @@ class Group:
     parts: tuple["Token | Group", ...]
 
 
-def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
-
-
 def point_at(text: str, token: Token, message: str) -> str:
     """The message, then the design with carets under the token."""
+    from rich.cells import cell_len
+
     line = re.sub(r"\s", " ", text)
-    carets = " " * _width(line[: token.start]) + "^" * max(1, _width(line[token.start : token.end]))
+    carets = " " * cell_len(line[: token.start]) + "^" * max(1, cell_len(line[token.start : token.end]))
     return f"{message}\n\n    {line}\n    {carets}"
 
 

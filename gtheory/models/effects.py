@@ -116,13 +116,8 @@ class Predictor:
         effects[self._free] += values.mean()
         return Prediction(effects, y)
 
-    def error_covariances(self, effect: Effect, weights: Array) -> Array:
-        """The covariance of each of an effect's errors with a weighted sum of them, over the residual variance."""
-        absorbed, others = self._right_side(effect, weights)
-        return self._solve(absorbed, others, weights)[effect]
-
     def covariances_with(self, weights: Mapping[Effect, Array]) -> dict[Effect, Array]:
-        """The same for every effect's errors, with a sum that may run over the cells of several effects."""
+        """The covariance of each cell's error with a weighted sum of cells' errors, over the residual variance."""
         absorbed, others = zip(*(self._right_side(effect, own) for effect, own in weights.items()), strict=True)
         return self._solve(np.sum(absorbed, axis=0), np.sum(others, axis=0), np.concatenate(list(weights.values())))
 

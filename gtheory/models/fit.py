@@ -14,7 +14,7 @@ import numpy as np
 from gtheory.core.errors import Refusal
 from gtheory.data.observations import Observations
 from gtheory.data.response import Response, Scores
-from gtheory.data.structure import check_design
+from gtheory.data.structure import check_design, incomplete_levels
 from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.models import fit_warnings
 from gtheory.models.anova import analyse, solve
@@ -43,6 +43,7 @@ class Fit:
     squares: Array | None = None  # the sums of squares
     mean: float | None = None
     criterion: float | None = None  # REML's
+    is_exact_reml: bool = False  # the user has ruled out the approximation for large data
     by_category: dict[str, Array] = field(default_factory=dict)
     sampling: Sampling | None = None  # with every facet random
     uncertainty: Uncertainty | None = None  # None for a study that was saved with its `sampling` alone
@@ -186,14 +187,16 @@ def estimate(
     response = observations.response
     check_design(layout)
     if negative == "sequential" and method == "anova" and not layout.balanced:
-        raise Refusal("sequential_unbalanced")
+        categories = len(response.categories) if response.is_categorical else 0
+        raise Refusal("sequential_unbalanced", incomplete=incomplete_levels(observations), categories=categories)
 
     anova = analyse(layout, response)
     squares = anova.squares.sum(axis=1)
     if method != "anova":
-        reml = fit_reml(layout, response, anova, fixed, exact=method == "exact_reml")
+        is_exact = method == "exact_reml"
+        reml = fit_reml(layout, response, anova, fixed, exact=is_exact)
         columns = reml.estimates
-        fit = Fit(layout.lattice, columns.sum(axis=1), "zero", "reml", criterion=reml.criterion)
+        fit = Fit(layout.lattice, columns.sum(axis=1), "zero", "reml", criterion=reml.criterion, is_exact_reml=is_exact)
         of_method = list(fit_warnings.of_reml(layout.lattice, reml))
     else:
         columns = anova.estimates
@@ -214,6 +217,13 @@ def estimate(
     return _with_warnings(fit, of_method)
 
 
+def refitted(fit: Fit, observations: Observations, fixed: Effect = frozenset()) -> Fit:
+    """Estimate the components of other observations, with all the options that made `fit`."""
+    method = "exact_reml" if fit.is_exact_reml else fit.method
+    seed = fit.sampling.seed if fit.sampling else 0
+    return estimate(observations, method, fit.negative, fit.confidence, seed, fixed, fit.interval_kind or "robust")
+
+
 def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fit:
     """The fit without the means of the fixed levels, which leak into other components unless ANOVA is balanced.
 
@@ -225,9 +235,7 @@ def with_fixed(fit: Fit, observations: Observations | None, fixed: Effect) -> Fi
     is_largest_fixed = fit.uncertainty is not None and any(f.facet in fixed for f in fit.uncertainty.facets[:1])
     if not means_leak and not is_largest_fixed:
         return fit
-    seed = fit.sampling.seed if fit.sampling else 0
-    rows = observations.levelled(fixed) if means_leak else observations
-    refit = estimate(rows, fit.method, fit.negative, fit.confidence, seed, fixed, fit.interval_kind or "robust")
+    refit = refitted(fit, observations.levelled(fixed) if means_leak else observations, fixed)
     refit = replace(refit, mean=fit.mean, span=fit.span, step=fit.step, beyond_noise=fit.beyond_noise)
     return replace(refit, warnings=fit.warnings, is_too_sparse=fit.is_too_sparse)
 

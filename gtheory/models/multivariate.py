@@ -21,7 +21,7 @@ from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.design.partitions import Layout, Partition
 from gtheory.models.anova import analyse
 from gtheory.models.fit import Fit, common_step
-from gtheory.models.intervals.draws import DRAWS, Sampling
+from gtheory.models.intervals.draws import DRAWS, Sampling, limits_of
 from gtheory.models.reml.estimate import fit_reml
 from gtheory.models.sizes import Sizes, balanced_mix
 
@@ -246,7 +246,7 @@ def pair_draws(
     if _profile(second) < _profile(first):  # so that the variables' names do not decide which is drawn first
         swapped = pair_draws(model, b, a, fixed, given)
         return None if swapped is None else swapped[[1, 0, 2]]
-    order = np.arange(len(first.df)) if first.order is None else first.order
+    order = first.drawing_order
     shared = order[model.is_shared[order]]
     estimates = pair_components(model, a, b)
     mix = ((first.mix + second.mix) / 2)[np.ix_(shared, shared)]
@@ -286,9 +286,8 @@ def _profile(sampling: Sampling) -> list[float]:
 
 def _effective_df(sampling: Sampling) -> Array:
     """The degrees of freedom of a χ² that varies as much as each mean square does."""
-    variance = np.expm1((np.sqrt(np.log1p(2 / sampling.df)) + sampling.stretch) ** 2)
     leaked = (sampling.leak / (sampling.scale + sampling.leak + _TINY)) ** 2
-    return np.maximum(2 / (variance + leaked), 1.0)
+    return np.maximum(2 / (sampling.relative_variance + leaked), 1.0)
 
 
 def _leaked_variance(model: Multivariate, a: int, b: int, shared: Array, effective_df: Array, r: Array) -> Array:
@@ -332,8 +331,7 @@ def correlation_limits(drawn: Array, estimates: Array, confidence: float) -> Arr
     covariances = drawn[2] - excess
     values = correlation(drawn[0], drawn[1], covariances)
     values = np.where(np.isnan(values), np.sign(covariances), values)
-    low, high = np.quantile(values, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
-    return np.array([np.minimum(low, estimate), np.maximum(high, estimate)])
+    return np.array(limits_of(values, estimate, confidence))
 
 
 # A weighted sum of the variables.

@@ -287,7 +287,7 @@ def _sampling(inputs: Record, model: list[Record]) -> Sampling:
 
 def _uncertainty(inputs: Record, results: Record, sizes: Sizes) -> Uncertainty:
     (measured,) = results["uncertainty"]
-    arguments.choice("intervals", measured["intervals"], ("robust", "normal"))
+    arguments.choice("intervals", measured["intervals"], arguments.INTERVALS)
     jackknives = [
         Jackknife(
             facet=row["facet"],
@@ -359,10 +359,11 @@ def _by_category(lattice: Lattice, rows: list[Record]) -> dict[str, Array]:
 def _check_values(inputs: Record, results: Record, notes: list[Record]) -> None:
     """Check what can be told of each value by itself. A file from version 0.1 has no checksum to tell more."""
     (summary,) = results["summary"]
-    arguments.confidence(inputs["confidence"])
+    if inputs["confidence"] is not None:
+        arguments.fraction("confidence", inputs["confidence"])
     arguments.seed(inputs["seed"])
     arguments.choice("negative", inputs["negative"], arguments.NEGATIVE)
-    arguments.choice("method", summary["method"], arguments.METHODS)
+    arguments.choice("method", summary["method"], ("anova", "reml"))
     arguments.choice("scale", summary["scale"], arguments.SCALES)
     for key in ("mean", "reml_criterion"):
         if summary[key] is not None:

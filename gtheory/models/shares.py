@@ -8,13 +8,13 @@ import pandas as pd
 from gtheory.design.lattice import Array, Effect
 from gtheory.models.intervals.draws import limits_of
 from gtheory.models.model import Model
+from gtheory.models.proportions import divide
 from gtheory.models.sizes import Sizes
 
 
 def percentages(parts: Array) -> Array:
     """Each part as a percentage of the sum along the last axis. NaN where that sum is not positive."""
-    total = parts.sum(axis=-1, keepdims=True)
-    return np.divide(100 * parts, total, out=np.full(parts.shape, np.nan), where=total > 0)
+    return divide(100 * parts, parts.sum(axis=-1, keepdims=True))
 
 
 def shares(model: Model) -> pd.DataFrame:

@@ -22,6 +22,7 @@ from scipy.special import ndtri
 
 from gtheory.core import limits
 from gtheory.core.errors import Refusal
+from gtheory.data.alpha import quick_alpha
 from gtheory.data.canonical import ranks
 from gtheory.data.labels import ItemCoderLabels
 from gtheory.data.tally import NONE, Votes
@@ -332,12 +333,9 @@ def _fit_mixture(votes: Votes, rng: Generator) -> _Mixture:
     if len(patterns) > _MOST_PATTERNS:
         patterns, counts = np.unique(rng.permutation(by_item)[:_MOST_PATTERNS], axis=0, return_counts=True)
 
-    total = len(votes.answers)
-    shares = by_item.sum(axis=0) / total
-    observed = votes.differing @ votes.items.counts / total
-    expected = (1 - shares @ shares) * total / (total - 1)
-    nominal_alpha = 1 - observed / expected if votes.classes > 1 else 1.0
-    families = _atoms(shares, nominal_alpha, rng)
+    shares = by_item.sum(axis=0) / len(votes.answers)
+    alpha = quick_alpha(votes.items, votes.answers, "nominal")
+    families = _atoms(shares, 1.0 if alpha is None else alpha, rng)
 
     seen = np.column_stack([counts, rng.gamma(counts[:, None], size=(len(counts), _RESAMPLES))])  # a Bayesian bootstrap
     within, log_likelihoods = zip(*(_fit_family(patterns, seen, atoms) for atoms in families), strict=True)

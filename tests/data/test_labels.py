@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 import gtheory as gt
+from gtheory.core.questions import OpenQuestions
+from gtheory.data.answers import read_answers
+from gtheory.data.coding import Coding
 from tests.helpers import case, codes, crowd, near
 
 TABLE = crowd(0)
@@ -45,6 +48,40 @@ def test_missing_and_merge_come_first():
     assert variances(renamed(1.0, 2.0, 3.0, -99.0), missing=-99) == near(variances(renamed(1, 2, 3, np.nan)))
     assert variances(renamed("1", "2", "3", "skip"), missing=["skip"]) == near(variances(renamed(1, 2, 3, np.nan)))
     assert "unused_merge" in codes(study(TABLE["label"], merge={"z": "a"}))
+
+
+@pytest.mark.parametrize("scale", [None, "ordinal", "nominal"])
+def test_an_answer_that_is_merged_into_a_missing_code_stays(scale):
+    shifted = study(renamed(0, 1, 2, 2), scale=scale, missing=0, merge={1: 0, 2: 1})
+    assert shifted.components["raw_variance"].tolist() == near(variances(renamed(np.nan, 0, 1, 1), scale=scale))
+    assert "merged_into_missing" in codes(shifted)
+
+
+def test_the_answer_about_a_far_code_names_what_was_merged_into_it():
+    labels = renamed("1", "2", "3", "4").where(TABLE.index % 20 > 0, "unsure")
+    with pytest.raises(OpenQuestions) as stop:
+        study(labels, merge={"unsure": 99})
+    answered = study(labels, merge={"unsure": 99}, **stop.value.questions[0].answers[0].options)
+    assert answered.n_observations == (labels != "unsure").sum()
+    assert "merged_into_missing" not in codes(answered)
+
+
+def test_a_table_of_answers_takes_missing_before_merge():
+    coding = Coding.checked(None, None, [0], {1: 0, 2: 1}, None)
+    answers = read_answers({"a": 0, "b": 1, "c": 2}, "gold", 1, coding)
+    assert dict(zip(answers.items, answers.labels, strict=True)) == {"b": "0", "c": "1"}
+
+
+def test_round_thousands_beside_decimal_commas(tmp_path):
+    typed = ["950,5", "1.000", "1.200,5", "1.100,25", "800", "820,5", "2.000", "1.900,5"]
+    values = [950.5, 1000, 1200.5, 1100.25, 800, 820.5, 2000, 1900.5]
+    path = tmp_path / "scores.csv"
+    pd.DataFrame({"item": np.repeat(range(4), 2), "coder": list("ab") * 4, "score": typed}).to_csv(
+        path, sep=";", index=False
+    )
+    assert gt.gstudy(path, "item x coder", score="score", confidence=None).mean == near(np.mean(values))
+    gold = read_answers(dict(enumerate(typed)), "gold", 1, Coding(None), has_numbers=True)
+    assert gold.numbers().tolist() == values
 
 
 def test_near_twins_are_kept_apart_once_accepted():

@@ -72,5 +72,6 @@ def test_words_and_formula():
     design = gt.Design("person x (rater:task)")
     assert design.describe().startswith("Each rater belongs to one task.")
     assert design.lme4_formula("y") == "y ~ 1 + (1|person) + (1|task) + (1|rater:task) + (1|person:task)"
+    assert gt.Design("function x while").lme4_formula() == "score ~ 1 + (1|`function`) + (1|`while`)"  # R's ?Reserved
     with pytest.raises(AttributeError):
         design.facets = ()

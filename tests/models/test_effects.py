@@ -53,7 +53,7 @@ def test_predictions_and_their_errors(ratios, most_direct):
         errors = ratio * np.eye(layout.size(effect)) - ratio**2 * z[effect].T @ p @ z[effect]
         weights = np.cos(np.arange(len(errors)))
         assert found.effects[effect] == near(ratio * z[effect].T @ p @ y, 1e-8)
-        assert predictor.error_covariances(effect, weights) == near(errors @ weights, 1e-8)
+        assert predictor.covariances_with({effect: weights})[effect] == near(errors @ weights, 1e-8)
         assert not most_direct or predictor.error_variances(effect) == near(errors.diagonal(), 1e-8)
 
 

@@ -81,7 +81,7 @@ class Comparison:
         groups = self.groups
         peers = groups.counts[groups.codes]
         of_level = self._predictor.error_variances(self.level_effect)
-        with_mean = self._predictor.error_covariances(self.level_effect, 1 / peers)
+        with_mean = self._predictor.covariances_with({self.level_effect: 1 / peers})[self.level_effect]
         of_mean = groups.means(with_mean)[groups.codes]
         return np.maximum(of_level - 2 * with_mean + of_mean, 0.0) * peers / np.maximum(peers - 1, 1)
 

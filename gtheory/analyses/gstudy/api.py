@@ -25,7 +25,8 @@ from gtheory.analyses.plan.api import plan
 from gtheory.analyses.result import analysis, kept, origin
 from gtheory.analyses.scores.api import scores
 from gtheory.core import arguments, options, progress
-from gtheory.core.errors import Note, Refusal
+from gtheory.core.arguments import Negative
+from gtheory.core.errors import Note
 from gtheory.core.options import (
     Accept,
     Column,
@@ -43,9 +44,9 @@ from gtheory.core.options import (
     Values,
 )
 from gtheory.data.coding import Coding
-from gtheory.data.observations import Observations, observe
+from gtheory.data.observations import observe
 from gtheory.data.rates import items_behind, unused_counts
-from gtheory.data.structure import check_design, position_notes
+from gtheory.data.structure import position_notes
 from gtheory.design.design import Design
 from gtheory.design.lattice import Array
 from gtheory.io.files import Data, load_table
@@ -60,7 +61,6 @@ from gtheory.render.document import Block, Section
 DesignText = Annotated[str | Design, options.Kind(check=lambda _, text: Design(text))]
 ByEffect = Annotated[Mapping[str, float], options.pairs("EFFECT=VALUE")]
 Effects = Annotated[arguments.Names, options.listing("EFFECT")]
-Negative = Literal["zero", "sequential", "keep"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -216,33 +216,6 @@ def _fit_notes(fit: Fit, has_rows: bool) -> tuple[Note, ...]:
     return (*fit_notes(fit.warnings, categories), *caveats.notes(by_label, "variance"))
 
 
-def _incomplete_levels(observations: Observations) -> tuple[str, list[str], int] | None:
-    """Find the levels of one facet without which the data are balanced.
-
-    Returns the facet, the levels and their number of rows: the fewest that will do, and at most half of all.
-    """
-    ways = []
-    for facet, levels in observations.ids.items():
-        is_short = levels.counts < levels.counts.max()
-        lost = int(levels.counts[is_short].sum())
-        if not 0 < lost <= observations.layout.rows / 2:
-            continue
-        rest = observations.take(np.flatnonzero(~is_short[levels.codes])).layout
-        if rest.balanced and all(rest.per_parent(name)[0] > 1 for name in rest.lattice.facets):
-            ways.append((facet, list(observations.names(facet, levels.member[is_short])), lost))
-    return min(ways, key=lambda way: way[2], default=None)
-
-
-def _check_sequential(observations: Observations) -> None:
-    """Refuse the sequential rule for unbalanced data, with what the ways forward need."""
-    if observations.layout.balanced:
-        return
-    check_design(observations.layout)
-    response = observations.response
-    categories = len(response.categories) if response.is_categorical else 0
-    raise Refusal("sequential_unbalanced", incomplete=_incomplete_levels(observations), categories=categories)
-
-
 @analysis
 def gstudy(
     data: Data,
@@ -299,8 +272,6 @@ def gstudy(
             notes.append(text.SEQUENTIAL_WITH_SIZE)
     observations = without_effects(observations, arguments.names(drop))
     with offering_drop(observations):
-        if negative == "sequential" and method == "anova":
-            _check_sequential(observations)
         fit = estimate(observations, method, negative, confidence, seed, intervals=intervals)
         if negative != "keep":
             fit = with_error_kept(fit, observations, seed)

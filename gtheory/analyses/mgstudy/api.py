@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,14 @@ import pandas as pd
 from gtheory.analyses.dstudy.ranges import model_sentence
 from gtheory.analyses.fit_notes import fit_notes
 from gtheory.analyses.fitted import named_facets
-from gtheory.analyses.gstudy.api import DesignText, GStudy, Negative, open_gstudy
+from gtheory.analyses.gstudy.api import DesignText, GStudy, open_gstudy
 from gtheory.analyses.mgstudy import composites, correlations, text
 from gtheory.analyses.mgstudy.composites import Covaried
 from gtheory.analyses.mgstudy.text import ANOVA_TABLE, COMPONENTS_TABLE, COVARIANCES_TABLE, SUMMARY_TABLE
 from gtheory.analyses.refusals import worded
 from gtheory.analyses.result import analysis, kept, origin
 from gtheory.core import arguments
+from gtheory.core.arguments import Negative
 from gtheory.core.errors import DesignError, GTheoryError, Refusal
 from gtheory.core.options import (
     Accept,
@@ -30,7 +32,6 @@ from gtheory.core.options import (
     Intervals,
     Merges,
     Reverse,
-    Scale,
     Seed,
     Values,
 )
@@ -45,10 +46,7 @@ from gtheory.io.export import flat
 from gtheory.io.files import Data, load_table
 from gtheory.models import saved
 from gtheory.models.fit import estimate
-from gtheory.models.multivariate import (
-    Multivariate,
-    covary,
-)
+from gtheory.models.multivariate import Multivariate, covary
 from gtheory.render.document import Section
 from gtheory.render.methods import Method
 from gtheory.render.tables import TableView, stack
@@ -219,7 +217,7 @@ def mgstudy(
     linked: Facets | None = None,
     where: Conditions | None = None,
     exclude: Conditions | None = None,
-    scale: Scale | None = None,
+    scale: Literal["interval", "ordinal"] | None = None,
     order: Values = None,
     missing: Values = (),
     merge: Merges | None = None,
@@ -268,7 +266,7 @@ def mgstudy(
 
     studies, model = fitted("anova")
     if negative == "zero" and _suits_reml(variables, model):
-        with suppress(GTheoryError, Refusal):  # ANOVA's estimates then stand, with any warning
+        with suppress(GTheoryError):  # ANOVA's estimates then stand, with any warning
             studies, model = fitted("reml")
     own_notes = {name: study.notes for name, study in studies.items()}
     notes = text.study_notes(own_notes, correlations.improper_effects(model))

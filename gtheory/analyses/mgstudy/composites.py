@@ -29,12 +29,8 @@ from gtheory.core.wording import quote, quoted, suggestion
 from gtheory.data.variables import Variables, weighted_sum
 from gtheory.design.lattice import Array, Effect
 from gtheory.io.export import free_name
-from gtheory.models.fit import estimate, with_fixed
-from gtheory.models.multivariate import (
-    Multivariate,
-    composite,
-    covary,
-)
+from gtheory.models.fit import refitted, with_fixed
+from gtheory.models.multivariate import Multivariate, composite, covary
 from gtheory.render import caveats
 from gtheory.render.document import Chart, Section
 from gtheory.render.methods import Method
@@ -470,11 +466,7 @@ def _of_total(study: Covaried, weights: Array) -> Fitted | None:
     rows = weighted_sum(study._variables, weights) if study._variables else None
     if rows is None:
         return None
-    first = study._model.fits[0]
-    seed = first.sampling.seed if first.sampling else 0
-    intervals = first.interval_kind or "robust"
-    fit = estimate(rows, first.method, first.negative, first.confidence, seed, intervals=intervals)
-    return Fitted((), fit, rows, "composite", _is_composite=True)
+    return Fitted((), refitted(study._model.fits[0], rows), rows, "composite", _is_composite=True)
 
 
 @analysis

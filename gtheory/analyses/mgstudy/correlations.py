@@ -16,6 +16,7 @@ from gtheory.models.multivariate import (
     pair_components,
     pair_draws,
 )
+from gtheory.models.proportions import divide
 
 PARTS = ("universe", "relative_error", "absolute_error")
 _ROUNDING = 1e-9  # of a matrix's largest eigenvalue: a negative one this small is none
@@ -94,5 +95,4 @@ def effective_weights(model: Multivariate, designs: Sequence[Scenario], weights:
     places = range(len(designs))
     covariances = [[_project(model, designs, a, b, pair_components(model, a, b))[2] for b in places] for a in places]
     contributions = weights[:, None] * np.tensordot(weights, np.array(covariances), 1)
-    total = contributions.sum(axis=0)
-    return np.divide(contributions, total, out=np.full(contributions.shape, np.nan), where=total > 0).T
+    return divide(contributions, contributions.sum(axis=0)).T

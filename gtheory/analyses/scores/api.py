@@ -22,7 +22,7 @@ from gtheory.core.wording import quote, quoted
 from gtheory.data.observations import Observations
 from gtheory.data.response import Scores as ScoreResponse
 from gtheory.io.export import free_name
-from gtheory.models.fit import Fit, estimate
+from gtheory.models.fit import Fit, refitted
 from gtheory.render import caveats
 from gtheory.render.document import Section
 from gtheory.render.methods import Method
@@ -78,9 +78,7 @@ def _what_to_score(study: Fitted, label: str | None) -> tuple[Fit, Observations,
     if not response.is_categorical:
         return fit, rows, study._score
     indicator = rows.with_response(ScoreResponse(response.column(number)))
-    seed = fit.sampling.seed if fit.sampling else 0
-    refit = estimate(indicator, fit.method, fit.negative, fit.confidence, seed, intervals=fit.interval_kind or "robust")
-    return refit, indicator, f"share of {quote(response.categories[number])}"
+    return refitted(fit, indicator), indicator, f"share of {quote(response.categories[number])}"
 
 
 def _decide(scenario: Scenario, table: pd.DataFrame, cut_scores: Sequence[float]) -> tuple[pd.DataFrame, pd.DataFrame]:

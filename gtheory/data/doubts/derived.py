@@ -153,16 +153,16 @@ def summaries(ratings: Ratings) -> Doubt | None:
         for level in {*range(min(size, _MOST_PAIRED)), *range(max(0, size - _MOST_SUMMARIES), size)}:
             named[level] = _is_named_as_summary(panel.names[level])
         for chosen in sorted(dict.fromkeys(_candidates(panel, named)), key=len, reverse=True):
-            if 0 < len(chosen) <= min(2 * _MOST_SUMMARIES, size - 2) and (
-                kinds := _summary_kinds(panel, chosen, named)
-            ):
-                levels = np.array(chosen)
-                equal = "equal" if len(levels) > 1 else "equals"
-                finding = (
-                    f"{panel.subject(levels)} {equal} the {join(kinds)} of the rest throughout, to within rounding."
-                )
-                names = panel.names[levels]
-                return leaving_out(ratings, "summary_level", finding, panel.facet, names, "calculated from the rest")
+            if not 0 < len(chosen) <= min(2 * _MOST_SUMMARIES, size - 2):
+                continue
+            kinds = _summary_kinds(panel, chosen, named)
+            if not kinds:
+                continue
+            levels = np.array(chosen)
+            equal = "equal" if len(levels) > 1 else "equals"
+            finding = f"{panel.subject(levels)} {equal} the {join(kinds)} of the rest throughout, to within rounding."
+            names = panel.names[levels]
+            return leaving_out(ratings, "summary_level", finding, panel.facet, names, "calculated from the rest")
     return None
 
 

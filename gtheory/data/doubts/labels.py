@@ -1,6 +1,5 @@
 """Tests of classes, for marks for no answer, two spellings, sets, numbered steps, and blanks that are answers."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,16 +8,14 @@ import pandas as pd
 from gtheory.core.questions import Answer
 from gtheory.core.wording import count, join, quote, quoted
 from gtheory.data.alpha import quick_alpha
-from gtheory.data.coding import set_separator
-from gtheory.data.doubts.ratings import Doubt, Ratings
+from gtheory.data.coding import LEADING_NUMBER, is_placeholder, set_separator
+from gtheory.data.doubts.ratings import Doubt, Ratings, ids_with_blanks
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
-from gtheory.io.numbers import NO_VALUE
 from gtheory.io.table import as_text, encode, likeness
 
 _AGREED = 0.4  # alpha on a distinction, from which coders are making it on purpose
 _MANY_SETS = 0.02  # of the rows
-_LEADING_NUMBER = re.compile(r"[(<>~]?([+-]?\d+(?:\.\d+)?)")
 _IN_ORDER = 0.85  # the most of the disagreement that is left once near misses count less, if labels are steps
 _FEWEST_BLANKS = 5
 _ONE_SIDED = 0.9  # of the blanks
@@ -47,7 +44,7 @@ def _places(ratings: Ratings, names: list[str]) -> Array:
 
 def placeholders(ratings: Ratings) -> Doubt | None:
     """A class such as NA. One that the user lists, by merging another label into it, is meant."""
-    marks = [name for name in _classes(ratings) if NO_VALUE.fullmatch(name) or name == "?"]
+    marks = [name for name in _classes(ratings) if is_placeholder(name)]
     if not marks or set(marks) <= set(ratings.coding.merge.values()):
         return None
     is_mark = np.isin(ratings.values, _places(ratings, marks))
@@ -123,7 +120,7 @@ def coded_classes(ratings: Ratings) -> Doubt | None:
 def numbered(ratings: Ratings) -> Doubt | None:
     """Classes such as "1 - poor" and "2 - fair", where no scale was given and coders differ most often by a step."""
     names = list(_classes(ratings))
-    numbers = {name: float(match[1]) for name in names if (match := _LEADING_NUMBER.match(name))}
+    numbers = {name: float(match[1]) for name in names if (match := LEADING_NUMBER.match(name))}
     if ratings.coding.scale or len(set(numbers.values())) < max(3, len(numbers)) or 2 * len(numbers) <= len(names):
         return None
     order = sorted(numbers, key=numbers.__getitem__)
@@ -144,10 +141,8 @@ def _with_blanks(ratings: Ratings, blanks: Array) -> Ratings:
     """The ratings with those of the blank rows that have all their ids as one more class, in the table's order."""
     rows = np.r_[ratings.rows, blanks]
     values = np.r_[ratings.values, np.full(len(blanks), ratings.values.max() + 1)]
-    coded = {name: encode(ratings.table.column(name).iloc[rows]) for name in ratings.ids}
-    ids = {name: Partition(codes + 1, len(levels) + 1) for name, (codes, levels) in coded.items()}
-    levels = {name: np.array(["", *levels], dtype=object) for name, (_, levels) in coded.items()}
-    has_ids = np.all([codes >= 0 for codes, _ in coded.values()], axis=0)
+    ids, levels = ids_with_blanks(ratings.table, ratings.ids, rows)
+    has_ids = np.all([part.codes > 0 for part in ids.values()], axis=0)
     order = np.argsort(rows)
     texts = None if ratings.texts is None else np.array([*ratings.texts, ""], dtype=object)
     widened = replace(ratings, rows=rows, ids=ids, levels=levels, values=values, texts=texts, blanks=None)

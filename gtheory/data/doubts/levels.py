@@ -101,11 +101,9 @@ def _other_labels(panel: Panel, words: _Vocabulary) -> _Odd | None:
     is_seldom_filled = panel.is_heading & (2 * words.answers < units)
     is_apart &= (words.distinct > 1) | is_seldom_filled  # one label throughout is for the diagnosis
     do_rest_share = words.private[~is_apart].sum() <= 0.1 * words.answers[~is_apart].sum()
-    return (
-        (np.flatnonzero(is_apart), _OTHER_LABELS)
-        if is_apart.any() and (~is_apart).sum() > 1 and do_rest_share
-        else None
-    )
+    if is_apart.any() and (~is_apart).sum() > 1 and do_rest_share:
+        return np.flatnonzero(is_apart), _OTHER_LABELS
+    return None
 
 
 def _suspects(panel: Panel) -> Array:
@@ -143,9 +141,9 @@ def _kind_of_numbers(panel: Panel, level: int, rest: Array) -> str | None:
             return "ids"
     is_short = len(points) <= _SHORT_SCALE and is_whole(points) and len(theirs) >= 2 * len(points)
     is_alone = beyond.min() > 0 and 2 * len(rest) > len(panel.cells)
-    return (
-        "off" if is_far and distinct > 2 and len(own) >= 5 and (panel.is_heading or (is_short and is_alone)) else None
-    )
+    if is_far and distinct > 2 and len(own) >= 5 and (panel.is_heading or (is_short and is_alone)):
+        return "off"
+    return None
 
 
 def _odd_numbers(panel: Panel) -> _Odd | None:
@@ -232,7 +230,7 @@ def _running_against(panel: Panel) -> Array:
 
 def reversed_levels(ratings: Ratings) -> Doubt | None:
     """Levels whose scores fall as those of the rest rise."""
-    if ratings.texts is not None and ratings.scale != "ordinal" or not ratings.has_amounts:
+    if not ratings.has_amounts or (ratings.texts is not None and ratings.scale != "ordinal"):
         return None
     for panel in ratings.panels:
         size, units = panel.cells.shape
@@ -251,11 +249,9 @@ def reversed_levels(ratings: Ratings) -> Doubt | None:
         finding = f"{panel.subject(levels)} {run} against the rest: {their} scores fall where the others rise."
         names = [as_text(name) for name in panel.names[levels]]
         already = ratings.coding.reverse.get(panel.facet, ())
-        rival = (
-            None
-            if set(names) & set(already)
-            else Answer(f"{their} scale is to be turned", {"reverse": {panel.facet: names}})
-        )
+        rival = None
+        if set(names).isdisjoint(already):
+            rival = Answer(f"{their} scale is to be turned", {"reverse": {panel.facet: names}})
         question = f"Is {their} scale the other way round?" if rival else "Does `reverse` name the right levels?"
         return Doubt("reversed_levels", finding, question, rival, "the scores are as meant", mended)
     return None

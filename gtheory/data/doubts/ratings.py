@@ -1,6 +1,6 @@
 """The answers as the tests see them, and what a test gives back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -14,7 +14,7 @@ from gtheory.data.response import Response
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.io.numbers import looks_numeric
-from gtheory.io.table import Table, as_text
+from gtheory.io.table import Table, as_text, encode
 
 SAMPLE_ROWS = 6000
 _ENDS = 100  # rows at each end, where headers and totals lie, are always in the sample
@@ -96,6 +96,17 @@ class Ratings:
             return []
         panels = [_panel(self, facet) for facet in self.ids if facet not in self.contexts]
         return sorted(filter(None, panels), key=lambda panel: not panel.is_wide)
+
+
+def ids_with_blanks(table: Table, names: Iterable[str], rows: Array) -> tuple[dict[str, Partition], dict[str, Array]]:
+    """The `ids` and `levels` of these rows. Level 0 stands for a blank, and `Ratings.take` drops any unused level."""
+    ids = {}
+    levels = {}
+    for name in names:
+        codes, distinct = encode(table.column(name).iloc[rows])
+        ids[name] = Partition(codes + 1, len(distinct) + 1)
+        levels[name] = np.array(["", *distinct], dtype=object)
+    return ids, levels
 
 
 def numbers_or_places(response: Response) -> tuple[Array, Array | None]:

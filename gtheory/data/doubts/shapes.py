@@ -10,7 +10,7 @@ import numpy as np
 
 from gtheory.core.questions import Answer
 from gtheory.core.wording import quote, quoted
-from gtheory.data.coding import as_label
+from gtheory.data.coding import DECIMAL, as_label
 from gtheory.data.doubts.ratings import Doubt, Panel, Ratings, is_whole
 from gtheory.io.numbers import looks_numeric
 from gtheory.io.table import as_text, likeness
@@ -107,7 +107,7 @@ def _header(panel: Panel) -> Doubt | None:
         return None
     unrepeated = [name if name in answers else re.sub(r"(\.\d+| \(\d+\)| \d+)$", "", name) for name in names]
     is_data = answers.issuperset(unrepeated)
-    if not is_data and panel.texts is None and all(re.fullmatch(r"-?\d+(\.\d+)?", name) for name in names):
+    if not is_data and panel.texts is None and all(map(DECIMAL.fullmatch, names)):
         points = np.array(names, dtype=float)
         values = panel.cells[panel.known]
         margin = np.ptp(values) / 2

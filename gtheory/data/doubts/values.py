@@ -100,9 +100,10 @@ def _is_borne_out(ratings: Ratings, is_code: Array, is_customary: bool) -> bool:
 
 def _as_missing(ratings: Ratings, code: str, finding: str, codes: Array) -> Doubt:
     texts = [as_text(value) for value in codes]
+    missing = [*texts, *ratings.coding.merged_into(texts)]
     one = len(texts) == 1
     question = "Is it a score?" if one else "Are they scores?"
-    rival = Answer(f"{join(texts)} {'means' if one else 'mean'} no answer", {"missing": texts})
+    rival = Answer(f"{join(texts)} {'means' if one else 'mean'} no answer", {"missing": missing})
     as_given = f"{join(texts)} {'is a real answer' if one else 'are real answers'}"
     return Doubt(code, finding, question, rival, as_given, ratings.without(np.isin(ratings.values, codes)))
 
@@ -302,7 +303,8 @@ def _edge_doubt(ratings: Ratings, edge: _Edge) -> Doubt | None:
         column, marks, is_marked = marker
         condition = f"{quote(column)} is {join((mark or 'blank' for mark in marks), 'or')}"
         finding = f"{held} wherever {condition} ({ratings.where(is_marked)}), whatever the other scores there are."
-        options = {"missing": [code]} if is_marked.sum() == is_code.sum() else {"exclude": {column: marks}}
+        missing = [code, *ratings.coding.merged_into([code])]
+        options = {"missing": missing} if is_marked.sum() == is_code.sum() else {"exclude": {column: marks}}
         rival = Answer("those rows have no score", options)
         return Doubt("edge_code", finding, "Is it a score?", rival, "they are real scores", ratings.without(is_marked))
     if edge.units.size < _FEWEST_UNITS:

@@ -53,6 +53,16 @@ class Sampling:
         ]
         return replace(self, order=np.array(sorted(range(len(keys)), key=keys.__getitem__)))
 
+    @property
+    def drawing_order(self) -> Array:
+        """The `order` or, for a study that was saved without one, that of the effects."""
+        return np.arange(len(self.df)) if self.order is None else self.order
+
+    @property
+    def relative_variance(self) -> Array:
+        """The variance of each mean square's χ²/df and lognormal factor together: (9) of sampling.py, undone."""
+        return np.expm1((np.sqrt(np.log1p(2 / self.df)) + self.stretch) ** 2)
+
     @cached_property
     def unmix(self) -> Array:
         """From mean squares to components."""
@@ -76,7 +86,7 @@ class Sampling:
         quantiles = ndtri((np.arange(DRAWS) + 0.5) / DRAWS)
         bits = np.random.PCG64(self.seed).random_raw((len(self.df), DRAWS))
         independent = quantiles[np.argsort(bits)]
-        order = np.arange(len(self.df)) if self.order is None else self.order
+        order = self.drawing_order
         factor = np.linalg.cholesky(self.correlation[np.ix_(order, order)])
         return (factor @ independent)[np.argsort(order)]
 

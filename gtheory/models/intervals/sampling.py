@@ -60,8 +60,7 @@ class Uncertainty:
         lattice = self.sizes.lattice
         items, coders = self._sampled(fixed | _held(lattice, fixed, given))
         unit = self._unit(items, np.zeros(len(lattice.effects)))
-        sampling = self.sampling(fixed, given)
-        variance = np.expm1((sampling.stretch + np.sqrt(np.log1p(2 / sampling.df))) ** 2)  # (9), undone
+        variance = self.sampling(fixed, given).relative_variance
         parts = {facet.facet: self._coders_part(facet, items, unit, np.ones(1)).diagonal() for facet in coders}
         total = np.maximum(variance, sum(parts.values()))
         return {facet: part / total for facet, part in parts.items()}

@@ -76,6 +76,17 @@ def test_the_report_finds_only_granularity_in_zipf_rates():
     assert f"{narrow:.4f} for narrow against {broad:.4f} for broad" in page
 
 
+@pytest.mark.parametrize("write", [lambda rate: f"{rate:.1%}", lambda rate: f"{rate:.4f}".replace(".", ",")])
+def test_unused_counts_are_asked_about_however_the_rates_are_typed(rates, write):
+    with pytest.raises(OpenQuestions, match="n_items"):
+        gt.gstudy(rates.assign(pairwise=rates["pairwise"].map(write)), DESIGN, score="pairwise")
+
+
+def test_unused_counts_that_cannot_be_read_draw_a_warning(rates):
+    study = gt.gstudy(rates.assign(n_items="1,200"), DESIGN, score="pairwise", confidence=None)
+    assert [note.warning for note in study.notes if note.code == "unused_counts"] == [True]
+
+
 def test_unused_counts_are_asked_about(rates):
     with pytest.raises(OpenQuestions) as stop:
         gt.gstudy(rates, DESIGN, score="pairwise")

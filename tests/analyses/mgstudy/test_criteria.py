@@ -130,3 +130,9 @@ def test_a_key_that_would_do_nothing_is_refused(lines, named, tmp_path):
     done = run("run", tmp_path / "study.toml")
     assert done.exit_code == 1
     assert named in done.stderr
+
+
+def test_only_scales_with_an_order_are_offered():
+    assert "nominal" not in run("mgstudy", "--help").stdout
+    done = run("mgstudy", *DATA, "--variable", "criterion", "--scale", "nominal")
+    assert done.exit_code and "ordinal" in done.stderr

@@ -75,6 +75,15 @@ def test_there_is_no_limit_on_levels_but_for_the_exact_fit():
         reml(table, method="exact_reml")
 
 
+def test_an_exact_fit_stays_exact_when_a_facet_is_fixed(monkeypatch):
+    study = reml(three("a x b x c"), "a x b x c", method="exact_reml", confidence=None)
+    exact = study.dstudy(object="a", fixed="c").projections["dependability"][0]
+    monkeypatch.setattr(estimate, "expected_cost", lambda layout: 0.0)
+    monkeypatch.setattr(criterion, "_SECONDS_FOR_WORK", 1.0)
+    again = reml(three("a x b x c"), "a x b x c", method="exact_reml", confidence=None)
+    assert again.dstudy(object="a", fixed="c").projections["dependability"][0] == exact
+
+
 def test_probes_are_chosen_where_they_cost_less():
     table = ring(1500, [0, 7, 100, 431])
     probed = reml(table)
