@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -175,12 +175,8 @@ def infer_design(
     return Design(lattice.text())
 
 
-def example_names() -> list[str]:
-    return sorted(path.stem for path in BUNDLED.glob("*.csv"))
-
-
 def example_path(name: str) -> Path:
-    return BUNDLED / f"{arguments.choice('name', name, example_names())}.csv"
+    return BUNDLED / f"{arguments.choice('name', name, sorted(get_args(Example)))}.csv"
 
 
 def load_example(name: Example) -> pd.DataFrame:

@@ -53,6 +53,9 @@ _LISTS = {
     "thoma tim tom wang wei yuki zhang",
     "derived": "final maj recalc recalculated aggregate aggregated weighted rescaled full possible comb combined "
     "resolved merged agreed reconciled",
+    # The name of answers that were settled from the coders' work, and so are no coder's own.
+    "settled": "gold truth groundtruth consensus majority merged resolved reconciled adjudicated adjudication "
+    "adjudicator curated curation curator",
     # Whose the rows of a wide table are.
     "respondent": "respondent participant record response",
     # The values of a column of labels.

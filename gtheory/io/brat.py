@@ -9,8 +9,8 @@ from pathlib import Path
 
 from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import count
-from gtheory.io.coders import coders_in
-from gtheory.io.paths import read_exact_text, read_text, reading, short_names
+from gtheory.io.coders import Coders, coders_in
+from gtheory.io.paths import full_names, read_exact_text, read_text, reading, short_names
 from gtheory.io.spans import POINTS, Annotation, Mark, assumed_seen, locate, skipped_note, span_table
 from gtheory.io.table import Table, as_text
 
@@ -77,7 +77,7 @@ def _read_document(doc: str, coder: str, path: Path, encoding: str, tally: _Tall
     return Annotation(doc, coder, text, spans, faults=faults), notes
 
 
-def _coders(given: Sequence[tuple[str, Path]]) -> tuple[dict[str, dict[str, Path]], list[Note], int]:
+def _coders(given: Sequence[tuple[str, Path]]) -> tuple[Coders, list[Note], int]:
     """Return each coder's .ann files by document, notes, and the number of texts that have none."""
     if all(path.is_dir() for _, path in given):
         texts = (text for _, folder in given for text in folder.rglob("*.txt"))
@@ -116,4 +116,4 @@ def read_brat(given: Sequence[tuple[str, Path]], encoding: str) -> Table:
     }
     notes += skipped_note("brat", Counter(skipped))
     notes += assumed_seen("brat", annotations)
-    return replace(span_table(annotations, notes), paths=tuple(str(path.absolute()) for path in paths))
+    return replace(span_table(annotations, notes), paths=full_names(paths))

@@ -1,22 +1,20 @@
-"""CoNLL and CoNLL-U files: read as spans or as tokens, for one coder or several, and written from spans."""
+"""CoNLL and CoNLL-U files: read as spans or as tokens, for one coder or several."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, chain, pairwise, zip_longest
+from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
 from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import count, quote
-from gtheory.io.coders import coders_in
-from gtheory.io.paths import is_stdin, read_text, reading
-from gtheory.io.spans import UNLABELLED, Annotation, Span, span_table
-from gtheory.io.table import Document, Table, as_text
+from gtheory.io.coders import Coders, coders_in
+from gtheory.io.paths import NAME_ENCODING, full_names, read_text, reading
+from gtheory.io.spans import Annotation, Span, span_table
+from gtheory.io.table import Table, as_text
 
 SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio")
 _CONLLU_COLUMNS = 10
@@ -160,7 +158,7 @@ def _sentence(rows: _Rows, column: int, is_numbered: bool, spans: bool) -> _Sent
 def _parse(path: Path, encoding: str, spans: bool) -> tuple[list[_TaggedDocument], bool]:
     """Return a file's documents, and whether a column that was not read also holds the tags of spans."""
     with reading(path):
-        lines = re.split(r"\r\n?|\n", read_text(path, encoding, "Save it as UTF-8, or name its `encoding`."))
+        lines = re.split(r"\r\n?|\n", read_text(path, encoding, NAME_ENCODING))
         width = _usual_width(lines)
         blocks = list(_blocks(lines, width))
         sentences = [block for block in blocks if isinstance(block, list)]
@@ -250,7 +248,7 @@ def _share_sentences(paths: Iterable[Path], encoding: str) -> bool:
     return 2 * sum(number for number in holders.values() if number > 1) > holders.total()
 
 
-def _coders(given: Sequence[tuple[str, Path]], encoding: str) -> tuple[dict[str, dict[str, Path]], list[Note]]:
+def _coders(given: Sequence[tuple[str, Path]], encoding: str) -> tuple[Coders, list[Note]]:
     """Return each coder's files by name. A file that holds all of a coder's work has a blank name."""
     inner = (path for _, folder in given if folder.is_dir() for path in folder.rglob("*"))
     has_conll = any(path.suffix.lower() in SUFFIXES for path in inner)
@@ -345,86 +343,4 @@ def read_conll(given: Sequence[tuple[str, Path]], encoding: str, spans: bool) ->
         message = f"A document that a coder's files lack was taken as unseen by that coder ({count(absent, 'time')})."
         notes.append(Note("conll_unseen", message))
     table = _as_spans(copies, notes) if spans else _as_tokens(copies, notes)
-    paths = [path for files in coders.values() for path in files.values() if not is_stdin(path)]
-    return replace(table, paths=tuple(str(path.absolute()) for path in paths))
-
-
-# Writing
-
-
-class _Token(NamedTuple):
-    start: int
-    text: str
-    may_start_sentence: bool
-
-
-def _tokenize(text: str, edges: set[int]) -> Iterator[_Token]:
-    """Split a text at spaces, around punctuation and at the edges of spans. A new line may start a sentence."""
-    last_end = 0
-    for word in re.finditer(r"\S+", text):
-        places = range(*word.span())
-        cuts = {*word.span(), *edges.intersection(places)}
-        for place in places:
-            if unicodedata.category(text[place]).startswith("P"):
-                cuts |= {place, place + 1}
-        for start, end in pairwise(sorted(cuts)):
-            yield _Token(start, text[start:end], "\n" in text[last_end:start])
-            last_end = end
-
-
-def _tokens(document: Document, spans: Sequence[Span]) -> Iterable[_Token]:
-    if isinstance(document, str):
-        return _tokenize(document, {edge for span in spans for edge in span[:2]})
-    sentence_starts = set(accumulate(map(len, document)))
-    return [_Token(place, text, place in sentence_starts) for place, text in enumerate(chain.from_iterable(document))]
-
-
-def _check_writable(doc: str, document: Document, spans: Sequence[Span]) -> None:
-    for before, after in pairwise(spans):
-        if after[0] < before[1]:
-            raise DataError(
-                f"Spans overlap at {after[0]} in document {quote(doc)}. CoNLL cannot hold that: use a table."
-            )
-    size = len(document) if isinstance(document, str) else sum(map(len, document))
-    for start, end, _ in spans:
-        if not 0 <= start < end <= size or (isinstance(document, str) and document[start:end].isspace()):
-            raise DataError(f"The span from {start} to {end} does not fit the tokens of document {quote(doc)}.")
-
-
-def _tagged_lines(document: Document, spans: Sequence[Span]) -> Iterator[str]:
-    """Yield a line for each token, and an empty one between sentences, unless that would cut a span in two."""
-    place = 0
-    opened = None
-    for number, token in enumerate(_tokens(document, spans)):
-        while place < len(spans) and spans[place][1] <= token.start:
-            place += 1
-        is_in_span = place < len(spans) and spans[place][0] <= token.start
-        continues = is_in_span and opened == place
-        if token.may_start_sentence and number and not continues:
-            yield ""
-        if is_in_span:
-            opened = place
-            yield f"{token.text}\t{'I' if continues else 'B'}-{spans[place][2]}"
-        else:
-            yield f"{token.text}\tO"
-
-
-def write_conll(documents: Mapping[str, Document], spans: pd.DataFrame) -> str:
-    """Return IOB2 text, with each document's id on its -DOCSTART- line. `spans` has doc, start, end and label."""
-    rows = spans.loc[spans["start"].notna(), ["doc", "start", "end", "label"]]
-    by_doc: dict[str, list[Span]] = defaultdict(list)
-    for doc, start, end, label in rows.itertuples(index=False):
-        by_doc[as_text(doc)].append((int(start), int(end), as_text(label) or UNLABELLED))
-    absent = by_doc.keys() - documents.keys()
-    if absent:
-        raise DataError(f"CoNLL needs the text of document {quote(min(absent))}, which the data lack. Use a table.")
-    labels = {label for own in by_doc.values() for _, _, label in own}
-    for name in (*documents, *labels):
-        if re.search(r"[\t\r\n]", name):
-            raise DataError(f"{name!r} holds a tab or a line break, which CoNLL cannot. Rename it.")
-    lines = []
-    for doc, document in documents.items():
-        own = sorted(by_doc[doc])
-        _check_writable(doc, document, own)
-        lines += [f"-DOCSTART- ({doc})\tO", "", *_tagged_lines(document, own), ""]
-    return "\n".join(lines)
+    return replace(table, paths=full_names(path for files in coders.values() for path in files.values()))

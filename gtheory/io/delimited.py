@@ -13,7 +13,7 @@ import pandas as pd
 from gtheory.core import limits, progress
 from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import count, quote
-from gtheory.io.grid import SAMPLE_ROWS, from_grid, header_rows, headings, titles_note
+from gtheory.io.grid import COMMENT, SAMPLE_ROWS, from_grid, header_rows, headings, titles_note
 from gtheory.io.paths import NAME_ENCODING, remembered
 from gtheory.io.table import Table
 
@@ -166,7 +166,7 @@ def _body(text: str, separator: str, first_row: int, skipped: int, width: int) -
 def _check_no_extra_cells(body: pd.DataFrame, size: int) -> None:
     """Refuse a filled cell beyond the header's `size` columns, unless its row is a comment."""
     for column in body.columns[size:]:
-        extra = body.loc[(body[column].str.strip() != "") & ~body[0].str.startswith("# "), column]
+        extra = body.loc[(body[column].str.strip() != "") & ~body[0].str.startswith(COMMENT), column]
         if len(extra):
             problem = f"Row {extra.index[0]} has more cells than the header's {size}, from {quote(extra.iloc[0])}."
             raise DataError(f"{problem} {_QUOTING_ADVICE}")

@@ -20,7 +20,7 @@ from gtheory.io.formats import check_no_header, read_file
 from gtheory.io.frames import ArrowTable, as_frame, flattened, index_names, with_index
 from gtheory.io.grid import without_totals
 from gtheory.io.layouts import LAYOUTS, Layout, reshape
-from gtheory.io.paths import is_stdin, read_once, short_names
+from gtheory.io.paths import full_names, read_once, short_names
 from gtheory.io.records import check_keys_alike
 from gtheory.io.selection import Conditions, select
 from gtheory.io.spans import LAYER, one_layer
@@ -54,6 +54,15 @@ class Source:
     count: str | None = None
     spans: bool = False
 
+    @property
+    def is_reshaped(self) -> bool:
+        """Whether an option says how to make a long table of it."""
+        return bool(self.wide or self.layout or self.count)
+
+    @property
+    def names_files(self) -> bool:
+        return isinstance(self.source, str | os.PathLike | Sequence)
+
     @cached_property
     def _table(self) -> Table:
         return _read(self)
@@ -62,12 +71,19 @@ class Source:
 Data: TypeAlias = pd.DataFrame | ArrowTable | PathLike | Sequence[PathLike] | Source | Table
 
 
+def as_source(data: Data) -> Source:
+    """Return the data in the form to which options of reading can be added."""
+    if isinstance(data, Source):
+        return data
+    return Source(data.frame if isinstance(data, Table) else data)
+
+
 def load_table(data: Data, where: Conditions = None, exclude: Conditions = None) -> Table:
     """Return the rows of the data that `where` keeps and `exclude` does not leave out."""
     if isinstance(data, Table):
         table = data
     else:
-        source = data if isinstance(data, Source) else Source(data)
+        source = as_source(data)
         table = loaded(source)
         if source.spans and None in (table.find("start"), table.find("end")):
             raise GTheoryError(
@@ -166,7 +182,6 @@ def _from_frame(source: Source, frame: pd.DataFrame) -> Table:
     return replace(table, frame=with_index(long, levels))
 
 
-@read_once()
 def _check_one_kind(paths: Sequence[Path]) -> None:
     """Refuse a mixture with a file that only its own tool's reader can read."""
     by_suffix = {path.suffix.lower(): path.name for path in paths}
@@ -174,9 +189,10 @@ def _check_one_kind(paths: Sequence[Path]) -> None:
         raise DataError(f"These files are of different kinds: {quoted(by_suffix.values())}. Give one kind at a time.")
 
 
+@read_once()
 def _from_paths(source: Source) -> Table:
     paths, notes = files_of(source)
-    has_shape = source.wide or source.layout or source.count or source.header is not None
+    has_shape = source.is_reshaped or source.header is not None
     tool = source.tool
     if not tool and not has_shape:
         tool = implied_tool(paths, source.encoding, source.spans)
@@ -206,7 +222,7 @@ def _from_paths(source: Source) -> Table:
                 check_alike(_headed_alike(tables, names), names)
             table = _stack(tables, names, "file", same_columns=source.wide is None)
     table = table.noted(*notes)
-    return replace(table, paths=table.paths or tuple(str(path.absolute()) for path in paths if not is_stdin(path)))
+    return replace(table, paths=table.paths or full_names(paths))
 
 
 def files_of(source: Source) -> tuple[list[Path], list[Note]]:

@@ -13,15 +13,15 @@ from gtheory.io.formats import TABLE_SUFFIXES
 from gtheory.io.paths import files_under, reading
 from gtheory.io.table import Table
 
-# Words in the name of a file that is no coder's, and words that say nothing beside them. Both lists are conventions.
-_SETTLED = "gold golden truth final majority consensus adjudicated curated curation merged combined prediction"
-_FILLERS = "ground standard label annotation answer score vote model v"
+# More words that show a file to be no coder's if they are its whole name, and words that say nothing. Conventions.
+_ALSO_SETTLED = {"golden", "final", "combined", "prediction"}
+_FILLERS = {"ground", "standard", "label", "annotation", "answer", "score", "vote", "model", "v"}
 
 
 def _is_no_coder(file: Path) -> bool:
     """Say whether a file's whole name is that of settled answers, as gold.csv is and ann_final.csv is not."""
-    words = {word for word in words_of(file.stem) if not word.isdecimal()} - set(_FILLERS.split())
-    return bool(words) and words <= set(_SETTLED.split())
+    words = {word for word in words_of(file.stem) if not word.isdecimal()} - _FILLERS
+    return bool(words) and all(says(word, "settled") for word in words - _ALSO_SETTLED)
 
 
 def _names(files: Sequence[Path], folder: Path) -> str:
@@ -76,21 +76,20 @@ def _data_files(folder: Path) -> tuple[list[Path], list[Note]]:
 def unfolded(paths: Sequence[Path]) -> tuple[list[Path], list[Note]]:
     """Put its files of data in the place of each folder."""
     named = []
-    found = []
+    sizes: Counter[Path] = Counter()
     notes = []
     for path in paths:
         if path.is_dir():
-            files, said = _data_files(path)
+            files, folder_notes = _data_files(path)
             named += files
-            found += files
-            notes += said
+            sizes.update(file.parent for file in files)
+            notes += folder_notes
         else:
             named.append(path)
-    sizes = Counter(file.parent for file in found)
     if len(sizes) > 1 and max(sizes.values()) > 1:
         raise DataError(
-            f"The folders {quoted(map(str, sizes))} hold {len(found):,} files, so a coder may be a folder or a file. "
-            "Give one folder with a file for each coder. If a column names the coders, name each file."
+            f"The folders {quoted(map(str, sizes))} hold {sizes.total():,} files, so a coder may be a folder or a "
+            "file. Give one folder with a file for each coder. If a column names the coders, name each file."
         )
     return named, notes
 

@@ -24,7 +24,8 @@ _STATISTIC = re.compile(
 _MOST_TITLES = 8  # rows; a convention
 _FEWEST_BLOCKS = 3  # from which rows that start again under each name are no chance; a convention
 _RULE = re.compile(r"[-=_*~ ]{3,}")
-_COMMENT = "# "
+_LONGEST_RULE = 200  # characters; a convention
+COMMENT = "# "
 
 Rows = Sequence[Sequence[str]]
 
@@ -52,7 +53,7 @@ def _header_place(sample: Rows) -> int:
     usual_last = sorted(columns[-1] for columns in body)[len(body) // 2]
     fewest = min(2, max(map(len, body)))
     for number, (columns, cells) in enumerate(zip(filled, texts, strict=True)):
-        is_decoration = cells[0].startswith(_COMMENT) or all(_RULE.fullmatch(cell) for cell in cells)
+        is_decoration = cells[0].startswith(COMMENT) or all(_RULE.fullmatch(cell) for cell in cells)
         if columns[-1] < usual_last or len(columns) < fewest or is_decoration:
             continue
         if number and _is_short_header(*texts[number - 1 : number + 2]):
@@ -95,9 +96,9 @@ def header_rows(sample: Rows, header: int | None) -> slice:
     size = 1 if header is None else header
     if size == 0:
         openings = map(_first_text, sample)
-        start = next((place for place, text in enumerate(openings) if text and not text.startswith(_COMMENT)), start)
+        start = next((place for place, text in enumerate(openings) if text and not text.startswith(COMMENT)), start)
     for _ in range(size - 1):  # merged cells leave the upper rows short, but a title has only its first cell
-        if start and _first_text(sample[start - 1][1:]) and not sample[start - 1][0].startswith(_COMMENT):
+        if start and _first_text(sample[start - 1][1:]) and not sample[start - 1][0].startswith(COMMENT):
             start -= 1
     if start + size > len(sample):
         raise DataError(f"`header` is {size}, but the table has only {count(len(sample) - start, 'row')}.")
@@ -127,7 +128,7 @@ def headings(rows: Rows, width: int) -> list[str]:
 
 def titles_note(rows: Rows) -> list[Note]:
     """Note the rows above the header. A comment needs no note, since it says that it is no data."""
-    titles = [text for text in map(_first_text, rows) if text and not text.startswith(_COMMENT)]
+    titles = [text for text in map(_first_text, rows) if text and not text.startswith(COMMENT)]
     if not titles:
         return []
     return [Note("title_rows", f"Skipped {count(len(titles), 'row')} above the header, from {quote(titles[0])}.")]
@@ -160,10 +161,12 @@ def _suspect_rows(first: pd.Series, name: str) -> list[int]:
     """Find the rows that may not be data: their first cell is its heading, a blank, a comment or a rule."""
 
     def is_suspect(cell: str) -> bool:
-        return cell == name or not cell.strip() or cell.startswith(_COMMENT) or bool(_RULE.fullmatch(cell))
+        return cell == name or not cell.strip() or cell.startswith(COMMENT) or bool(_RULE.fullmatch(cell))
 
     cells = first.to_numpy()
-    candidates = np.flatnonzero((cells < "0") | (cells == name))  # blanks, "#" and dashes sort before the digits
+    # A quick first look, as there may be millions. Blanks, "#", stars and dashes sort before the digits.
+    other_rules = [mark * length for mark in "=_~" for length in range(_LONGEST_RULE + 1)]
+    candidates = np.flatnonzero((cells < "0") | first.isin([name, *other_rules]).to_numpy())
     return [place for place in candidates.tolist() if is_suspect(cells[place])]
 
 
@@ -179,7 +182,7 @@ def from_grid(header: Sequence[str], body: pd.DataFrame) -> Table:
     empty = []
     decoration = []
     for place, cells in zip(suspects, _row_texts(frame, suspects), strict=True):
-        is_comment = cells[0].startswith(_COMMENT) and not any(cells[1:])
+        is_comment = cells[0].startswith(COMMENT) and not any(cells[1:])
         if not any(cells):
             empty.append(place)
         elif cells == names or is_comment or all(not cell or _RULE.fullmatch(cell) for cell in cells):

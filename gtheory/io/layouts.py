@@ -22,12 +22,12 @@ from gtheory.core.wording import count, quote, quoted
 from gtheory.design.lattice import Array
 from gtheory.io import numbers
 from gtheory.io.grid import SAMPLE_ROWS, TOTAL
-from gtheory.io.records import Listed, Record, inner_records, name_coders, records_frame
+from gtheory.io.records import Listed, Record, have_coder_field, inner_records, records_frame
 from gtheory.io.table import Table, as_text, encode
 
 Layout = Literal["counts", "confusion", "lists"]
 
-_SURE_ROWS = 8  # from which a pattern in every row is no chance; a convention
+SURE_ROWS = 8  # from which a pattern in every row is no chance; a convention
 _MAYBE_ID = re.compile(r"(?i)(.*[ _])?(id|item|unit|subject|person|text|doc|key|name|sentence|case)|column 1")
 _SURELY_ID = re.compile(r"(?i:(.*[ _])?id|item|key|index|column 1|unnamed: 0)|.*[a-z]I[Dd]")
 _SIZE = re.compile(r"(?i)n|all|count|votes|(n|num|total)[ _].*")
@@ -336,7 +336,7 @@ def _odd_count_notes(labels: Sequence[str], counts: Array) -> Iterator[Note]:
         rest = sizes - column
         if not rest.any():
             continue
-        stands_as_ids = column.min() > rest.max() or (place == 0 and len(rest) >= _SURE_ROWS)
+        stands_as_ids = column.min() > rest.max() or (place == 0 and len(rest) >= SURE_ROWS)
         if len(labels) > 2 and not np.ptp(rest):
             reason = "the rows add up to one number without it"
         elif len(labels) > 2 and (rest == column).all():
@@ -363,7 +363,7 @@ def _from_counts(table: Table, keep: Sequence[str]) -> Table:
     labels = list(map(as_text, columns))
 
     is_total = _total_columns(labels, counts)
-    if len(counts) < _SURE_ROWS:  # a label can be the sum of the others by chance
+    if len(counts) < SURE_ROWS:  # a label can be the sum of the others by chance
         is_total &= [bool(TOTAL.fullmatch(label) or _SIZE.fullmatch(label)) for label in labels]
     if is_total.any():
         message = f"Left out {quoted(list(compress(labels, is_total)))} as a column of totals."
@@ -552,7 +552,7 @@ def _opened(table: Table, kept: Sequence[Hashable]) -> Table:
     """Make an item of each record above the coders' own records. Item 3.2 is the second in the third row."""
     for name in (name for name in table.frame.columns if name not in kept):
         records = records_in(table.frame[name])
-        if name_coders(records) or not any(map(inner_records, records)):
+        if have_coder_field(records) or not any(map(inner_records, records)):
             continue
         sizes = _split_column(table.frame[name]).sizes
         limits.check(len(records), limits.ROWS, "records in the lists", "Analyse a sample of the items.")

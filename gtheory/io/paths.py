@@ -5,7 +5,7 @@ import os
 import sys
 import tomllib
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -140,6 +140,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise DataError(f"It is not valid TOML: {error}. {advice}") from error
     limits.check_nesting(contents)
     return contents
+
+
+def full_names(paths: Iterable[Path]) -> tuple[str, ...]:
+    """Return what a table keeps of the files that it was read from. Standard input is no file."""
+    return tuple(str(path.absolute()) for path in paths if not is_stdin(path))
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:

@@ -146,7 +146,7 @@ def inner_records(record: Record) -> list[Record]:
     return [part for parts in lists for part in parts if isinstance(part, dict)]
 
 
-def name_coders(records: Sequence[Record]) -> bool:
+def have_coder_field(records: Sequence[Record]) -> bool:
     """Say whether the records have a field for the coder beside some other."""
     fields = {field for record in records for field in record}
     return len(fields) > 1 and any(part_of(field) == "coder" for field in fields)

@@ -17,6 +17,7 @@ from gtheory.core.errors import DataError, Note
 from gtheory.core.questions import Answer, OpenQuestions, Question
 from gtheory.core.wording import count, join, quote, quoted
 from gtheory.design.lattice import Array
+from gtheory.design.roles import says, words_of
 from gtheory.io.table import Document, Table, as_text
 
 COLUMNS = ("doc", "coder", "start", "end", "label")
@@ -24,8 +25,7 @@ LAYER = "question"
 DOC_LENGTH = "doc_length"  # a column that does in place of `lengths`
 UNLABELLED = "span"  # the label of every span, where none has one
 _NO_LABEL = "no label"  # and that of a span without one, beside others
-BAD_SPANS = "bad_spans"
-_NO_CODER = re.compile(r"(?<![a-z])(gold|curat(ed|ion|or)|adjudicated|consensus|ground.?truth|predictions?)(?![a-z])")
+_BAD_SPANS = "bad_spans"
 _MOST_LISTED = 100  # bad spans
 
 # What an export holds beside people's work, in the words that follow its count.
@@ -129,6 +129,23 @@ def locate(text: str, marks: Sequence[Mark], unit: str) -> tuple[list[Range | st
     return found, [] if best == unit else [Note("span_offsets", message)]
 
 
+def spans_of(text: str, marks: Sequence[Mark], unit: str) -> tuple[list[Span], list[str], list[Note]]:
+    """Return a span for each label of each mark that fits the text, what is wrong with the others, and notes."""
+    places, offset_notes = locate(text, marks, unit)
+    spans = []
+    faults = []
+    notes = []
+    for place, mark in zip(places, marks, strict=True):
+        labels = [label for label in mark.labels if label] or [""]
+        if isinstance(place, str):
+            faults.append(place)
+        else:
+            spans += [(*place, label) for label in labels]
+        if len(labels) > 1:
+            notes.append(Note("span_labels", "A span with several labels was read as a span for each label."))
+    return spans, faults, [*notes, *offset_notes]
+
+
 def _shared_documents(annotations: Sequence[Annotation]) -> dict[str, Document]:
     """Return each document's text, once it is known to be the same for all its coders."""
     firsts: dict[str, Annotation] = {}
@@ -218,12 +235,12 @@ def bad_span_notes(faults: Sequence[str], bad: int, total: int) -> list[Note]:
     listed = " ".join(faults[:_MOST_LISTED])
     rest = f" Those are the first {_MOST_LISTED}." if len(faults) > _MOST_LISTED else ""
     message = f"{bad:,} of {count(total, 'span')} cannot be used. {listed}{rest}"
-    return [Note(BAD_SPANS, message, warning=True)] if faults else []
+    return [Note(_BAD_SPANS, message, warning=True)] if faults else []
 
 
 def doubtful_coders(coders: Iterable[str]) -> list[Note]:
     """Warn of a coder whose name is that of a final version or of a model's output."""
-    names = sorted(coder for coder in coders if _NO_CODER.search(coder.lower()))
+    names = sorted(coder for coder in coders if says(coder, "settled") or "prediction" in words_of(coder))
     message = (
         f"Read as a coder: {quoted(names)}. If that is a final version or a model's output, this is not the "
         "agreement between coders: leave it out with `exclude`."
@@ -233,14 +250,14 @@ def doubtful_coders(coders: Iterable[str]) -> list[Note]:
 
 def without_bad_spans(table: Table, accept: Collection[str]) -> Table:
     """Stop if a reader found spans that cannot be used, unless the user accepts that they are left out."""
-    bad = next((note for note in table.notes if note.code == BAD_SPANS and note.warning), None)
+    bad = next((note for note in table.notes if note.code == _BAD_SPANS and note.warning), None)
     if bad is None:
         return table
-    if BAD_SPANS not in accept:
+    if _BAD_SPANS not in accept:
         advice = "Correct them, or restore any text that was changed after it was annotated. Or leave them out?"
-        answer = Answer("they are to be left out", {"accept": [BAD_SPANS]})
-        raise OpenQuestions([Question(BAD_SPANS, f"{bad.message} {advice}", [answer])])
-    left_out = Note(BAD_SPANS, f"{bad.message} They were left out, as if the coder had not marked them.")
+        answer = Answer("they are to be left out", {"accept": [_BAD_SPANS]})
+        raise OpenQuestions([Question(_BAD_SPANS, f"{bad.message} {advice}", [answer])])
+    left_out = Note(_BAD_SPANS, f"{bad.message} They were left out, as if the coder had not marked them.")
     return replace(table, notes=tuple(left_out if note is bad else note for note in table.notes))
 
 

@@ -116,7 +116,8 @@ class Table:
         """The column that names the files or the sheets which were put end to end, if any were."""
         if self.frame.index.names == ["sheet", "row"]:
             return "sheet"
-        return "file" if len(self.paths) > 1 else None
+        names_files = "file" in self.frame or "file" in self.frame.index.names  # unless a user has dropped it since
+        return "file" if len(self.paths) > 1 and names_files else None
 
     def as_inputs(self) -> dict[str, object]:
         """Return what a result records of its data."""

@@ -12,7 +12,7 @@ from gtheory.core import arguments, limits
 from gtheory.core.errors import DataError, Note
 from gtheory.core.questions import Answer, OpenQuestions, Question
 from gtheory.core.wording import count, quote, quoted
-from gtheory.io.paths import files_under, short_names
+from gtheory.io.paths import files_under, full_names, short_names
 from gtheory.io.spans import COLUMNS, DOC_LENGTH, LAYER, UNLABELLED, doubtful_coders, skipped_note
 from gtheory.io.table import Table
 from gtheory.io.timed import Interval, TimedFile, read_elan, read_praat
@@ -174,10 +174,11 @@ def _owned(files: Sequence[TimedFile], used: Sequence[str], wide: str | None) ->
     return _tier_for_each_coder(files, used), Note("tiers", message, warning=wide is None)
 
 
-def _span_rows(tiers: Sequence[_Tier]) -> pd.DataFrame:
+def _span_rows(tiers: Sequence[_Tier], blank: str) -> pd.DataFrame:
+    """Make a row of each interval, with `blank` as the label of one that has none, and a row for each empty tier."""
     rows: list[tuple[object, ...]] = []
     for tier in tiers:
-        spans: list[tuple[object, ...]] = [(start, end, label or UNLABELLED) for start, end, label in tier.intervals]
+        spans: list[tuple[object, ...]] = [(start, end, label or blank) for start, end, label in tier.intervals]
         rows += [(tier.doc, tier.coder, *span, tier.layer, tier.duration) for span in spans or [(None, None, "")]]
     frame = pd.DataFrame(rows, columns=[*COLUMNS, LAYER, DOC_LENGTH])
     frame = frame.astype({"start": float, "end": float, DOC_LENGTH: float}).round(_DECIMALS)
@@ -200,12 +201,12 @@ def _stretches(spans: pd.DataFrame) -> list[str]:
 def _transcript_rows(tiers: Sequence[_Tier]) -> pd.DataFrame:
     """Make a row for each stretch that anyone transcribed and each coder of its recording, with their texts joined."""
     rows = []
-    for (_, layer), readings in _span_rows(tiers).groupby(["doc", LAYER]):
+    for (_, layer), readings in _span_rows(tiers, blank="").groupby(["doc", LAYER]):
         spans = readings.dropna(subset="start").sort_values(["start", "end"])
         texts: dict[tuple[str, str], list[str]] = defaultdict(list)
         items = _stretches(spans)
         for item, coder, label in zip(items, spans["coder"], spans["label"], strict=True):
-            texts[item, coder] += [] if label == UNLABELLED else [label]
+            texts[item, coder] += [label] if label else []
         coders = readings["coder"].unique()
         rows += [
             (item, coder, " ".join(texts[item, coder]), layer) for item in dict.fromkeys(items) for coder in coders
@@ -238,9 +239,9 @@ def read_tiers(tool: str, given: Sequence[Path], encoding: str, wide: str | None
             f"{quote(empty[0].coder)} in {quote(empty[0].doc)}. If a coder never got to it, delete that tier."
         )
         notes.append(Note("assumed_seen", message, warning=True))
-    frame = _span_rows(tiers) if spans else _transcript_rows(tiers)
+    frame = _span_rows(tiers, UNLABELLED) if spans else _transcript_rows(tiers)
     if frame[LAYER].nunique() == 1:
         frame = frame.drop(columns=LAYER)
     frame.index += 1
-    paths = tuple(str(file.path.absolute()) for file in files)
+    paths = full_names(file.path for file in files)
     return Table(frame, tuple(notes), paths, ids=("doc", "item", "coder", "label", "text", LAYER), is_timed=True)

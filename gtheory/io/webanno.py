@@ -15,8 +15,8 @@ from gtheory.core import limits
 from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import quote
 from gtheory.io.coders import coders_in
-from gtheory.io.paths import is_stdin, read_text, reading
-from gtheory.io.spans import UTF16, Annotation, Mark, Span, assumed_seen, locate, skipped_note, span_table
+from gtheory.io.paths import full_names, read_text, reading
+from gtheory.io.spans import UTF16, Annotation, Mark, Span, assumed_seen, skipped_note, span_table, spans_of
 from gtheory.io.table import Table, as_text
 
 _FORMAT = "#FORMAT=WebAnno TSV 3"
@@ -160,11 +160,7 @@ def read_webanno(given: Sequence[tuple[str, Path]], encoding: str) -> Table:
     annotations = []
     for (coder, doc), copy in copies.items():
         for layer in layers:
-            marks = copy.marks.get(layer, [])
-            places, _ = locate(copy.text, marks, UTF16)
-            pairs = zip(places, marks, strict=True)
-            spans = [(*place, mark.labels[0]) for place, mark in pairs if not isinstance(place, str)]
-            faults = [place for place in places if isinstance(place, str)]
+            spans, faults, _ = spans_of(copy.text, copy.marks.get(layer, []), UTF16)
             annotations.append(Annotation(doc or "1", coder, copy.text, spans, ".".join(layer).rstrip("."), faults))
     other_layers = {layer for copy in copies.values() for layer in copy.other_layers}
     notes += skipped_note("WebAnno", Counter({"layers of relations or chains": len(other_layers)}))
@@ -175,5 +171,4 @@ def read_webanno(given: Sequence[tuple[str, Path]], encoding: str) -> Table:
         message = "There is one text, so each sentence was taken as a document. Offsets count from its start."
         notes.append(Note("webanno_documents", message))
         annotations = _by_sentence(annotations)
-    read = tuple(str(path.absolute()) for path in paths.values() if not is_stdin(path))
-    return replace(span_table(annotations, notes), paths=read)
+    return replace(span_table(annotations, notes), paths=full_names(paths.values()))

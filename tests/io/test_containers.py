@@ -155,3 +155,26 @@ def test_a_gzipped_table_reads_as_the_plain_one(tmp_path):
     assert gt.read(tmp_path / "a.csv.gz").equals(gt.read(tmp_path / "a.csv"))
     (tmp_path / "cut.csv.gz").write_bytes(gzip.compress(ANN.encode())[:-9])
     assert "cannot be unpacked" in run("report", tmp_path / "cut.csv.gz").output
+
+
+@pytest.mark.parametrize("name", ["adjudication", "resolved", "Curator"])
+def test_a_file_of_settled_answers_is_no_coder(tmp_path, name):
+    result = agreement(folder(tmp_path, {"ann.csv": ANN, "ben.csv": BEN, f"{name}.csv": ANN}))
+    assert alpha(result) == near(ALPHA)
+    assert "folder_no_coder" in codes(result)
+
+
+def test_a_zip_is_not_opened_again_for_each_of_its_files(tmp_path, monkeypatch):
+    files = {f"{coder}/{doc}.txt": "Ann left" for coder in "ab" for doc in range(10)}
+    files |= {name.replace(".txt", ".ann"): "T1\tPER 0 3\tAnn\n" for name in files}
+    openings = []
+    monkeypatch.setattr("gtheory.io.zips.ZipFile", lambda path: openings.append(path) or ZipFile(path))
+    assert len(gt.read(zipped(tmp_path, files), spans=True)) == 20
+    assert len(openings) == 1
+
+
+def test_the_column_of_files_may_be_dropped_after_reading(tmp_path):
+    rows = "item,rater1,rater2\n1,a,a\n2,a,b\n3,b,b\n4,b,b\n"
+    both = gt.read(folder(tmp_path, {"monday.csv": rows, "tuesday.csv": rows}))
+    monday = both[both["file"] == "monday"].drop(columns="file")
+    assert gt.inspect(monday).to_dict()["results"]["summary"][0]["design"] == "item x coder"

@@ -32,3 +32,10 @@ def test_deep_json_is_refused(depth, brackets, tmp_path):
     for call in (gt.read, gt.load, lambda path: gt.read(path, tool="label-studio")):
         with pytest.raises(gt.DataError, match="limit is 100"):
             call(path)
+
+
+@pytest.mark.parametrize("mark", "-=_*~")
+def test_a_rule_of_any_mark_is_no_row(mark, tmp_path):
+    rule = ",".join([mark * 5] * 3)
+    (tmp_path / "ruled.csv").write_text(f"item,coder,label\n{rule}\n1,a,x\n1,b,y\n{rule}\n")
+    assert list(gt.read(tmp_path / "ruled.csv")["label"]) == ["x", "y"]

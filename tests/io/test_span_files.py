@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gtheory as gt
-from gtheory.io.conll import write_conll
+from gtheory.io.conll_writing import write_conll
 from gtheory.io.files import load_table
 
 TEXT = " 😀😀 Zoe\u0308 met Bo in Rome "  # trimming, normalising or counting UTF-16 units would each move the spans

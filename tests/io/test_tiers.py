@@ -122,3 +122,9 @@ def test_a_report_on_tiers_of_text_is_on_transcripts(tmp_path):
     result = gt.report(tmp_path, where={"question": "words"})
     assert "Read as transcripts" in str(result)
     assert "75%" in str(result)  # three words in four
+
+
+def test_the_word_span_stays_in_a_transcript(tmp_path):
+    words = [(0.0, 1.0, "span"), (1.0, 2.0, "")]
+    table = gt.read(elan(tmp_path / "talk.eaf", {"ann": words, "ben": words}), wide="coder")
+    assert list(table["text"].fillna("")) == ["span", "span", "", ""]

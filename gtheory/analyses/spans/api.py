@@ -24,8 +24,8 @@ from gtheory.data.background import NOT_MARKED
 from gtheory.data.coding import Coding
 from gtheory.data.tally import NONE
 from gtheory.design.lattice import Array
-from gtheory.io.conll import write_conll
-from gtheory.io.files import Data, Source, load_table, loaded
+from gtheory.io.conll_writing import write_conll
+from gtheory.io.files import Data, as_source, load_table, loaded
 from gtheory.io.spans import LAYER, doubtful_coders, layers
 from gtheory.io.table import Table, as_text
 from gtheory.render.document import Section
@@ -221,10 +221,7 @@ def _load(
     data: Data, where: Conditions | None, exclude: Conditions | None
 ) -> tuple[Table, dict[str, Any], dict[str, Any]]:
     """Return the table, with an export's layer chosen, and what is left of `where` and `exclude`."""
-    if isinstance(data, Table):
-        table = data
-    else:
-        table = loaded(replace(data, spans=True) if isinstance(data, Source) else Source(data, spans=True))
+    table = data if isinstance(data, Table) else loaded(replace(as_source(data), spans=True))
     has_layers = LAYER in table.ids and bool(layers(table) or table.documents)
 
     def split(given: Conditions | None) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -7,10 +7,9 @@ import numpy as np
 from gtheory.analyses.spans.marks import Marks
 from gtheory.analyses.spans.matching import pair_weights
 from gtheory.design.lattice import Array
-from gtheory.design.roles import stems
+from gtheory.design.roles import says
 from gtheory.models.proportions import divide
 
-_NAMES = {"curation", "curator", "curated", "adjudicator", "adjudicated", "adjudication", "merged", "consensus", "gold"}
 # Conventions.
 _NEARLY_ALL = 0.98
 _FEWEST_SPANS = 20
@@ -68,7 +67,7 @@ def derived_coders(marks: Marks) -> Iterator[tuple[str, float, float]]:
     borrowed = np.bincount(marks.coder, has_two_others & (np.bincount(twins)[twins] > 1), size)
     fewest = _FEWEST_SPANS if len(marks.docs) > 1 else _FEWEST_IN_ONE_DOC
     adds_nothing = (borrowed >= _NEARLY_ALL * spans) & (spans >= fewest)
-    is_named = np.array([bool(stems(name) & _NAMES) for name in marks.coders])
+    is_named = np.array([says(name, "settled") for name in marks.coders])
     f1 = _f1(marks, twins)
     for coder in np.flatnonzero(adds_nothing | (is_named & (spans > 0))):
         f1_of_rest = _f1(marks, twins, int(coder))

@@ -5,7 +5,7 @@ Each tool's module has `owns`, which knows its export, `read` for labels of whol
 read.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -149,6 +149,12 @@ def _label_table(tool: Tool, exports: Sequence[Export]) -> Table:
     )
 
 
+def _only(tools: Iterable[Tool | None]) -> Tool | None:
+    """Return the tool that all the files have, or None if they differ."""
+    distinct = set(tools)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
 def _tool_by_suffix(path: Path) -> Tool | None:
     if logged := log_tool(path):
         return tool_name(logged)
@@ -166,8 +172,8 @@ def _tool_by_suffix(path: Path) -> Tool | None:
 
 def tier_tool(paths: Sequence[Path]) -> Tool | None:
     """Return ELAN or Praat if all these files or folders are its."""
-    tools = set(map(_tool_by_suffix, paths))
-    return tools.pop() if len(tools) == 1 and tools <= set(TIER_SUFFIXES) else None
+    tool = _only(map(_tool_by_suffix, paths))
+    return tool if tool in TIER_SUFFIXES else None
 
 
 def _tool_by_content(path: Path, encoding: str) -> Tool | None:
@@ -186,8 +192,7 @@ def recognise(paths: Sequence[Path], encoding: str = "utf-8") -> Tool | None:
     """Return the tool whose export all these files or folders are, or None. Standard input is left unread."""
     if any(map(is_stdin, paths)):
         return None
-    tools = {_tool_by_suffix(path) or _tool_by_content(path, encoding) for path in paths}
-    return tools.pop() if len(tools) == 1 else None
+    return _only(_tool_by_suffix(path) or _tool_by_content(path, encoding) for path in paths)
 
 
 def with_rejected_noted(table: Table) -> Table:
@@ -211,5 +216,4 @@ def implied_tool(paths: Sequence[Path], encoding: str, spans: bool) -> Tool | No
     if spans:
         tool = recognise(paths, encoding)
         return tool if tool in SPAN_TOOLS else None
-    tools = set(map(_tool_by_suffix, paths))
-    return tools.pop() if len(tools) == 1 else None
+    return _only(map(_tool_by_suffix, paths))

@@ -163,7 +163,7 @@ def _is_text_span(value: object) -> TypeGuard[Record]:
 
 def _spans(task: Record, annotation: Record, details: Record) -> Iterator[Entry]:
     marks = []
-    for result in annotation["result"]:
+    for result in annotation["result"] or ():
         value = result.get("value")
         if _is_text_span(value):
             marks.append(mark(value, value.get("labels") or [], result["from_name"], result.get("to_name", "")))

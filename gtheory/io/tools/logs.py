@@ -7,7 +7,7 @@ from pathlib import Path
 from gtheory.core import limits
 from gtheory.core.errors import DataError, GTheoryError, Note
 from gtheory.core.wording import count, quoted
-from gtheory.io.paths import files_under, is_stdin, reading, remembered, short_names
+from gtheory.io.paths import files_under, full_names, is_stdin, reading, remembered, short_names
 from gtheory.io.table import Table
 from gtheory.io.tools import inspect_ai, lm_eval
 from gtheory.io.tools.runs import Run, score_table
@@ -78,8 +78,10 @@ def read_logs(tool: str, paths: Sequence[Path]) -> Table:
         logs = _logs_of(path)
         if path.is_dir():
             others += [file for file in files_under(path) if not _owner(file)]
+        elif not logs and _is_companion(path):
+            others.append(path)
         elif not logs:
-            (others if _is_companion(path) else logs).append(path)
+            logs = [path]  # reading it will say what is wrong
         found += logs
     files = list({file.resolve(): file for file in found}.values())
     if not files:
@@ -94,4 +96,4 @@ def read_logs(tool: str, paths: Sequence[Path]) -> Table:
         table = table.noted(Note("folder_read", f"Read {count(len(files), 'log')}: {quoted(names)}."))
     if unread := [file.name for file in others if file not in results and file.name not in _INDEXES]:
         table = table.noted(Note("folder_skipped", f"Not read, as no log of samples: {quoted(unread)}.", warning=True))
-    return replace(table, paths=tuple(str(file.absolute()) for file in (*files, *results)))
+    return replace(table, paths=full_names([*files, *results]))

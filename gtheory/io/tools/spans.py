@@ -13,10 +13,10 @@ from gtheory.io.spans import (
     Mark,
     assumed_seen,
     in_points,
-    locate,
     offset_fit,
     skipped_note,
     span_table,
+    spans_of,
 )
 from gtheory.io.table import Table
 from gtheory.io.tools.entries import Export, Reader, Visit, collect
@@ -133,19 +133,9 @@ def exported_span_table(tool: str, read: Reader, exports: Sequence[Export]) -> T
     annotations = []
     for one in work:
         doc = f"{one.visit.item}/{one.field}" if each_field_is_a_document else one.visit.item
-        places, offset_notes = locate(one.text, one.marks, unit)
-        spans = []
-        faults = []
-        for place, mark in zip(places, one.marks, strict=True):
-            labels = [label for label in mark.labels if label] or [""]
-            if isinstance(place, str):
-                faults.append(place)
-            else:
-                spans += [(*place, label) for label in labels]
-            if len(labels) > 1:
-                notes.append(Note("span_labels", "A span with several labels was read as a span for each label."))
+        spans, faults, span_notes = spans_of(one.text, one.marks, unit)
         annotations.append(Annotation(doc, one.visit.coder, one.text, spans, one.layer, faults))
-        notes += offset_notes
+        notes += span_notes
     if tool == "doccano":
         notes += assumed_seen(tool, annotations)
     return span_table(annotations, [*notes, *skipped_note(tool, skipped)])

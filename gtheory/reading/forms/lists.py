@@ -11,7 +11,7 @@ from gtheory.core.wording import quote
 from gtheory.design.roles import part_of, says, stems
 from gtheory.io.layouts import packed_lists, records_in
 from gtheory.io.numbers import looks_numeric
-from gtheory.io.records import Listed, Record, inner_records, name_coders
+from gtheory.io.records import Listed, Record, have_coder_field, inner_records
 from gtheory.io.table import as_text
 from gtheory.reading.forms.sheet import Sheet
 
@@ -25,8 +25,8 @@ def _have_coders(records: Sequence[Record]) -> bool:
     """Whether the innermost records each name a coder beside something else."""
     inner = [one for record in records[:_SAMPLE] for one in inner_records(record)]
     if not inner:
-        return name_coders(records)
-    return not name_coders(records) and _have_coders(inner)
+        return have_coder_field(records)
+    return not have_coder_field(records) and _have_coders(inner)
 
 
 def _is_tally(name: str, cells: Sequence[Listed]) -> bool:
