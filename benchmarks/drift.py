@@ -3,6 +3,7 @@
     python benchmarks/drift.py [TRIALS] [SEED] [START OF A CASE]
 
 Projects have four batches of 200 items. Real tables, from the folder in GTHEORY_REFERENCE_DATA, are dealt into batches.
+A team's alarm is plain unless it says that the mix of labels changed too, and may be the cause.
 """
 
 import os
@@ -44,11 +45,11 @@ def classes(rng, coders, shares=(1 / 3,) * 3, late_shares=None, late_alpha=0.35,
     return project(answers, "nominal")
 
 
-def scores(rng, late_spread=1.0, late_mean=0.0, late_noise=1.0) -> Project:
+def scores(rng, late_spread=1.0, late_mean=0.0, late_noise=1.0, coders=4) -> Project:
     truth = np.where(IS_LAST, rng.normal(late_mean, late_spread, 800), rng.normal(0, 1, 800))
     noise = np.where(IS_LAST, late_noise, 1)[:, None] * rng.normal(0, [0.6, 0.8, 1, 1.2], (800, 4))
     noisy = 3 + truth[:, None] + [-0.5, 0, 0, 0.5] + noise
-    return project(noisy.round().clip(1, 5), "interval")
+    return project(noisy.round().clip(1, 5)[:, :coders], "interval")
 
 
 def dealt(rng, labels: ItemCoderLabels, tilt: float) -> Project:
@@ -73,6 +74,19 @@ def cases() -> Iterator[tuple[str, Callable[..., Project]]]:
     hard = partial(classes, late_shares=(0.6, 0.2, 0.2), skill=(0.7, 1.2, 1.2))
     for coders in (2, 3, 5):
         yield f"a hard class becomes common, {coders} coders", partial(hard, coders=coders)
+    two = partial(classes, coders=2)
+    yield "two coders: steady", two
+    yield "two coders: a hard class grows a little", partial(hard, coders=2, late_shares=(0.5, 0.25, 0.25))
+    yield (
+        "two coders: a hard class of 5 grows",
+        partial(two, shares=(0.2,) * 5, late_shares=(0.6, 0.1, 0.1, 0.1, 0.1), skill=(0.6, 1.3, 1.3, 1.3, 1.3)),
+    )
+    yield (
+        "two coders: a hard class of 2 grows",
+        partial(two, shares=(0.5, 0.5), late_shares=(0.8, 0.2), skill=(0.6, 1.4)),
+    )
+    yield "two coders: fall, 8 uneven classes", partial(two, shares=skewed, late_alpha=0.14)
+    yield "two coders: noise in scores grows", partial(scores, coders=2, late_noise=1.6)
     yield "scores: the range halves", partial(scores, late_spread=0.5)
     yield "scores: the mean rises", partial(scores, late_mean=1.0)
     if folder := os.environ.get("GTHEORY_REFERENCE_DATA"):
@@ -86,7 +100,7 @@ def cases() -> Iterator[tuple[str, Callable[..., Project]]]:
 
 
 def main(trials: str = "150", seed: str = "0", start: str = "") -> None:
-    print(f"{'':42}any alarm   team   first coder")
+    print(f"{'':42}any alarm   team   first coder   plain")
     for name, make in cases():
         if not name.startswith(start):
             continue
@@ -95,8 +109,10 @@ def main(trials: str = "150", seed: str = "0", start: str = "") -> None:
         for _ in range(int(trials)):
             labels, batch = make(rng)
             periods = Periods("batch", Partition(batch, 4), np.arange(4))
-            flagged = drift(labels, periods, np.arange(labels.coders.size)).query("flagged")["coder"]
-            found.append([len(flagged) > 0, flagged.isna().any(), (flagged == 0).any()])
+            flagged = drift(labels, periods, np.arange(labels.coders.size)).query("flagged")
+            is_team = flagged["coder"].isna()
+            is_plain = is_team & ~flagged["mix_changed"]
+            found.append([len(flagged) > 0, is_team.any(), (flagged["coder"] == 0).any(), is_plain.any()])
         print(f"{name:42}" + "".join(f"{rate:9.1%}" for rate in np.mean(found, axis=0)), flush=True)
 
 

@@ -350,7 +350,8 @@ class Agreement(Result):
         """Whether agreement has fallen from some period on, for the team and for each coder. Empty without `period`.
 
         The team's row has no coder. A flagged row gives the period from which the fall is clearest, and any other the
-        latest that could be tested.
+        latest that could be tested. `mix_changed` marks a flagged fall that came with another mix of labels, where
+        items have too few labels to tell which is the cause.
         """
         if self._periods is None:
             return pd.DataFrame(columns=drift.DRIFT_COLUMNS)

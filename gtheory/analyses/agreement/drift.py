@@ -3,6 +3,9 @@
 The items change between periods too, and move any one measure: alpha falls when one label becomes common, and
 disagreement rises when the labels become evenly used. So a fall counts only if several measures all show it, and its
 p-value is the largest of theirs (an intersection-union test; Berger, 1982).
+
+Only a third label on an item can show how hard each class is. Without one, a fall that comes with another mix of labels
+is marked, since either the mix or the coding may be its cause.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,7 +35,7 @@ _SHARED = 2  # standard errors by which coders must agree on a feature of the mi
 _NO_ERROR = 1e-12
 
 PERIOD_COLUMNS = ["period", "n_items", "pairwise", "alpha", "low", "high"]
-DRIFT_COLUMNS = ["period", "coder", "before", "after", "change", "p_value", "flagged"]
+DRIFT_COLUMNS = ["period", "coder", "before", "after", "change", "p_value", "flagged", "mix_changed"]
 
 
 class Fall(NamedTuple):
@@ -42,6 +45,7 @@ class Fall(NamedTuple):
     before: float
     after: float
     p_value: float
+    mix_changed: bool = False  # and the test could not allow for it
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,12 @@ class Distances:
         items = self.labels.items
         rest = items.sums(self.own)[items.codes] - 2 * self.own
         return divide(rest, np.maximum(self.labels.panel - 2, 0))
+
+    @property
+    def has_third_labels(self) -> bool:
+        """Whether most of the items that have two labels have a third."""
+        counts = self.labels.items.counts
+        return bool(2 * (counts > 2).sum() > (counts > 1).sum())
 
     @cached_property
     def marks(self) -> Array:
@@ -111,10 +121,9 @@ def _hardness(distances: Distances, item_times: Array) -> tuple[Array, Array]:
     labels = distances.labels
     marks = _mix(labels, distances.marks)
     rows = np.flatnonzero(np.isfinite(distances.among_others))
-    codes = labels.items.codes[rows]
-    n_items = len(np.unique(codes))
-    if 2 * n_items <= (labels.items.counts > 1).sum():  # most items have no third label
+    if not (distances.has_third_labels and len(rows)):
         return np.zeros(marks.shape[1]), np.zeros((1, marks.shape[1]))
+    codes = labels.items.codes[rows]
     sums = np.column_stack([labels.items.sums(column) for column in marks.T])
     times = item_times[codes]
     own = _within(marks[rows], times)
@@ -141,6 +150,12 @@ def _p_of_rise(values: Array, is_late: Array, added: float = 0.0) -> float:
     pooled = values.var(ddof=1) * (1 / len(early) + 1 / len(late))
     error = max(np.sqrt(max(separate, pooled) + added), _NO_ERROR**0.5)
     return float(stdtr(min(len(early), len(late)) - 1, (early.mean() - late.mean()) / error))
+
+
+def _has_shifted(mix: Array, is_late: Array) -> bool:
+    """Make a two-sided t test of each feature of the mix, and allow for their number."""
+    rises = np.array([_p_of_rise(feature, is_late) for feature in mix.T])
+    return bool(2 * np.minimum(rises, 1 - rises).min() * len(rises) <= _LEVEL)
 
 
 def _starts(times: Array) -> Array:
@@ -183,7 +198,8 @@ def _of_team(distances: Distances, periods: Periods) -> list[Fall]:
         before, after = alpha.value
         error = max(np.hypot(*np.nan_to_num(alpha.std_error)), _NO_ERROR)
         p_of_alpha = np.nan_to_num(ndtr((after - before) / error), nan=1.0)
-        return Fall(start, before, after, max(p_of_alpha, p_of_rest, *(_p_of_rise(one, is_late) for one in measures)))
+        p_value = max(p_of_alpha, p_of_rest, *(_p_of_rise(one, is_late) for one in measures))
+        return Fall(start, before, after, p_value, not distances.has_third_labels and _has_shifted(mix, is_late))
 
     return _clearest(times, test)
 
@@ -213,7 +229,8 @@ def _row(periods: Periods, coder: str | None, falls: Sequence[Fall], tests: int)
     is_flagged = bool(clearest.p_value * tests <= _LEVEL)
     fall = clearest if is_flagged else latest
     p_value = min(1.0, fall.p_value * tests)
-    return periods.names[fall.start], coder, fall.before, fall.after, fall.after - fall.before, p_value, is_flagged
+    figures = (fall.before, fall.after, fall.after - fall.before, p_value)
+    return periods.names[fall.start], coder, *figures, is_flagged, is_flagged and fall.mix_changed
 
 
 def drift(labels: ItemCoderLabels, periods: Periods, coders: Array) -> pd.DataFrame:
@@ -227,7 +244,7 @@ def drift(labels: ItemCoderLabels, periods: Periods, coders: Array) -> pd.DataFr
     rows = [_row(periods, coder, falls, 2 * len(of_coders)) for coder, falls in of_coders.items()]
     if (labels.panel > 1).any() and (falls := _of_team(distances, periods)):
         rows.insert(0, _row(periods, None, falls, 2 if of_coders else 1))
-    return pd.DataFrame(rows, columns=DRIFT_COLUMNS).astype({"flagged": bool})
+    return pd.DataFrame(rows, columns=DRIFT_COLUMNS).astype({"flagged": bool, "mix_changed": bool})
 
 
 def by_period(labels: ItemCoderLabels, periods: Periods, confidence: float | None) -> pd.DataFrame:

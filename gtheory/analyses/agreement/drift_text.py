@@ -19,6 +19,7 @@ from gtheory.render.tables import exhibit
 
 _MOST_NAMED = 3
 _MOST_ROWS = 30
+_MOST_TESTS = 8
 _MOST_TICKS = 13
 
 METHOD = (
@@ -47,6 +48,7 @@ DRIFT_TABLE = TableSpec(
         tables.number("change", format=".3f"),
         tables.p_value(),
         tables.text("flagged"),
+        tables.text("mix_changed", "Mix changed too", words={"no": ""}),
     ],
     note="A row with no coder is the team's alpha. A coder's figure is their agreement with the others, where 0 is "
     "chance and 1 is perfect. The p-values allow for the number of coders and periods.",
@@ -66,6 +68,12 @@ def _of_team(periods: Periods, team: pd.DataFrame) -> str:
     if row[["before", "after"]].isna().any():
         return "It cannot be told for the team, since the labels do not vary in some periods."
     figures = f"alpha was {row['before']:z.2f} before {_when(periods, row['period'])} and is {row['after']:z.2f} since"
+    if row["mix_changed"]:
+        return (
+            f"Agreement is lower: {figures}. The mix of labels changed too, and with two labels an item these data "
+            "cannot tell whether other items or other coding is the cause. With a third label on most items, the test "
+            "can allow for the mix."
+        )
     if row["flagged"]:
         return f"Yes: {figures}. Read some recent items to see whether they got harder or the coding changed."
     if row["change"] < 0:
@@ -123,7 +131,8 @@ def details(periods: Periods, table: pd.DataFrame, drift: pd.DataFrame, confiden
     yield _chart(periods, table, drift)
     if len(drift):
         order = np.lexsort((drift["change"], ~drift["flagged"], drift["coder"].notna()))
-        yield exhibit(DRIFT_TABLE, drift.iloc[order], most=8, footnote=DRIFT_TABLE.note)
+        columns = drift.columns if drift["mix_changed"].any() else drift.columns.drop("mix_changed")
+        yield exhibit(DRIFT_TABLE, drift.iloc[order], columns, most=_MOST_TESTS, footnote=DRIFT_TABLE.note)
 
 
 def notes(labels: ItemCoderLabels, periods: Periods) -> Iterator[Note]:

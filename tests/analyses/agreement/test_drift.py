@@ -102,3 +102,20 @@ def test_more_of_a_hard_class_is_no_alarm_but_worse_coding_is(late_share, late_s
     drift = gt.agreement(data, **COLUMNS, scale="nominal", period="week").drift
     assert drift["change"].iloc[0] < -0.15
     assert drift["flagged"].any() == is_flagged
+
+
+@pytest.mark.parametrize(("late_share", "late_skill", "mix_changed"), [(0.9, 1.0, True), (0.5, 0.4, False)])
+def test_with_two_labels_a_fall_beside_another_mix_has_no_named_cause(late_share, late_skill, mix_changed):
+    """Coders know class 0 in 40% of its items, and the others in 90%. Either it grows, or they get worse."""
+    rng = np.random.default_rng(0)
+    item, coder = np.indices((1200, 2)).reshape(2, -1)
+    is_late = np.arange(1200) >= 600
+    truth = np.where(rng.random(1200) < np.where(is_late, late_share, 0.5), 0, rng.integers(1, 3, size=1200))
+    skill = np.where(truth == 0, 0.4, 0.9) * np.where(is_late, late_skill, 1)
+    label = np.where(rng.random(2400) < skill[item], truth[item], rng.integers(3, size=2400))
+    data = pd.DataFrame({"item": item, "coder": coder, "label": label, "week": 1 + is_late[item]})
+    result = gt.agreement(data, **COLUMNS, scale="nominal", period="week")
+    assert result.drift[["flagged", "mix_changed"]].to_numpy().tolist() == [[True, mix_changed]]
+    text = " ".join(result.render().split())
+    assert ("cannot tell whether other items or other coding is the cause" in text) == mix_changed
+    assert ("slipping? Yes" in text) != mix_changed
