@@ -26,6 +26,7 @@ _FORMATS = (
 _MONTHS = {
     name.lower(): place for names in (calendar.month_name, calendar.month_abbr) for place, name in enumerate(names)
 }
+_SHORT_YEAR = re.compile(r"^([qh]\d)\D+(\d\d)$")  # after a quarter or a half, as in q4 23
 _RENAME = "Number the periods, or write dates as 2024-03-31."
 
 
@@ -88,6 +89,12 @@ def _gathered(moments: pd.Series) -> tuple[Array, Array, str]:
     return _ranks(list(spans)), names.to_numpy(dtype=object), step
 
 
+def _may_span_a_new_year(months: Array) -> bool:
+    """Whether rising months lie closer together over the end of a year, as February, November and December do."""
+    gap_at_new_year = months[0] + 12 - months[-1]
+    return bool(gap_at_new_year == 1 or gap_at_new_year < np.diff(months).max(initial=0))
+
+
 def _order_of_names(name: str, texts: pd.Series) -> Array:
     """Put in order numbers, months, and names that differ only in their numbers or in a last letter."""
     numbers = pd.to_numeric(texts, errors="coerce")
@@ -96,13 +103,13 @@ def _order_of_names(name: str, texts: pd.Series) -> Array:
     lower = texts.str.lower()
     if lower.isin(list(_MONTHS)).all():
         months = lower.map(_MONTHS)
-        if {1, 12} <= set(months):
+        if _may_span_a_new_year(np.unique(months)):
             raise DataError(f"The months in {quote(name)} may run over the end of a year. {_RENAME}")
         return _ranks(list(months))
     stems = lower.str.replace(r"\d+", "0", regex=True).str.replace(r"[\s_]", "", regex=True)
     is_like_a_date = lower.str.match(r"\d+[/.-]\d+").any()
     if stems.nunique() == 1 and not is_like_a_date:
-        parts = [re.findall(r"\d+", text) for text in lower]
+        parts = [re.findall(r"\d+", _SHORT_YEAR.sub(r"\1 20\2", text)) for text in lower]
         years_first = [sorted(part, key=lambda digits: not re.fullmatch(r"20\d\d", digits)) for part in parts]
         return _ranks([tuple(map(int, part)) for part in years_first])
     if lower.str.replace(r"(?<![a-z])[a-z]$", "", regex=True).nunique() == 1:

@@ -124,9 +124,9 @@ def context(design: Design, fit: Fit) -> Paragraph:
 
 def largest_sources(components: pd.DataFrame) -> list[Block]:
     """Say where most of the variance lies, if there is any."""
-    if not components["raw_variance"].any():
-        return []
     top = components["percent"].dropna().nlargest(3)
+    if top.empty:
+        return []
     largest = join(f"{effect} ({percent:.1f}%)" for effect, percent in top[top > 0].items())
     return [Paragraph(f"The variance lies mostly in {largest}.", is_lead=True)]
 

@@ -138,12 +138,16 @@ class _Request:
         return facet if facet in self.model.linked else _own_facet(variable, facet)
 
     def sizes(self, n: Sizes | None) -> dict[str, dict[str, Any]]:
-        """Return each variable's sizes of each facet in `n`, where "fluency item" is fluency's own facet item."""
+        """Return each variable's sizes of each facet in `n`, where "fluency item" is fluency's own facet item.
+
+        A size for one variable's own facet holds over that for all of them.
+        """
         lattice = self.model.lattice
         names = self.model.names
         own_facets = {_own_facet(name, facet): (name, facet) for name in names for facet in lattice.facets}
         by_facet: dict[str, dict[str, Any]] = {}
-        for key, size in (n or {}).items():
+        general_first = sorted((n or {}).items(), key=lambda entry: entry[0] in own_facets)
+        for key, size in general_first:
             if key in own_facets:
                 name, facet = own_facets[key]
                 size = {name: size}
@@ -175,7 +179,7 @@ class _Request:
     def prices(self, option: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return prices or times under the composite's names for the effects. One may map variables to values."""
         lattice = self.model.lattice
-        prices = {}
+        prices: dict[str, Any] = {}
         for key, price in arguments.mapping(option, given, '{"label": 0.5, "coder": 200}').items():
             facets = lattice.facets if key == "label" else lattice.mentioned(key, option)
             if self.model.linked.issuperset(facets):
@@ -183,9 +187,12 @@ class _Request:
                 continue
             names = self.model.names
             each = _by_variable(names, option, price) if isinstance(price, Mapping) else dict.fromkeys(names, price)
+            if lacking := [name for name in self.used if name not in each]:
+                raise GTheoryError(f"The `{option}` of {key} lacks {quoted(lacking)}. Give 0 where there is none.")
             for name in self.used:
                 effect = " x ".join(f"`{self.facet_name(name, facet)}`" for facet in facets)
-                prices[effect] = each.get(name)
+                own = arguments.number(f"The `{option}` of {key} for {name}", each[name], 0)
+                prices[effect] = prices.get(effect, 0) + own  # "label" and "item x coder" are one effect
         return prices
 
     def check_design(self, design: Renesting | None) -> None:

@@ -9,3 +9,8 @@ def test_a_table_that_is_cut_short_keeps_the_effect_that_its_footnote_speaks_of(
     (table,) = gt.gstudy(rows, "p x r x t", score="score", confidence=None)._view("components").exhibits()
     assert "The last effect is confounded with error." in table.footnote
     assert with_rows(table, 3).columns[0].cells == ["p", "r", "...", "p x r x t, error"]
+
+
+def test_no_largest_source_is_named_where_no_variance_is_above_zero():
+    study = gt.from_components({"item": -1, "coder": 0, "item x coder": 0}, "item x coder")
+    assert "lies mostly" not in str(study)

@@ -109,6 +109,19 @@ def test_each_variable_has_a_size_of_its_own():
     assert study.diagnose(object="person").sources.index[0] == "person x z item"
 
 
+def test_a_variable_s_own_size_holds_wherever_it_is_named():
+    found = subtests().dstudy(object="person", n={"x item": 2, "item": 5})
+    assert found.projections["n_item"][:3].tolist() == [2, 5, 5]
+
+
+def test_two_prices_of_one_effect_add_up():
+    study, asked = subtests(), {"object": "person", "n": {"person": 1}, "budget": 30}
+    best = study.plan(cost={"label": 1, "person x item": 2}, **asked).best
+    assert best["cost"] == 3 * best[["n_x item", "n_y item", "n_z item"]].sum()
+    with pytest.raises(gt.GTheoryError, match='lacks "y" and "z"'):
+        study.plan(cost={"label": {"x": 1}}, **asked)
+
+
 def test_a_plan_divides_a_budget_as_trying_every_design_does():
     study, prices = subtests(), {"x": 3, "y": 1, "z": 2}
     parts = study.components.set_index(["variable", "effect"])["variance"]
