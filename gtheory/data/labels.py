@@ -10,6 +10,7 @@ from gtheory.data.response import Ordered, Ratios, Response, Sets
 from gtheory.data.tally import Votes
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
+from gtheory.io.table import as_text
 
 MOST_ORDERED_POINTS = 30  # scores with more distinct values are not also read as categories; a convention
 POWERS = {"identity": 0, "linear": 1, "quadratic": 2}  # of the distance that each kind of weight takes from 1
@@ -48,6 +49,16 @@ class ItemCoderLabels:
     @property
     def n_categories(self) -> int:
         return len(self.response.categories or self.points)
+
+    @property
+    def answer_names(self) -> Array:
+        """Each whole answer as text."""
+        return np.array([as_text(point) for point in self.points], dtype=object)
+
+    @property
+    def category_names(self) -> Array:
+        """Each category as text. Only for sets do they differ from the whole answers."""
+        return np.array(self.response.categories, dtype=object) if self.is_sets else self.answer_names
 
     @property
     def weighting(self) -> str:
@@ -110,6 +121,10 @@ class ItemCoderLabels:
         if self.power == 1:
             return Absolute(self.answers, self.positions())
         return self.squared_metric() if self.power else self.exact_metric()
+
+    def alpha_metric(self) -> Metric:
+        """Return the metric of alpha over all the labels."""
+        return self.own_metric(Partition.whole(len(self.answers))) or self.kappa_metric()
 
     def own_metric(self, strata: Partition) -> Metric | None:
         """Return alpha's metric, where it is not the kappas'. It follows the scale, whatever the weights."""

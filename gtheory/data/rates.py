@@ -1,5 +1,6 @@
 """From a table of rates to the items behind them, which are the replicates in each rate's cell."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +15,14 @@ from gtheory.data.observations import Observations, cells, read_unscreened, requ
 from gtheory.data.response import Scores
 from gtheory.design.design import Design
 from gtheory.design.lattice import Array
-from gtheory.design.roles import says, says_size, stems
+from gtheory.design.roles import says, says_size, words_of
 from gtheory.io.table import Table, encode
 
-_COEFFICIENTS = {"kappa", "alpha", "icc", "correlation", "gwet", "prediger"}
-_LARGEST_SLIP = 2  # rates up to this may be mistyped fractions rather than percentages; a convention
+_COEFFICIENT = re.compile(
+    r"kappa|alpha|correl|intraclass|cohen|fleiss|krippendorf|cronbach|gwet|prediger|pearson|spearman|kendall"
+    r"|\b(icc|ccc|rho|tau|qwk|pabak|mcc|omega|κ|α|ρ|τ)\b"
+)
+LARGEST_SLIP = 2  # rates up to this may be mistyped fractions rather than percentages; a convention
 _ROUNDING = 1e-6  # of a rate that was written with six decimals
 _UNEVEN = 2  # the largest count over the smallest, from which an unused column stops a study; a convention
 _AS_TYPED = Coding(None)  # `missing` and `merge` are for the rates, and not for their counts
@@ -37,12 +41,12 @@ def _are_counts(values: Array) -> Array:
 
 def is_coefficient(score: str) -> bool:
     """Whether a heading names a kappa or the like, which is no share of items."""
-    return bool(stems(score) & _COEFFICIENTS)
+    return bool(_COEFFICIENT.search(" ".join(words_of(score))))
 
 
 def _full_agreement(table: Table, score: str, rates: Array) -> float:
     """Return 1 for fractions and 100 for percentages."""
-    top = 1.0 if rates.max() <= _LARGEST_SLIP else 100.0
+    top = 1.0 if rates.max() <= LARGEST_SLIP else 100.0
     is_outside = (rates < 0) | (rates > top)
     if is_outside.any():
         found = f"{quote(score)} holds {rates[is_outside][0]:g} in {table.rows_where(is_outside)}"

@@ -17,6 +17,11 @@ def plural_of(facet: str) -> str:
     return wording.plural(spoken(facet))
 
 
+def named(facet: str, name: str) -> str:
+    """One level, as in 'coder w001', but 'coder7' alone."""
+    return name if name.casefold().startswith(facet.casefold()) else f"{spoken(facet)} {name}"
+
+
 def count_of(number: float, facet: str) -> str:
     """So many levels of a facet, as in '3 workers'."""
     return wording.count(number, spoken(facet))

@@ -61,6 +61,10 @@ class Partition:
         """The cell of `coarser` that holds each cell."""
         return coarser.codes[self.member]
 
+    def effective_within(self, coarser: "Partition") -> Array:
+        """How many of these cells each cell of `coarser` holds, as equal ones that would give as precise a mean."""
+        return coarser.counts**2 / np.bincount(self.within(coarser), self.counts**2)
+
     def sums(self, values: Array) -> Array:
         return np.bincount(self.codes, values, self.size)
 

@@ -19,13 +19,13 @@ from gtheory.analyses.agreement import (
     sheets,
     summaries,
     text,
+    votes_text,
 )
 from gtheory.analyses.agreement.bland_altman import shared_scores
 from gtheory.analyses.agreement.breakdown import pairs_met
 from gtheory.analyses.agreement.coder_groups import COLUMNS, compare_groups
 from gtheory.analyses.agreement.icc import intraclass
 from gtheory.analyses.agreement.summaries import Grouping
-from gtheory.analyses.agreement.text import ICC_REASONS
 from gtheory.analyses.refusals import worded
 from gtheory.analyses.result import Result, analysis, kept, origin
 from gtheory.core import arguments, limits, options
@@ -59,7 +59,6 @@ from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.io.export import free_name
 from gtheory.io.files import Data, load_table
-from gtheory.io.table import as_text
 from gtheory.models import votes
 from gtheory.render.document import Block, Chart, Section
 from gtheory.render.methods import Method
@@ -81,7 +80,7 @@ class Reproducibility(Result):
     _labels_an_item: int | None = None  # that a typical item has; None without data
 
     _KIND = "reproducibility"
-    _TABLES = (text.REPRODUCIBILITY_TABLE,)
+    _TABLES = (votes_text.TABLE,)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -113,17 +112,17 @@ class Reproducibility(Result):
             [0.2, 0.1]
         """
         table = reproducibility_table(categories=categories, kappa=kappa, coders=coders, seed=seed)
-        return Reproducibility((), table, _inputs={"assumptions": text.VOTE_ASSUMPTIONS})
+        return Reproducibility((), table, _inputs={"assumptions": votes_text.ASSUMPTIONS})
 
     def _section(self) -> Section:
         if self._labels_an_item is None:
-            return text.simulated_votes_section(self._changes)
-        return text.votes_section(self._changes, self._confidence, self._labels_an_item)
+            return votes_text.simulated_section(self._changes)
+        return votes_text.section(self._changes, self._confidence, self._labels_an_item)
 
     def _method(self) -> Method:
         if self._labels_an_item is None:
-            return text.simulated_votes_method(self._changes, self._inputs["seed"])
-        return text.votes_method(self._changes, self._confidence, self._inputs["seed"])
+            return votes_text.simulated_method(self._changes, self._inputs["seed"])
+        return votes_text.method(self._changes, self._confidence, self._inputs["seed"])
 
 
 def _panel_sizes(coders: Panels) -> list[int]:
@@ -153,7 +152,7 @@ def reproducibility_table(*, categories: Panels, kappa: Kappas, coders: Panels, 
     cases = product(counts, kappas, sizes)
     rows = [(*case, *votes.simulated_change(*case, np.random.default_rng(seed))) for case in cases]
     table = pd.DataFrame(rows, columns=["categories", "kappa", "coders", "change", "change_if_alike"])
-    table.attrs["assumptions"] = text.VOTE_ASSUMPTIONS
+    table.attrs["assumptions"] = votes_text.ASSUMPTIONS
     return table
 
 
@@ -319,7 +318,7 @@ class Agreement(Result):
         if not isinstance(scores, Scores):
             return pd.DataFrame(columns=["estimate", "low", "high", "coders", "reason"]).rename_axis("form")
         table = intraclass(self._labels.items, self._labels.coders, scores.values, self._confidence)
-        return table.assign(reason=table["reason"].map(ICC_REASONS))
+        return table.assign(reason=table["reason"].map(text.ICC_REASONS))
 
     @property
     @kept
@@ -511,10 +510,14 @@ class Agreement(Result):
 
     def _method(self) -> Method:
         method = text.agreement_method(self._labels, self._grouping, self._unused, self._majority, self._confidence)
-        on_groups = coder_groups_text.METHOD if self._coder_group else ""
-        on_limits = bland_altman_text.METHOD if len(self._limits) else ""
-        on_drift = f" {drift_text.METHOD}" if len(self.drift) else ""
-        return replace(method, text=method.text + on_groups + on_limits + on_drift)
+        sentences = [method.text]
+        if self._coder_group:
+            sentences.append(coder_groups_text.METHOD)
+        if len(self._limits):
+            sentences.append(bland_altman_text.METHOD)
+        if len(self.drift):
+            sentences.append(drift_text.METHOD)
+        return replace(method, text=" ".join(sentences))
 
 
 def _with_occasion(columns: Sequence[str], occasion: str | None) -> list[str]:
@@ -609,7 +612,7 @@ def agreement(
     are_unnamed = is_one_label_each and (items.size > 1 or any(note.code == "no_coders" for note in rows.notes))
     labels = ItemCoderLabels(items, coders, answers, points, response, weights, has_coders=not are_unnamed)
     grouping = Grouping(by, contexts, occasion, compare)
-    unused = [as_text(point) for point in np.delete(points, np.unique(answers))] if listed_labels else []
+    unused = list(np.delete(labels.answer_names, np.unique(answers))) if listed_labels else []
     coefficients = summaries.coefficients(labels, majority, confidence)
 
     notes = [note for note in rows.notes if not (listed_labels and note.code == "unused_labels")]

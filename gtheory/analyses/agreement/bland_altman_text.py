@@ -18,7 +18,7 @@ LIMIT_COLUMNS = [
     tables.number("limit_low", "Lower limit"),
     tables.number("limit_high", "Upper limit"),
 ]
-METHOD = " Limits of agreement were the mean difference ± 1.96 standard deviations (Bland & Altman, 1986)."
+METHOD = "Limits of agreement were the mean difference ± 1.96 standard deviations (Bland & Altman, 1986)."
 _MOST_PAIRS = 6
 _MOST_SHAPES = 2000  # more points are drawn as one picture, which keeps the file small
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
-from scipy.special import betainc, stdtr, stdtrit
+from scipy.special import betainc, stdtr
 
 from gtheory.analyses.agreement.bland_altman import limits_of_agreement
 from gtheory.analyses.agreement.coefficients import Coefficients
@@ -16,7 +16,7 @@ from gtheory.data.response import Ordered
 from gtheory.data.tally import Votes
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
-from gtheory.models.proportions import divide
+from gtheory.models.proportions import critical_t, divide
 
 _REFIT_ROWS = 50_000_000  # over all refits; a convention that bounds the time
 _CHANCE_LEVEL = 0.01  # a convention, stricter than 5% since every item is tested
@@ -41,7 +41,7 @@ def alpha_without(labels: ItemCoderLabels, codes: Array, span: int) -> Array:
     items = labels.items
     whole = Partition.whole(len(codes))
     ones = np.ones(len(codes))
-    metric = labels.own_metric(whole) or labels.kappa_metric()
+    metric = labels.alpha_metric()
     to_item = metric.pull(items, ones)
     to_all = metric.pull(whole, ones)
 
@@ -317,7 +317,7 @@ def paired_test(a: Array, b: Array, confidence: float | None) -> dict[str, float
     mean = float((a - b).mean())
     error = float((a - b).std(ddof=1) / np.sqrt(n)) if n > 1 else np.nan
     t = mean / error if error > 1e-14 else np.nan
-    reach = np.nan if confidence is None or np.isnan(t) else float(stdtrit(n - 1, (1 + confidence) / 2)) * error
+    reach = np.nan if np.isnan(t) else float(critical_t(n - 1, confidence)) * error
     return {
         "alpha_a": float(a.mean()),
         "alpha_b": float(b.mean()),

@@ -15,7 +15,6 @@ from gtheory.analyses.agreement.coefficients import Coefficients
 from gtheory.data.labels import MOST_ORDERED_POINTS, ItemCoderLabels
 from gtheory.data.response import Scores
 from gtheory.design.lattice import Array
-from gtheory.design.partitions import Partition
 from gtheory.models.proportions import divide
 
 LEVEL = 0.05  # for all the pairs of groups together
@@ -76,10 +75,8 @@ def _use(labels: ItemCoderLabels, in_a: Array) -> dict[str, Any]:
         commonest = commonest[:1]
     if not len(commonest):
         return {}
-    names = labels.response.categories if labels.is_sets else labels.points
-    gaps = [
-        (str(names[one]), *_gap(labels, in_a, np.bincount(rows, categories == one, len(in_a)))) for one in commonest
-    ]
+    names = labels.category_names
+    gaps = [(names[one], *_gap(labels, in_a, np.bincount(rows, categories == one, len(in_a)))) for one in commonest]
     name, difference, p_value = min(gaps, key=lambda gap: (np.nan_to_num(gap[2], nan=1), -abs(gap[1])))
     return {"label": name, "difference": difference, "p_use": p_value * len(gaps)}
 
@@ -111,7 +108,7 @@ def _p_of_items(labels: ItemCoderLabels, in_a: Array) -> float:
         return np.array([np.nan_to_num(energy) * weights, weights])
 
     items = labels.items
-    metric = labels.own_metric(Partition.whole(len(in_a))) or labels.kappa_metric()
+    metric = labels.alpha_metric()
     to_a = metric.pull(items, in_a.astype(float))
     to_b = metric.pull(items, (~in_a).astype(float))
     parts = np.array([in_a, ~in_a, to_a * in_a, to_b * ~in_a, np.where(in_a, to_b, to_a)], dtype=float)

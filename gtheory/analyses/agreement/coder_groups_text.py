@@ -31,7 +31,7 @@ CODER_GROUPS_TABLE = TableSpec(
     ],
 )
 METHOD = (
-    " Groups of coders were compared on the items that both labelled, by their mean gap and their energy distance "
+    "Groups of coders were compared on the items that both labelled, by their mean gap and their energy distance "
     "(Székely & Rizzo, 2013), with jackknife t tests over coders and Bonferroni's correction (Dunn, 1961)."
 )
 _MOST_PAIRS = 2  # that are put into words

@@ -59,7 +59,7 @@ class Distances:
         """The mean distance to the item's other labels. NaN where there is none."""
         labels = self.labels
         whole = Partition.whole(len(labels.answers))
-        metric = labels.own_metric(whole) or labels.kappa_metric()
+        metric = labels.alpha_metric()
         is_paired = (labels.panel > 1).astype(float)
         pairs = is_paired.sum() * (is_paired.sum() - 1)
         chance = divide(metric.pull(whole, is_paired) @ is_paired, pairs)

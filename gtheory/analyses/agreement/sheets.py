@@ -18,7 +18,6 @@ from gtheory.core.errors import DataError, GTheoryError
 from gtheory.data.labels import ItemCoderLabels
 from gtheory.data.periods import Periods
 from gtheory.design.lattice import Array
-from gtheory.io.table import as_text
 from gtheory.io.targets import together
 from gtheory.render.document import Section
 
@@ -55,7 +54,7 @@ class _Work:
         self.labels = labels
         self.items = np.array(items, dtype=object)
         self.distances = Distances(labels)
-        self.answers = np.array([as_text(point) for point in labels.points], dtype=object)
+        self.answers = labels.answer_names
         self.rows_of = pd.Series(labels.answers).groupby(labels.items.codes).indices
         self.scores = pd.DataFrame({"you": 1 - self.distances.own, "others": 1 - self.distances.among_others})
 
@@ -84,7 +83,7 @@ class _Work:
             spreads = np.sqrt((weights * (values - means[:, None]) ** 2).sum(axis=1))
             table += [("mean", "", *means), ("spread", "", *spreads)]
         if labels.has_categories:
-            names = labels.response.categories if labels.is_sets else self.answers
+            names = labels.category_names
             entries, classes = labels.entries
             shares = [np.bincount(classes, one[entries], len(names)) for one in weights]
             table += [("share", *row) for row in zip(names, *shares, strict=True) if any(row[1:])]

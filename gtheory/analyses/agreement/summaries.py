@@ -39,14 +39,6 @@ class Grouping:
     compare: Sequence[object]
 
 
-def _answer_names(labels: ItemCoderLabels) -> Array:
-    return np.array([as_text(point) for point in labels.points], dtype=object)
-
-
-def _category_names(labels: ItemCoderLabels) -> Array:
-    return np.array(labels.response.categories, dtype=object) if labels.is_sets else _answer_names(labels)
-
-
 def joined(ids: Mapping[str, Array]) -> list[str]:
     """Return one name for each item or context, from its values in all the columns."""
     return [" / ".join(parts) for parts in zip(*ids.values(), strict=True)]
@@ -88,7 +80,7 @@ def is_intended(labels: ItemCoderLabels, values: Array, alphas: pd.Series) -> bo
     """
     if not labels.has_categories or labels.is_sets:
         return False
-    given = pd.DataFrame({"value": values[labels.items.codes], "label": _category_names(labels)[labels.answers]})
+    given = pd.DataFrame({"value": values[labels.items.codes], "label": labels.category_names[labels.answers]})
     counts = given.astype(str).groupby(["value", "label"]).size().sort_values(kind="stable").reset_index(name="n")
     commonest = counts.drop_duplicates("value", keep="last")
     are_distinct = commonest["label"].nunique() >= max(2, _MOST_VALUES * len(commonest))
@@ -103,7 +95,7 @@ def by_category(labels: ItemCoderLabels, strata: Partition) -> tuple[pd.DataFram
     columns = breakdown.category_agreement(labels, strata)
     stratum = columns.pop("stratum")
     category = columns.pop("category")
-    return pd.DataFrame(columns), stratum, _category_names(labels)[category]
+    return pd.DataFrame(columns), stratum, labels.category_names[category]
 
 
 def pairs_by_stratum(labels: ItemCoderLabels, coders: Array, strata: Partition | None) -> tuple[pd.DataFrame, Array]:
@@ -136,14 +128,14 @@ def categories(labels: ItemCoderLabels) -> pd.DataFrame:
         without = breakdown.dropped_set_alphas(labels)
     else:
         without = breakdown.alpha_without(labels, labels.answers, len(labels.points))
-    names = pd.Index(_category_names(labels)[columns["category"]], name="category")
+    names = pd.Index(labels.category_names[columns["category"]], name="category")
     return pd.DataFrame(columns | {"alpha_without": without[columns["category"]]}, names)[keys]
 
 
 def merges(labels: ItemCoderLabels, alpha: float) -> pd.DataFrame:
     first, second, alphas = breakdown.merged_alphas(labels)
     best = np.argsort(-alphas, kind="stable")[: min(_MOST_MERGES, int(np.isfinite(alphas).sum()))]
-    names = _category_names(labels) if len(best) else np.zeros(0, dtype=object)
+    names = labels.category_names if len(best) else np.zeros(0, dtype=object)
     table = pd.DataFrame({"label_a": names[first[best]], "label_b": names[second[best]], "alpha": alphas[best]})
     return table.assign(change=table["alpha"] - alpha)
 
@@ -157,7 +149,7 @@ def marked_confusions(labels: ItemCoderLabels, merged: pd.DataFrame, alpha: floa
     if labels.is_sets or merged.empty or alpha >= 1:
         return merged[merged["change"] >= _SET_GAIN]
     paired = labels.answers[labels.panel > 1]
-    use = pd.Series(np.bincount(paired, minlength=len(labels.points)) / len(paired), _answer_names(labels))
+    use = pd.Series(np.bincount(paired, minlength=len(labels.points)) / len(paired), labels.answer_names)
     p = use[merged["label_a"]].to_numpy()
     q = use[merged["label_b"]].to_numpy()
     chance = 2 * p * q / (1 - (use**2).sum())
@@ -170,7 +162,7 @@ def marked_confusions(labels: ItemCoderLabels, merged: pd.DataFrame, alpha: floa
 def votes(labels: ItemCoderLabels, ids: Mapping[str, Array]) -> pd.DataFrame:
     tally = labels.votes
     columns = {
-        "label": _answer_names(labels)[tally.tally_class],
+        "label": labels.answer_names[tally.tally_class],
         "votes": tally.tallies.counts.astype(int),
         "share": tally.tally_share,
     }
@@ -186,10 +178,10 @@ def _use(labels: ItemCoderLabels, groups: Partition) -> Array:
 
 def items(labels: ItemCoderLabels, ids: Mapping[str, Array], seed: int) -> pd.DataFrame:
     columns = breakdown.item_votes(labels, seed)
-    columns["label"] = _answer_names(labels)[columns["label"]]
+    columns["label"] = labels.answer_names[columns["label"]]
     if labels.has_categories and labels.n_categories <= _MOST_SHARE_COLUMNS:
         shares = _use(labels, labels.items).T / labels.items.counts
-        columns |= {f"share_{name}": row for name, row in zip(_category_names(labels), shares, strict=True)}
+        columns |= {f"share_{name}": row for name, row in zip(labels.category_names, shares, strict=True)}
     if len(ids) > 1:
         taken = {*columns, "item"}
         columns = {f"{name}_id" if name in taken else name: values for name, values in ids.items()} | columns
@@ -197,7 +189,7 @@ def items(labels: ItemCoderLabels, ids: Mapping[str, Array], seed: int) -> pd.Da
 
 
 def label_use(labels: ItemCoderLabels, coders: Array) -> pd.DataFrame:
-    return pd.DataFrame(_use(labels, labels.coders), index=coders, columns=_category_names(labels))
+    return pd.DataFrame(_use(labels, labels.coders), index=coders, columns=labels.category_names)
 
 
 def confusion(labels: ItemCoderLabels, coders: Array, a: object, b: object) -> pd.DataFrame:
@@ -210,7 +202,7 @@ def confusion(labels: ItemCoderLabels, coders: Array, a: object, b: object) -> p
         counts = breakdown.confusion_counts(labels, _place(a, known, "coder"), _place(b, known, "coder"))
         if not counts.any():
             raise Refusal("coders_never_met", a=a, b=b)
-    names = _answer_names(labels)
+    names = labels.answer_names
     return pd.DataFrame(counts, pd.Index(names, name=as_text(a) or "label"), pd.Index(names, name=as_text(b) or None))
 
 

@@ -1,6 +1,6 @@
-"""The tables, sections, notes and methods of agreement indices and of the reproducibility of majority votes."""
+"""The tables, sections, notes and methods of agreement indices."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from gtheory.data.labels import ItemCoderLabels
 from gtheory.render import charts
 from gtheory.render.columns import show, words
 from gtheory.render.document import Block, Chart, Column, Exhibit, Paragraph, Section
-from gtheory.render.methods import MOST_NAMED, Method
+from gtheory.render.methods import Method
 from gtheory.render.tables import exhibit
 
 ICC_REASONS = {
@@ -39,13 +39,8 @@ ICC_INTERVALS = (
     "forms 1 and 2 are with other coders."
 )
 
-
-# MERGED analyses.agreement.text
-# The tables, sections, notes and methods of agreement indices and of the reproducibility of majority votes.
-
 _MOST_ITEMS = 8
 _FEW_SHARED = 20  # a pair's alpha from fewer items is rough; a convention
-_FEW_LABELS = 3  # on an item; so few say next to nothing of how items vary in difficulty
 _MOVED = 0.02  # a convention: a coefficient that items with one label move this far gets a warning
 
 # Conventions for the paradox of Feinstein & Cicchetti (1990).
@@ -57,11 +52,6 @@ _MOST_CONTEXTS = 8
 _MOST_PAIRS = 15
 _PAIR = ["coder_a", "coder_b"]
 
-VOTE_ASSUMPTIONS = (
-    "Simulated, not measured. The labels are equally common, coders are interchangeable and independent, and ties are "
-    "broken at random. `change` lets items vary in difficulty (a symmetric Dirichlet); `change_if_alike` makes every "
-    "item equally hard, which is the optimistic case."
-)
 _KAPPAS_NOTE = (
     "For more than two coders, Cohen's kappa is Conger's. On ordered scales the chance-corrected "
     "coefficients other than alpha have quadratic weights, unless the caption gives others."
@@ -223,19 +213,6 @@ AGREEMENT_TABLES = (
     VOTES_TABLE,
     CODER_GROUPS_TABLE,
 )
-REPRODUCIBILITY_TABLE = TableSpec(
-    "table",
-    "How often another panel's majority would differ",
-    [
-        tables.count("categories"),
-        tables.count("coders"),
-        tables.estimate("change", "Share of labels that change", ".3f"),
-        _KAPPA,
-        tables.text("method"),
-        _ITEMS,
-        tables.number("change_if_alike", "The same, if items are equally hard", ".3f"),
-    ],
-)
 
 
 def _excerpt(
@@ -254,6 +231,10 @@ def _excerpt(
     yield exhibit(replace(spec, columns=columns), table, [*own, *names], most=most, caption=caption, own=own)
 
 
+def _threshold(majority: float) -> str:
+    return "over half" if majority == 0.5 else f"at least {level(majority)}"
+
+
 def _coefficient_names(labels: ItemCoderLabels, majority: float, with_weights: bool) -> dict[str, str]:
     weights = f", {labels.weighting} weights" if labels.power else ""
     of_kappas = weights
@@ -261,11 +242,10 @@ def _coefficient_names(labels: ItemCoderLabels, majority: float, with_weights: b
         of_kappas = ""
     elif labels.is_ordered and not weights:
         of_kappas = ", unweighted"
-    threshold = "over half" if majority == 0.5 else f"at least {majority:.0%}"
     cohen = "Cohen's kappa" if labels.coders.size == 2 else "Conger's (Cohen's) kappa"
     return {
         "pairwise": "Pairwise agreement, exact" if weights else "Pairwise agreement",
-        "majority": f"Majority agreement ({threshold})",
+        "majority": f"Majority agreement ({_threshold(majority)})",
         "consensus": "Consensus agreement",
         "cohen_kappa": f"{cohen}{of_kappas}",
         "fleiss_kappa": f"Fleiss' kappa{of_kappas}",
@@ -284,7 +264,7 @@ def _indices(
         table = table.drop("cohen_kappa")
         footnote = "Intervals allow for other items."
     yield exhibit(
-        COEFFICIENTS_TABLE.headed(**{"coefficient": "Index"}),
+        COEFFICIENTS_TABLE.headed(coefficient="Index"),
         table.rename(index=_coefficient_names(labels, majority, with_weights=True)),
         ["coefficient", "estimate"],
         caption="Agreement",
@@ -298,7 +278,7 @@ def _indices(
 def _intraclass(icc: pd.DataFrame, confidence: float | None) -> Exhibit:
     key = "1: each item has its own coders. 2: absolute agreement. 3: consistency. k: the mean of an item's coders."
     reasons = [f"{join(forms.index)}: {reason}." for reason, forms in icc.groupby("reason") if reason]
-    spec = ICC_TABLE.headed(**{"form": "Index"})
+    spec = ICC_TABLE.headed(form="Index")
     kind = [ICC_INTERVALS] if confidence else []
     return exhibit(spec, icc, ["form", "estimate"], footnote=" ".join([key, *kind, *reasons]), confidence=confidence)
 
@@ -473,8 +453,7 @@ def agreement_section(
 
 
 def _settings(labels: ItemCoderLabels, grouping: Grouping, majority: float, confidence: float | None) -> Iterator[str]:
-    threshold = "over half" if majority == 0.5 else f"at least {level(majority)}"
-    yield f"A majority was {threshold} of an item's labels."
+    yield f"A majority was {_threshold(majority)} of an item's labels."
     if confidence:
         coders = " and the coders as given" if labels.has_coders else ""
         yield f"The {level(confidence)} intervals of the rates, kappas and alpha take the items as sampled{coders}."
@@ -601,83 +580,4 @@ def pair_notes(grouping: Grouping) -> Iterator[Note]:
         "pairs_not_independent",
         "In a test between contexts, pairs that share a coder are not independent, so the p-value over all pairs is "
         "too small. The test on pairs that share no coder is the safest. All the tests hold for these items only.",
-    )
-
-
-def _if_alike(modelled: pd.DataFrame, labels: int) -> str:
-    """End the lead sentence with the figure for equally hard items, at the largest modelled panel."""
-    if modelled.empty:
-        return ""
-    row = modelled.sort_index().iloc[-1]
-    alike = f"{row['change_if_alike']:.1%} with {count(modelled.index.max(), 'coder')} if all items are equally hard"
-    if labels > _FEW_LABELS:
-        return f", or on {alike}. The first figures let items vary as far as the data suggest"
-    return f", or on {alike}: with {labels} labels an item, the data cannot tell equally hard items from varied ones"
-
-
-def votes_section(table: pd.DataFrame, confidence: float | None, labels: int) -> Section:
-    """Write the section on reproducibility. `labels` is the number that a typical item has."""
-    modelled = table[table["method"] == "model"]
-    ends = table.sort_index().iloc[[0, -1]] if len(table) > 1 else table
-    changes = [f"{change:.1%} of items with {count(size, 'coder')}" for size, change in ends["change"].items()]
-    lead = f"Another panel's majority label would differ on {', and on '.join(changes)}{_if_alike(modelled, labels)}."
-    headings = {
-        "coders": "Coders",
-        "change": "Changes",
-        "change_if_alike": "If alike",
-        "kappa": "Kappa between panels",
-        "method": "From",
-    }
-    footnote = (
-        "Resampled: two disjoint panels drawn from each item's own labels. Model: too few labels for that, so panels "
-        "are simulated from a fitted mixture, and the interval includes an allowance for the model. Ties are broken "
-        "at random."
-    )
-    if len(modelled):
-        footnote += " If alike: with the same agreement and use of the labels, but every item equally hard."
-    else:
-        del headings["change_if_alike"]
-    spec = REPRODUCIBILITY_TABLE.headed(**headings)
-    caption = "The chance of a different vote"
-    shown = exhibit(spec, table, headings, caption=caption, footnote=footnote, confidence=confidence)
-    return Section("Majority votes", [Paragraph(lead, is_lead=True)], [shown, charts.votes(table)])
-
-
-def simulated_votes_section(table: pd.DataFrame) -> Section:
-    row = table.loc[table["coders"].idxmax()]
-    lead = (
-        f"With {row['categories']:.0f} categories, kappa {row['kappa']:g} and {count(row['coders'], 'coder')}, another "
-        f"panel's majority label would differ on {row['change_if_alike']:.1%} of items if all are equally hard, and on "
-        f"{row['change']:.1%} if they vary in difficulty. Kappa alone cannot tell which holds."
-    )
-    spec = REPRODUCIBILITY_TABLE.headed(**{"change": "change", "change_if_alike": "change_if_alike"})
-    shown = exhibit(spec, table, caption="The chance that another panel's majority label differs")
-    details: list[Block] = [shown, charts.simulated_votes(table)]
-    return Section("Majority votes", [Paragraph(lead, is_lead=True)], details, [Paragraph(VOTE_ASSUMPTIONS)])
-
-
-def _listed(values: Iterable[float]) -> str:
-    return join((f"{value:g}" for value in dict.fromkeys(values)), most=MOST_NAMED)
-
-
-def simulated_votes_method(table: pd.DataFrame, seed: int) -> Method:
-    return Method(
-        f"The reproducibility of majority votes was simulated (seed {seed}) for panels of {_listed(table['coders'])} "
-        f"independent coders, with {_listed(table['categories'])} equally common labels and a kappa of "
-        f"{_listed(table['kappa'])}. Items were taken as equally hard, and as varying by a symmetric Dirichlet "
-        "distribution. Ties were broken at random."
-    )
-
-
-def votes_method(table: pd.DataFrame, confidence: float | None, seed: int) -> Method:
-    ways = {
-        "resampled": "by drawing disjoint panels from each item's labels",
-        "model": "from a mixture model of items' label distributions",
-    }
-    used = ", and ".join(
-        f"{ways[way]} for panels of {_listed(own.index)}" for way, own in table.groupby("method", sort=False)
-    )
-    limits = f", with {level(confidence)} intervals" if confidence else ""
-    return Method(
-        f"The reproducibility of majority votes was estimated {used}{limits}. Ties were broken at random (seed {seed})."
     )

@@ -13,6 +13,7 @@ from gtheory.data.response import Sets
 from gtheory.design.lattice import Array, Effect
 from gtheory.models.effects import deviations
 from gtheory.models.fit import Fit
+from gtheory.models.proportions import divide
 from gtheory.models.shares import percentages
 
 MOST_CELLS = 10
@@ -32,7 +33,7 @@ def interaction_cells(observations: Observations, fit: Fit, effect: Effect) -> p
     cells = layout[effect]
     # The weight in each cell's mean of each finer effect, by the effect's place.
     finer = {
-        place: np.bincount(layout[other].within(cells), layout[other].counts ** 2) / cells.counts**2
+        place: 1 / layout[other].effective_within(cells)
         for place, other in enumerate(layout.lattice.effects)
         if other > effect
     }
@@ -134,5 +135,5 @@ def category_table(fit: Fit, observations: Observations | None, weights: Array, 
         is_confused = most > 1e-9
         table["use_percent"] = percentages(observations.response.use.astype(float))
         table["confused_with"] = pd.Series(names[np.ravel(pairs.argmax(axis=1))], table.index).where(is_confused)
-        table["confusion_percent"] = np.divide(100 * most, total, out=np.full(len(names), np.nan), where=is_confused)
+        table["confusion_percent"] = np.where(is_confused, divide(100 * most, total), np.nan)
     return table.sort_values("error_percent", ascending=False, kind="stable")

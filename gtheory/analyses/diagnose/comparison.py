@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaincc, gammaincinv, ndtri, stdtr, stdtrit
+from scipy.special import gammaincc, gammaincinv, ndtri, stdtr
 
 from gtheory.data.observations import Observations
 from gtheory.data.response import Response, Scores
@@ -23,6 +23,7 @@ from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
 from gtheory.models.effects import DIRECT_CELLS, Predictor, solve_iteratively
 from gtheory.models.fit import Fit
+from gtheory.models.proportions import critical_t
 
 # Each test's share of the 5% of clean studies that may have a flag. benchmarks/decisions.py checks the total.
 BIAS_LEVEL = 0.01
@@ -245,8 +246,7 @@ def _interaction_weights(layout: Layout, comparison: Comparison, fixed: frozense
         is_random_interaction = comparison.facet in effect and effect - comparison.level_effect - fixed
         is_in_residuals = comparison.residual_df > 0 and effect >= comparison.unit_effect
         if is_random_interaction and not is_in_residuals:
-            cells = layout[effect]
-            weights[place] = np.bincount(cells.within(levels), cells.counts**2) / levels.counts**2
+            weights[place] = 1 / layout[effect].effective_within(levels)
     return weights
 
 
@@ -315,13 +315,13 @@ def biases(
     are_mirrored = len(columns) == 2 and response.is_one_class  # two classes make one test
     tests = comparison.levels.size * (1 if are_mirrored else len(columns))
     stands_out = 2 * stdtr(df, -t) < BIAS_LEVEL / tests
-    quantile = np.nan if fit.confidence is None else stdtrit(df, (1 + fit.confidence) / 2)
+    margins = errors * critical_t(df, fit.confidence)
     if is_label:
         squares = comparison.label_squares(response)
     else:  # scores have one column
         squares = np.where(np.abs(residuals) > rounding / 10, residuals**2, 0.0)
     adjusted -= adjusted.mean(axis=1, keepdims=True)
-    return Biases(columns, means, distances, errors, errors * quantile, smallest, stands_out), adjusted, squares
+    return Biases(columns, means, distances, errors, margins, smallest, stands_out), adjusted, squares
 
 
 def _relative_variances(comparison: Comparison, squares: Array, expected: Array, lost_df: int) -> Array:

@@ -66,8 +66,7 @@ def _interaction_variance(layout: Layout, fit: Fit, level: Effect, fixed: Effect
     total = np.zeros(levels.size)
     for effect, variance in zip(layout.lattice.effects[:-1], np.maximum(fit.raw, 0.0), strict=False):
         if effect > level and effect - level - fixed:
-            cells = layout[effect]
-            total += variance * np.bincount(cells.within(levels), cells.counts**2) / levels.counts**2
+            total += variance / layout[effect].effective_within(levels)
     return total
 
 

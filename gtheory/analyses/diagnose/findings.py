@@ -21,7 +21,7 @@ from gtheory.core.findings import LIKELY, NO, OPEN, TENTATIVELY, UNLIKELY, YES, 
 from gtheory.core.wording import count, figure, join, level, quote
 from gtheory.data import background
 from gtheory.design.lattice import Effect
-from gtheory.design.nouns import count_of, plural_of, spoken
+from gtheory.design.nouns import count_of, named, plural_of, spoken
 from gtheory.design.roles import is_order, role
 from gtheory.render import caveats
 
@@ -54,11 +54,6 @@ def _outcome(review: Review) -> Verdict:
         return OPEN
     value, low, high, caveat = review.overall
     return verdict_of(value, low, high, bool(caveat.lack))
-
-
-def named(facet: str, name: str) -> str:
-    """Name a level: 'coder w001', but 'coder7' alone."""
-    return name if name.casefold().startswith(facet.casefold()) else f"{spoken(facet)} {name}"
 
 
 def pattern_claim(pattern: str, facet: str, is_label: bool) -> str:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gtheory.analyses.diagnose.counted import FEWEST_ITEMS
-from gtheory.analyses.diagnose.findings import NO_GAIN, NOTHING_BEYOND_NOISE, named
+from gtheory.analyses.diagnose.findings import NOTHING_BEYOND_NOISE
 from gtheory.analyses.diagnose.levels import STRAY_PATTERNS
+from gtheory.analyses.diagnose.outliers import NO_GAIN
 from gtheory.analyses.diagnose.review import Review
 from gtheory.analyses.dstudy.assumptions import describe, purpose, sampling
 from gtheory.analyses.dstudy.ranges import kind_sentence, model_sentence
@@ -20,7 +21,7 @@ from gtheory.core.findings import Finding, details, improvement
 from gtheory.core.tables import TableSpec
 from gtheory.core.wording import count, join
 from gtheory.data.structure import describe_groups
-from gtheory.design.nouns import plural_of, spoken
+from gtheory.design.nouns import named, plural_of, spoken
 from gtheory.render import caveats, charts
 from gtheory.render.columns import BLANK, decimals, interval, numbers, words
 from gtheory.render.document import Block, Bullets, Exhibit, Heading, Paragraph, Section
@@ -277,10 +278,11 @@ def _headline(review: Review, findings: Sequence[Finding]) -> str:
     sentences = [finding.message for finding in findings if finding.code == "nothing_wrong"]
     shares = review.sources.table["percent"]
     if large := [f"{source} ({shares[source]:.0f}%)" for source in _subjects(findings, "source")]:
-        sentences.append(f"The {_whole(review)} comes mostly from {join(large)}.")
         if review.is_counted:
-            sentences[-1] = f"Apart from counting noise, the variance comes mostly from {join(large)}."
+            sentences.append(f"Apart from counting noise, the variance comes mostly from {join(large)}.")
             sentences.append(next(finding.evidence for finding in findings if finding.code == "source"))
+        else:
+            sentences.append(f"The {_whole(review)} comes mostly from {join(large)}.")
     elif review.is_counted and not any(review.fit.beyond_noise):
         sentences.append(NOTHING_BEYOND_NOISE)
     may_gain = [finding for finding in findings if not improvement(finding) <= NO_GAIN]

@@ -14,7 +14,6 @@ from gtheory.data.labels import ItemCoderLabels
 from gtheory.data.response import Scores
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
-from gtheory.io.table import as_text
 from gtheory.models.proportions import critical_t, divide
 
 # These three are as in Calderon, Reichart & Dror (2025).
@@ -308,7 +307,7 @@ def assess(
     """
     is_reference = ~np.isin(np.arange(len(names)), list(candidates.values()))
     sizes = labels.coders.counts.astype(int)
-    points = np.array([as_text(point) for point in labels.response.categories or labels.points], dtype=object)
+    points = labels.category_names
     rows = {}
     test_tables = {}
     category_tables = {}

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,6 @@ from gtheory.core.options import (
     Columns,
     Conditions,
     Confidence,
-    Duplicates,
     Empty,
     Merges,
     Reverse,
@@ -117,7 +116,7 @@ def judges(
     missing: Values = (),
     merge: Merges | None = None,
     empty: Empty | None = None,
-    duplicates: Duplicates = "error",
+    duplicates: Literal["error", "mean", "first", "last"] = "error",
     reverse: Reverse | None = None,
     accept: Accept = (),
     confidence: Confidence | None = 0.95,
@@ -155,8 +154,6 @@ def judges(
     observations = read_observations(
         table, [*item, coder], label, coding, duplicates, "add it to `item`", item[1:], coder
     )
-    if observations.has_repeats:
-        raise GTheoryError('The test takes one label from a coder. Set `duplicates` to "first", "last" or "mean".')
     names = [as_label(name) for name in observations.levels[coder]]
     asked = _asked(table, item, coder)
     response = observations.response

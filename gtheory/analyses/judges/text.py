@@ -1,6 +1,5 @@
 """The section on candidates: the verdict, what it concedes, and where each departs from the references."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from gtheory.core import tables
 from gtheory.core.errors import Note
 from gtheory.core.tables import TableSpec
 from gtheory.core.wording import count, figure, join, level, quote, quoted
+from gtheory.reading.subjects import is_model
 from gtheory.render.charts import BLUE, safe
 from gtheory.render.columns import show
 from gtheory.render.document import Block, Bullets, Chart, Exhibit, Paragraph, Section
@@ -24,7 +24,6 @@ _MOST_NAMES = 20
 _MOST_DEPARTURES = 3
 _WIDEST_AXIS = 5.0
 _WELL_UNDER = 0.8  # a worth at which five labels do the work of four; a convention
-_MODEL = re.compile(r"gpt|llama|gemini|gemma|claude|mi[sx]tral|qwen|deepseek|llm|\bmodel|palm-?\d|\db\b", re.IGNORECASE)
 _USUAL_EPSILON = 0.2  # the largest that Calderon, Reichart & Dror (2025) advise
 
 CANDIDATES_TABLE = TableSpec(
@@ -279,20 +278,18 @@ def method(assessment: Assessment) -> Method:
     )
     return Method(
         f"We tested {join(assessment.table.index, most=MOST_NAMED)} against "
-        f"{count(len(assessment.references), 'reference coder')} with the Alternative"
-        f" Annotator Test (Calderon, Reichart & Dror, 2025), scoring by "
-        f"{score}, with an epsilon of {assessment.epsilon:g} and the "
-        "false discovery rate held to 0.05 (Benjamini & Yekutieli, 2001). "
-        "No candidate was passed where a constant answer would pass, or if it "
-        "copied a reference. Worth is the candidate's ratio of signal to error variance, with its bias counted as "
-        "error, over that of a reference." + limits
+        f"{count(len(assessment.references), 'reference coder')} with the Alternative Annotator Test "
+        f"(Calderon, Reichart & Dror, 2025), scoring by {score}, with an epsilon of {assessment.epsilon:g} and the "
+        "false discovery rate held to 0.05 (Benjamini & Yekutieli, 2001). No candidate was passed where a constant "
+        "answer would pass, or if it copied a reference. Worth is the candidate's ratio of signal to error variance, "
+        f"with its bias counted as error, over that of a reference.{limits}"
     )
 
 
 def _reference_notes(assessment: Assessment) -> Iterator[Note]:
-    names = assessment.references.index
+    names = list(assessment.references.index)
     tested = assessment.tests["reference"].value_counts()
-    models = [name for name in names if _MODEL.search(name)]
+    models = [name for name in names if is_model(name, names)]
     if models:
         what = "models" if len(models) > 1 else "a model"
         problem = f"Among the reference coders, {quoted(models)} may by name be {what}."

@@ -39,6 +39,11 @@ class Choice:
     is_calibrated: bool
     gold_hits: int
 
+    @property
+    def is_classes(self) -> bool:
+        """Whether the labels were settled as classes, and not by their order or size."""
+        return self.method in ("majority", "model")
+
 
 def _of_model(model: dawid_skene.Confusions, votes: Votes, majority: Winners) -> Winners:
     """Return the model's classes.

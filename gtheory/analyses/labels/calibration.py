@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, expit, logit
+from scipy.special import expit, logit
 
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
-from gtheory.models.proportions import divide
+from gtheory.models.proportions import clopper_pearson, divide
 
 # A normal prior on the intercept and the slopes of a logistic regression: a label is right somewhat more often than a
 # further coder agrees with it, and the model's margin may add to that.
@@ -47,9 +47,7 @@ def chance_right(agreeing: Array, margins: Array, known: Array, is_right: Array)
 
 def _exact_limits(hits: Array, tries: Array, tail: float) -> tuple[Array, Array]:
     """Return Clopper and Pearson's limits, with NaN where there were no tries."""
-    misses = tries - hits
-    low = np.where(hits > 0, betaincinv(hits, misses + 1, tail), 0.0)
-    high = np.where(misses > 0, betaincinv(hits + 1, misses, 1 - tail), 1.0)
+    low, high = clopper_pearson(hits, tries, tail)
     return np.where(tries > 0, low, np.nan), np.where(tries > 0, high, np.nan)
 
 

@@ -46,10 +46,6 @@ class Labelling:
         return "std_error" in self.items
 
     @property
-    def is_classes(self) -> bool:
-        return self.choice.method in ("majority", "model")
-
-    @property
     def labels_per_class(self) -> float:
         return dawid_skene.labels_per_class(self.ballots.votes)
 
@@ -127,8 +123,7 @@ def label_items(
 
 def _answers(ballots: Ballots, choice: Choice) -> Response:
     """Return the answers as classes if they were settled as such, and otherwise as they were read."""
-    is_classes = choice.method in ("majority", "model")
-    return Labels(ballots.votes.answers, tuple(ballots.names)) if is_classes else ballots.rows.response
+    return Labels(ballots.votes.answers, tuple(ballots.names)) if choice.is_classes else ballots.rows.response
 
 
 def _suited_method(ballots: Ballots) -> tuple[str, str]:

@@ -206,7 +206,7 @@ def _suggested(labelling: Labelling) -> str:
     if labelling.error_rate is None:
         return ""
     thresholds = labelling.thresholds
-    rate = f"{100 * labelling.error_rate:g}%"
+    rate = level(labelling.error_rate)
     unlabelled = (labelling.items["source"] == "unlabelled").sum()
     left = f" {unlabelled:,} items have no label yet, and lead the queue." if unlabelled else ""
     if thresholds["passes"].any():
@@ -360,9 +360,9 @@ def notes(labelling: Labelling) -> Iterator[Note]:
     choice = labelling.choice
     items = labelling.items
     for note in ballots.notes:
-        if not (labelling.is_classes and note.code == "integers_as_interval"):
+        if not (choice.is_classes and note.code == "integers_as_interval"):
             yield note
-    if labelling.is_classes and ballots.may_be_codes and len(ballots.points) > 2:
+    if choice.is_classes and ballots.may_be_codes and len(ballots.points) > 2:
         message = 'The whole numbers were taken as classes. If they are steps on a scale, give `scale="ordinal"`.'
         yield Note("numbers_as_classes", message)
     if ties := int((items["source"] == "tie").sum()):

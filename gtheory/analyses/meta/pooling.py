@@ -27,30 +27,24 @@ def _intercept(rows: Array) -> Array:
 
 def _design_matrix(moderators: pd.DataFrame) -> tuple[Array, list[str]]:
     """Return the terms and their names: an intercept, a slope for each number, and each group against the first."""
-    import patsy
-
-    terms = [patsy.INTERCEPT]
+    terms = [np.ones(len(moderators))]
     names = ["intercept"]
-    data = {}
     for name, column in moderators.items():
         levels = sorted(column.unique())
         if len(levels) < 2:
             raise Refusal("constant_moderator", name=name)
-        is_number = column.dtype.kind == "f"
-        key = f"m{len(terms)}"
-        data[key] = column.to_numpy(dtype=float if is_number else object)
-        terms.append(patsy.Term([patsy.LookupFactor(key, force_categorical=not is_number)]))
-        names += [str(name)] if is_number else [f"{name}[{level}]" for level in levels[1:]]
+        if column.dtype.kind == "f":
+            terms.append(column.to_numpy())
+            names.append(str(name))
+        else:
+            terms += [(column == level).to_numpy(dtype=float) for level in levels[1:]]
+            names += [f"{name}[{level}]" for level in levels[1:]]
     if len(names) > limits.MODERATOR_TERMS:
         raise Refusal("too_many_moderator_terms", terms=len(names))
     if len(moderators) <= len(names):
         raise Refusal("too_few_studies", terms=len(names), studies=len(moderators))
-    if not data:
-        return np.ones((len(moderators), 1)), names
-
-    matrix = patsy.dmatrix(patsy.ModelDesc([], terms), data)  # which puts the categories before the numbers
-    x = np.hstack([np.asarray(matrix)[:, matrix.design_info.term_slices[term]] for term in terms])
-    if np.linalg.matrix_rank(_standardise(x)[0][:, 1:]) < len(names) - 1:
+    x = np.column_stack(terms)
+    if len(names) > 1 and np.linalg.matrix_rank(_standardise(x)[0][:, 1:]) < len(names) - 1:
         raise Refusal("aliased_moderators", names=list(moderators.columns))
     return x, names
 

@@ -12,19 +12,16 @@ from gtheory.core.errors import DataError, GTheoryError, Note
 from gtheory.core.wording import count, quote
 from gtheory.data.coding import Coding
 from gtheory.data.column import read_numbers
+from gtheory.data.rates import LARGEST_SLIP, is_coefficient
 from gtheory.design.lattice import Array
 from gtheory.io.numbers import NO_VALUE, looks_numeric
 from gtheory.io.table import Table, encode, similar_values
 
 _CONTINUITY = 0.5  # added to both counts at 0% and 100%, which have no logit (Haldane, 1956; Anscombe, 1956)
 _ROUNDING = 1e-9  # by which a count may exceed a whole number
-_LARGEST_SLIP = 2  # rates up to this may be mistyped fractions rather than percentages; a convention
 
 # These are matched against `_words`.
-_COEFFICIENT = re.compile(
-    r"kappa|alpha|correl|intraclass|reliabilit|cohen|fleiss|krippendorf|cronbach|gwet|pearson|spearman|kendall"
-    r"|\b(iccs?|ccc|cc|r|rs|rho|tau|corr?|k|qwk|pabak|ac|pi|phi|mcc|omega|κ|α|ρ|τ)\b"
-)
+_MAY_BE_COEFFICIENT = re.compile(r"reliabilit|\b(cc|r|rs|corr?|k|ac|pi|phi)\b")
 _SHARE = re.compile(r"percent|proportion|accura|%|\b(pct|share|observed|raw)\b")
 _KIND_OF_FIGURE = re.compile(r"\b(measure|metric|index|statistic|stat|coefficient|type|method)\b")
 _STUDY_HEADINGS = [  # the surest first
@@ -74,28 +71,33 @@ def _words(text: object) -> str:
     return " ".join(re.findall(r"[^\W\d_]+|%", spaced.lower()))
 
 
+def _may_be_coefficient(text: object) -> bool:
+    """Whether a heading or a cell names a coefficient. In a table of studies, even r and k do."""
+    return is_coefficient(str(text)) or bool(_MAY_BE_COEFFICIENT.search(_words(text)))
+
+
 def _refuse_coefficients(table: Table, name: str) -> None:
     """Refuse kappas and correlations. They are not so many out of n, so a proportion's variance would be wrong."""
     reason = (
         "Only shares of agreements out of `n` can be pooled here: a kappa, alpha, ICC or correlation has another "
         "sampling error, and needs its own standard errors or Fisher's z, as in R's metafor."
     )
-    heading = _words(table.column(name).name)
-    if _COEFFICIENT.search(heading):
+    heading = table.column(name).name
+    if _may_be_coefficient(heading):
         raise DataError(
             f"Does {quote(name)} hold coefficients, as its heading says? {reason} Give the observed agreement as "
             "`rate` or, if that is what the column holds, rename it."
         )
-    if _SHARE.search(heading):
+    if _SHARE.search(_words(heading)):
         return
     for other, cells in table.frame.items():
         if not _KIND_OF_FIGURE.search(_words(other)):
             continue
-        is_coefficient = np.array([bool(_COEFFICIENT.search(_words(cell))) for cell in cells])
-        if is_coefficient.any():
+        is_named = np.array([_may_be_coefficient(cell) for cell in cells])
+        if is_named.any():
             raise DataError(
                 f"Does {quote(name)} hold coefficients? {quote(other)} says "
-                f"{quote(cells[is_coefficient].iloc[0])} in {table.rows_where(is_coefficient)}. {reason} "
+                f"{quote(cells[is_named].iloc[0])} in {table.rows_where(is_named)}. {reason} "
                 'Leave those rows out with `exclude` or, if all are shares, rename the column "observed".'
             )
 
@@ -106,7 +108,7 @@ def _are_percentages(table: Table, name: str, values: Array) -> bool:
         return True
     small = values[(values > 0) & (values <= 1)]
     large = values[values > 1]
-    if large.size and (small.size or large.max() <= _LARGEST_SLIP):
+    if large.size and (small.size or large.max() <= LARGEST_SLIP):
         examples = " and ".join(f"{part[0]:g}" for part in (small, large) if part.size)
         raise DataError(
             f"{quote(name)} holds {examples}, so it is ambiguous whether the rates are fractions or percentages. "

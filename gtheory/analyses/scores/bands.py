@@ -120,7 +120,7 @@ def _fewest_levels(scenario: Scenario, layout: Layout) -> Array:
     for facet in scenario.outside:
         if facet not in scenario.fixed:
             cells = layout[scenario.measured | layout.lattice.closure([facet])]
-            fewest = np.minimum(fewest, objects.counts**2 / np.bincount(cells.within(objects), cells.counts**2))
+            fewest = np.minimum(fewest, cells.effective_within(objects))
     return fewest
 
 

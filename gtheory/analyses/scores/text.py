@@ -14,7 +14,7 @@ from gtheory.core import tables
 from gtheory.core.errors import Note
 from gtheory.core.tables import TableSpec
 from gtheory.core.wording import count, figure, join, level, plural
-from gtheory.design.nouns import plural_of, spoken
+from gtheory.design.nouns import named, plural_of, spoken
 from gtheory.render import charts
 from gtheory.render.columns import decimals, words
 from gtheory.render.document import Block, Chart, Exhibit, Paragraph, Section
@@ -116,7 +116,7 @@ def _lead(scenario: Scenario, score: str, ranked: pd.DataFrame, has_signal: bool
         return f"These data show no real differences among the {objects}: each has the same best estimate, {shared}."
     names = _names(ends.index)
     if ends.index.nlevels == 1:
-        names = [name if name.startswith(noun) else f"{noun} {name}" for name in names]
+        names = [named(noun, name) for name in names]
     top, bottom = (f"{value:z{format}} ({name})" for value, name in zip(ends["estimate"], names, strict=True))
     text = f"For the {objects}, the best estimate of the true {score} runs from {bottom} to {top}."
     if strata := scenario.lattice.ordered(scenario.within):

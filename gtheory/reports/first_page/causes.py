@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gtheory.analyses.diagnose import changes, remedies
-from gtheory.analyses.diagnose.findings import named, pattern_claim
+from gtheory.analyses.diagnose.findings import pattern_claim
 from gtheory.analyses.diagnose.levels import STRAY_PATTERNS
 from gtheory.analyses.diagnose.outliers import out_of_step
 from gtheory.analyses.diagnose.remedies import Cause
@@ -14,6 +14,7 @@ from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.core.figures import GOOD, Figure, rise
 from gtheory.core.wording import capital, join, plural
 from gtheory.design.lattice import Effect
+from gtheory.design.nouns import named
 from gtheory.design.roles import is_examinee, role, says
 from gtheory.reports.first_page import coder_advice
 from gtheory.reports.first_page.advice import Advice, best, promise

@@ -205,3 +205,8 @@ def test_remedies_suit_the_facet(facet, said, unsaid):
     study = gt.gstudy(table, f"item x {facet}", score="score", confidence=None)
     advice = " ".join(finding.remedy for finding in study.diagnose(object="item").findings)
     assert said in advice and unsaid not in advice
+
+
+def test_a_persons_name_is_not_taken_for_a_models(table):
+    table = table.replace({"coder": {"c01": "Tillman", "c02": "Gemma", "c03": "Claude"}})
+    assert "model_as_reference" not in codes(judge(table))

@@ -147,3 +147,12 @@ def test_doubtful_intervals_are_warned_of():
 def test_refusals(table, options, words):
     with pytest.raises(gt.GTheoryError, match=words):
         pool(table, **options)
+
+
+@pytest.mark.parametrize("heading", ["brennan_prediger", "Fleiss", "QWK", "ICC(2,1)"])
+def test_a_coefficient_is_no_count_of_items_in_a_meta_analysis_or_a_g_study(heading):
+    table = TABLE.assign(**{heading: TABLE["yes"] / TABLE["n"]}, team=list("ab") * 8, text=np.repeat(range(8), 2))
+    with pytest.raises(gt.DataError, match="hold coefficients"):
+        gt.meta_analysis(table, rate=heading, n="n")
+    with pytest.raises(gt.DataError, match="`size` is for shares of items"):
+        gt.gstudy(table, "team x text", score=heading, size="n")
