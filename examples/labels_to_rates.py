@@ -5,5 +5,6 @@ from pathlib import Path
 import gtheory as gt
 
 labels = Path(__file__).parents[1] / "designs" / "data" / "granularities.csv"
-found = gt.agreement(labels, item="item", coder="coder", label="label", by=["category", "granularity", "team"])
-print(gt.gstudy(found.groups, "category x granularity x team", score="pairwise").diagnose(object=None))
+agreement = gt.agreement(labels, item="item", coder="coder", label="label", by=["category", "granularity", "team"])
+study = gt.gstudy(agreement.groups, "category x granularity x team", score="pairwise", size="n_items")
+print(study.diagnose(object=None))

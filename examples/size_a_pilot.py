@@ -15,7 +15,7 @@ def width(items, coders, seed, intervals):
     return row["dependability_high"] - row["dependability_low"]
 
 
-for items, coders in [(30, 3), (100, 3), (50, 6), (100, 6), (100, 10)]:
+for items, coders in [(30, 3), (100, 3), (100, 6), (100, 10), (100, 20)]:
     typical = median(width(items, coders, seed, "robust") for seed in range(7))
     textbook = median(width(items, coders, seed, "normal") for seed in range(7))
     verdict = "(enough)" if typical <= WANTED else ""
