@@ -99,7 +99,7 @@ class Run:
             if options.get("score") in _SHARES and rates["n_items"].max() > 1 and "unused_counts" not in accept:
                 options.setdefault("size", "n_items")
             study = fit(rates, scale="interval", accept=accept, **options)
-            if "agreement" in self.study:
+            if "agreement" in self.study or "consonant" not in rates:
                 return study
             return replace(study, _hard_levels={"consonant": self.result("transcripts")._hard_consonants()})
         if "by" in self.study:

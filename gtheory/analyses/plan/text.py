@@ -487,9 +487,10 @@ def summary_by(by: str, plans: Mapping[str, Solution]) -> list[Block]:
 def method(plan: Solution, inputs: Mapping[str, Any]) -> Method:
     """Describe the plan for a paper's methods section. `inputs` holds its options, as its JSON records them."""
     objects = f", for {_counts(plan.objects)}" if plan.objects else ""
+    search = "an exact search" if plan.problem.is_proven else "a local search, which may miss the optimum,"
     sentences = [
         f"The analysis had {sampling(plan.scenario)}.",
-        f"We made an exact search over whole-number sizes for {_searched_for(plan)}.",
+        f"We made {search} over whole-number sizes for {_searched_for(plan)}.",
         f"The cost was {_rates(inputs['cost'])}{objects}.",
     ]
     if plan.goal.time:

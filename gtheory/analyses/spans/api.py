@@ -11,7 +11,7 @@ from gtheory.analyses.result import Result, analysis, kept, origin, warn
 from gtheory.analyses.spans import text, unmarked
 from gtheory.analyses.spans.coefficients import SpanAgreement, clear_spans, measure
 from gtheory.analyses.spans.marks import Columns, Marks, read_marks
-from gtheory.analyses.spans.matching import Overlaps
+from gtheory.analyses.spans.matching import Overlaps, match
 from gtheory.analyses.spans.merged import derived_coders
 from gtheory.analyses.spans.units import Units, align, without_overlaps
 from gtheory.core import arguments, limits, progress
@@ -193,9 +193,21 @@ class Spans(Result):
         return text.method(self._units.marks, self._confidence, self._inputs)
 
 
+def _holds_whole_docs(column: pd.Series, marks: Marks) -> bool:
+    """Whether a column of texts repeats each doc's whole text, and does not give each span's own words."""
+    texts = column.iloc[marks.rows].astype("string").array
+    spans = pd.DataFrame({"doc": marks.doc, "start": marks.start, "end": marks.end, "text": texts}).dropna()
+    places = spans.drop_duplicates()
+    places = places[places["doc"].duplicated(keep=False)]  # only a doc with several can tell
+    is_repeated = places.duplicated(["doc", "text"], keep=False)
+    is_long_enough = places["end"] <= places["text"].str.len()
+    return bool(marks.steps == 1 and 2 * (is_repeated & is_long_enough).sum() > len(places))
+
+
 def _texts(source: Table, marks: Marks, spans: Array) -> list[str | None]:
     """Return the spans' words, from the docs' texts or tokens or, failing those, from a column named text."""
     column = None if source.find("text") is None else source.column("text")
+    holds_whole_docs = column is not None and _holds_whole_docs(column, marks)
     tokens: dict[str, list[str]] = {}
     texts: list[str | None] = []
     for span in spans:
@@ -212,8 +224,7 @@ def _texts(source: Table, marks: Marks, spans: Array) -> list[str | None]:
             texts.append(None)
         else:
             cell = str(column.iat[marks.rows[span]])
-            is_whole_doc = marks.steps == 1 and len(cell) > extent.stop
-            texts.append(cell[extent] if is_whole_doc else cell)
+            texts.append(cell[extent] if holds_whole_docs else cell)
     return texts
 
 
@@ -261,13 +272,13 @@ def _notes(marks: Marks, overlaps: Overlaps) -> list[Note]:
     return text.notes(marks, clashes, with_same_label)
 
 
-def _with_unmarked_weighed(marks: Marks, notes: Sequence[Note]) -> Iterator[Note]:
+def _with_unmarked_weighed(marks: Marks, matches: Array, notes: Sequence[Note]) -> Iterator[Note]:
     """Stop where it matters whether docs without spans were read. Where it hardly does, the warning is only a note."""
     for note in notes:
         if not (note.warning and note.code in _OTHER_WAYS):
             yield note
             continue
-        other = _OTHER_WAYS[note.code](marks)
+        other = _OTHER_WAYS[note.code](marks, matches)
         if other.is_to_be_asked:
             raise OpenQuestions([text.unmarked_question(note, other)])
         yield replace(note, warning=not other.is_slight)
@@ -348,13 +359,14 @@ def spans(
             "No doc with a span was read by two coders, so there is no agreement to measure. Check `doc` and `coder`. "
             "For a corpus labelled once, check it for likely errors instead."
         )
-    if text.DERIVED_CODER not in arguments.listed(accept) and (derived := list(derived_coders(marks))):
-        raise OpenQuestions([text.derived_question(coder, derived)])
-    notes = tuple(_with_unmarked_weighed(marks, notes))
     progress.announce("Spans: overlaps")
     overlaps = Overlaps.of(marks)
+    outcomes = match(marks, overlaps)
+    if text.DERIVED_CODER not in accepted and (derived := list(derived_coders(marks, outcomes.exact))):
+        raise OpenQuestions([text.derived_question(coder, derived)])
+    notes = tuple(_with_unmarked_weighed(marks, outcomes.exact, notes))
     progress.announce("Spans: agreement")
-    agreement = measure(marks, overlaps, confidence)
+    agreement = measure(marks, overlaps, outcomes, confidence)
     progress.announce("Spans: aligning")
     units = align(marks, overlaps)
     decided, paths = _read_decisions(units, decisions, coding)

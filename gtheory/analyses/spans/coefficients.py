@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from gtheory.analyses.spans import disagreements
 from gtheory.analyses.spans.marks import Marks
@@ -20,14 +19,12 @@ from gtheory.analyses.spans.matching import (
     LABEL,
     Outcomes,
     Overlaps,
-    match,
     one_to_one,
-    pair_weights,
     within_tolerance,
 )
 from gtheory.analyses.spans.tolerances import by_tolerance
 from gtheory.design.lattice import Array
-from gtheory.models.proportions import divide, wilson
+from gtheory.models.proportions import critical_t, divide, wilson
 
 _MOST_SUMS = 200_000  # docs times labels; beyond it the jackknife leaves out groups of docs
 _ALL = slice(None)
@@ -198,7 +195,7 @@ def _coefficient_table(
     error = np.array([_jackknife_error(values) for values in figures.values()])
     is_f1 = np.array([name in f1s for name in figures])
     docs = np.count_nonzero(np.bincount(sums.groups[sums.marks.doc] + 1)[1:])
-    t = stdtrit(docs - 1, (1 + confidence) / 2) if confidence and docs > 1 else np.nan
+    t = critical_t(docs - 1, confidence)
     low, high = wilson(np.where(is_f1, value, 1.0), np.where(is_f1, error, 0.0), np.full(len(value), docs), t)
     factor = np.exp(np.minimum(t * divide(error, 1 - value), 50))
     is_logged = ~is_f1 & ~(value > 1 - 1e-12)
@@ -208,9 +205,8 @@ def _coefficient_table(
     return pd.DataFrame(columns, pd.Index(list(figures), name="coefficient"))
 
 
-def measure(marks: Marks, overlaps: Overlaps, confidence: float | None) -> SpanAgreement:
-    """Match the coders' spans, and measure how far they agree."""
-    outcomes = match(marks, overlaps)
+def measure(marks: Marks, overlaps: Overlaps, outcomes: Outcomes, confidence: float | None) -> SpanAgreement:
+    """Measure how far the coders agree, from the `outcomes` of matching their spans."""
     sums = JackknifeSums.of(marks)
     forgiven = within_tolerance(marks, overlaps, outcomes)
     observed, expected = _disagreements_2004(sums, forgiven)
@@ -223,12 +219,3 @@ def measure(marks: Marks, overlaps: Overlaps, confidence: float | None) -> SpanA
         coders=disagreements.by_coder(marks, outcomes),
         tolerances=by_tolerance(marks, outcomes),
     )
-
-
-def f1_without(marks: Marks, outcomes: Outcomes, is_out: Array, in_docs: Array) -> float:
-    """Return F1 among the coders who are not marked in `is_out`, on the docs that are marked in `in_docs`."""
-    doc, coder = marks.readings
-    is_kept = ~is_out[marks.coder] & in_docs[marks.doc]
-    weight = pair_weights(np.bincount(doc, ~is_out[coder], len(marks.docs)))[marks.doc]
-    exact = (outcomes.kind == EXACT) & is_kept[outcomes.first] & is_kept[outcomes.second]
-    return float(divide(2 * weight[outcomes.first[exact]].sum(), (weight[is_kept] > 0).sum()))

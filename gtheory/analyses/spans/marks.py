@@ -231,8 +231,15 @@ def _read_readings(table: Table, names: Columns, seen: Data | None, empty: str |
         size = len(every[0]) * len(every[1])
         if empty == "missing":
             return table, _distinct_readings(_ids(table, names.doc)[~is_blank], _ids(table, names.coder)[~is_blank])
-        if table.documents or is_blank.any() or len(with_rows) == size:
+        if len(with_rows) == size:
             return table, with_rows
+        if table.documents or is_blank.any():  # the data themselves say who read a doc and marked nothing
+            message = (
+                '`empty="none"` holds where the data have a coder\'s empty copy of a doc, or a row with no span. '
+                f"Taken as never read: {count(size - len(with_rows), 'pair')} of doc and coder with neither. "
+                "If they were read, list them in `seen`."
+            )
+            return (table.noted(Note("absent_readings", message)) if empty else table), with_rows
         if empty == "none":
             limits.check(size, limits.SPANS, "pairs of doc and coder", "List who read what in `seen`.")
             return table, pd.MultiIndex.from_product(every, names=with_rows.columns).to_frame(index=False)
@@ -354,9 +361,9 @@ def read_marks(
     seen: Data | None,
     where: Conditions,
     exclude: Conditions,
-    accept: Collection[str] = (),
-    tolerance: float | None = None,
-    empty: str | None = None,
+    accept: Collection[str],
+    tolerance: float | None,
+    empty: str | None,
 ) -> tuple[Marks, Table]:
     """Check and code the spans. The table comes back with the rows chosen, and with all notes and paths."""
     limits.check(len(table.frame), limits.SPANS, "spans", "Analyse a sample of the docs.")

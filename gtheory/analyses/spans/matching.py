@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gtheory.analyses.spans.marks import Marks
 from gtheory.core import limits
 from gtheory.core.errors import Refusal
 from gtheory.design.lattice import Array
+from gtheory.models.proportions import divide
 
 KINDS = ("exact", "boundary", "label", "both", "missed")  # from the best match to none
 EXACT, BOUNDARY, LABEL, BOTH, MISSED = range(len(KINDS))
@@ -73,6 +75,11 @@ class Outcomes:
         """Two matched spans are one agreement or disagreement between them."""
         return self.matched / 2 + self.unmatched
 
+    @property
+    def exact(self) -> Array:
+        """The pairs with the same edges and label, as 2 by pairs."""
+        return np.array([self.first, self.second])[:, self.kind == EXACT]
+
     def weighed(self, counts: Array) -> Array:
         """Counts of spans by kinds, each times its span's weight."""
         return counts * self.weight[:, None]
@@ -81,6 +88,19 @@ class Outcomes:
 def pair_weights(panel: Array) -> Array:
     """What a pair counts among m coders: 1 / (m - 1), as in alpha, so that every span counts once. 0 for one coder."""
     return (panel > 1) / np.maximum(panel - 1, 1)
+
+
+def f1_among(marks: Marks, matches: Array, without: ArrayLike = (), in_docs: Array | None = None) -> float:
+    """Return the F1 of these matched pairs, `without` some coders, on all docs or on those marked in `in_docs`."""
+    doc, coder = marks.readings
+    panel = np.bincount(doc, ~np.isin(coder, without), len(marks.docs))
+    weight = pair_weights(panel)[marks.doc]
+    is_counted = (weight > 0) & ~np.isin(marks.coder, without)
+    if in_docs is not None:
+        is_counted &= in_docs[marks.doc]
+    first, second = matches
+    matched = weight[first] @ (is_counted[first] & is_counted[second])
+    return float(np.minimum(divide(2 * matched, is_counted.sum()), 1.0))  # a sum of fractions can round past 1
 
 
 def is_first_with_key(keys: Array, size: int) -> Array:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gtheory.analyses.spans.marks import Marks
-from gtheory.analyses.spans.matching import pair_weights
+from gtheory.analyses.spans.matching import f1_among
 from gtheory.design.lattice import Array
 from gtheory.design.roles import says
-from gtheory.models.proportions import divide
 
 # Conventions.
 _NEARLY_ALL = 0.98
@@ -22,19 +21,6 @@ def _twins(marks: Marks) -> Array:
     """Number the spans, so that those with the same doc, edges and label share a number."""
     is_new = np.append(True, np.diff([marks.doc, marks.start, marks.end, marks.label], axis=1).any(axis=0))
     return np.cumsum(is_new) - 1
-
-
-def _f1(marks: Marks, twins: Array, without: int = -1) -> float:
-    """Return F1 for exact matches, less one coder if one is named."""
-    doc, coder = marks.readings
-    weight = pair_weights(np.bincount(doc, coder != without))[marks.doc]
-    is_kept = marks.coder != without
-    matches = np.bincount(twins, is_kept)[twins] - 1
-    return float(divide((matches * weight)[is_kept].sum(), int(np.count_nonzero(weight[is_kept]))))
-
-
-def exact_f1(marks: Marks) -> float:
-    return _f1(marks, _twins(marks))
 
 
 def _is_copy(marks: Marks, twins: Array, is_own: Array, is_beside: Array) -> bool:
@@ -58,9 +44,13 @@ def _is_merged(marks: Marks, twins: Array, is_own: Array, is_beside: Array, f1_o
     return bool(followed >= _NEARLY_ALL * is_unanimous.sum() and expected_alone >= _FEWEST_EXPECTED)
 
 
-def derived_coders(marks: Marks) -> Iterator[tuple[str, float, float]]:
-    """Yield each coder who seems derived from the others and raises F1, with F1 as it is and without them."""
+def derived_coders(marks: Marks, matches: Array) -> Iterator[tuple[str, float, float]]:
+    """Yield each coder who seems derived from the others and raises F1, with F1 as it is and without them.
+
+    F1 counts the `matches`, which allow for a tolerance. Only identical spans are evidence of copying.
+    """
     twins = _twins(marks)
+    identical = matches[:, twins[matches[0]] == twins[matches[1]]]
     has_two_others = marks.panel[marks.doc] > 2
     size = len(marks.coders)
     spans = np.bincount(marks.coder, has_two_others, size)
@@ -68,9 +58,9 @@ def derived_coders(marks: Marks) -> Iterator[tuple[str, float, float]]:
     fewest = _FEWEST_SPANS if len(marks.docs) > 1 else _FEWEST_IN_ONE_DOC
     adds_nothing = (borrowed >= _NEARLY_ALL * spans) & (spans >= fewest)
     is_named = np.array([says(name, "settled") for name in marks.coders])
-    f1 = _f1(marks, twins)
+    f1 = f1_among(marks, matches)
     for coder in np.flatnonzero(adds_nothing | (is_named & (spans > 0))):
-        f1_of_rest = _f1(marks, twins, int(coder))
+        f1_of_rest = f1_among(marks, matches, without=coder)
         if not f1 - f1_of_rest >= _MATTERS:
             continue
         is_own = has_two_others & (marks.coder == coder)
@@ -78,6 +68,6 @@ def derived_coders(marks: Marks) -> Iterator[tuple[str, float, float]]:
         if (
             is_named[coder]
             or _is_copy(marks, twins, is_own, is_beside)
-            or _is_merged(marks, twins, is_own, is_beside, f1_of_rest)
+            or _is_merged(marks, twins, is_own, is_beside, f1_among(marks, identical, without=coder))
         ):
             yield marks.coders[coder], f1, f1_of_rest

@@ -315,7 +315,9 @@ def method(marks: Marks, confidence: float | None, given: Mapping[str, Any]) -> 
         text += "in F1 and in the alphas' observed disagreement."
     if given.get("empty"):
         verb = "to have read it" if given["empty"] == "none" else "not to have read it"
-        text += f" A coder with no span in a document was taken {verb}."
+        has_absent = given["empty"] == "none" and (marks.panel < len(marks.coders)).any()
+        who = "who left their copy of a document empty" if has_absent else "with no span in a document"
+        text += f" A coder {who} was taken {verb}."
     sides = {"lengths": "the documents' lengths", "seen": "who read which document", "decisions": "adjudicated spans"}
     if used := [meaning for key, meaning in sides.items() if given.get(key)]:
         text += f" Separate tables gave {join(used)}."

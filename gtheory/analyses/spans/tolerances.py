@@ -7,7 +7,7 @@ import pandas as pd
 
 from gtheory.analyses.spans import disagreements
 from gtheory.analyses.spans.marks import Marks
-from gtheory.analyses.spans.matching import EXACT, Outcomes, Overlaps, match
+from gtheory.analyses.spans.matching import Outcomes, Overlaps, f1_among, match
 
 _ROUND_NUMBERS = np.outer(10 ** np.arange(13), [1, 2, 5]).ravel()
 _REACH = (0.01, 0.5)  # of the median span's length; a convention
@@ -27,7 +27,6 @@ def by_tolerance(marks: Marks, outcomes: Outcomes) -> pd.DataFrame:
     ladder = _ladder(marks)
     for tolerance in ladder:
         tried = replace(marks, tolerance=tolerance)
-        found = outcomes if tolerance == marks.tolerance else match(tried, Overlaps.of(tried))
-        f1 = found.weight @ found.matched[:, EXACT] / np.count_nonzero(found.weight)
-        rows.append({"f1": min(f1, 1.0), **disagreements.by_kind(found)["share"]})
+        matched = outcomes if tolerance == marks.tolerance else match(tried, Overlaps.of(tried))
+        rows.append({"f1": f1_among(tried, matched.exact), **disagreements.by_kind(matched)["share"]})
     return pd.DataFrame(rows, pd.Index(marks.as_given(np.array(ladder)), name="tolerance"))

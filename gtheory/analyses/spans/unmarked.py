@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gtheory.analyses.spans.marks import Marks
-from gtheory.analyses.spans.merged import exact_f1
+from gtheory.analyses.spans.matching import f1_among
+from gtheory.design.lattice import Array
 
 # Conventions.
 _MATTERS = 0.02  # the change in F1
@@ -31,22 +32,23 @@ class OtherWay:
         return abs(self.given - self.rival) <= _SLIGHT * self.given
 
 
-def if_all_were_read(marks: Marks) -> OtherWay:
+def if_all_were_read(marks: Marks, matches: Array) -> OtherWay:
     """That is likely where half of the pairs of doc and coder have spans, and some doc has every coder's."""
     size = len(marks.coders)
-    given = exact_f1(marks)
+    given = f1_among(marks, matches)
     if 2 * marks.readings.shape[1] < len(marks.docs) * size:
         return OtherWay(given, np.nan, is_likely=False)
     every = np.indices((len(marks.docs), size)).reshape(2, -1)
-    rival = exact_f1(replace(marks, readings=every))
+    rival = f1_among(replace(marks, readings=every), matches)
     return OtherWay(given, rival, marks.panel.max() == size and (marks.panel < size).sum() >= _FEWEST_DOCS)
 
 
-def if_none_was_read(marks: Marks) -> OtherWay:
+def if_none_was_read(marks: Marks, matches: Array) -> OtherWay:
     """That is likely where one coder has nothing in many of the docs in which others marked something."""
     doc, coder = marks.readings
     has_spans = np.bincount(marks.reading, minlength=len(doc)) > 0
     is_marked = np.isin(doc, marks.doc)
     passed_over = np.bincount(coder, is_marked & ~has_spans)
     is_likely = (passed_over >= np.maximum(_FEWEST_DOCS, _PASSED_OVER * np.bincount(coder, is_marked))).any()
-    return OtherWay(exact_f1(marks), exact_f1(replace(marks, readings=marks.readings[:, has_spans])), bool(is_likely))
+    rival = f1_among(replace(marks, readings=marks.readings[:, has_spans]), matches)
+    return OtherWay(f1_among(marks, matches), rival, bool(is_likely))

@@ -59,7 +59,7 @@ def rates_table(data: Strings, aligned: Aligned, facets: Sequence[str]) -> pd.Da
     """Return the agreement on the intended consonants in each cell of these facets, and the tokens behind it."""
     others = [facet for facet in facets if facet not in OWN_FACETS]
     ids, levels, _ = read_ids(data.table, others)
-    groups = Partition.of(np.zeros(len(data.strings), dtype=np.int64), 1)
+    groups = Partition.whole(len(data.strings))
     for facet in others:
         groups = groups.cross(ids[facet])
     tokens = _tokens(data, _apart(aligned, groups.codes))
@@ -69,28 +69,36 @@ def rates_table(data: Strings, aligned: Aligned, facets: Sequence[str]) -> pd.Da
     return rates.groupby([cells[facet] for facet in facets]).agg(pairwise="mean", n_items="size").reset_index()
 
 
-def consonants_table(data: Strings, aligned: Aligned, confidence: float | None) -> pd.DataFrame:
-    """Return the agreement on each intended consonant, the hardest first, and whether it is shown to be hard.
+def _agreement(tokens: pd.DataFrame, confidence: float | None) -> tuple[float, float, float]:
+    """Return the agreement on some tokens, with its limits over their items."""
+    items = tokens.groupby("item")[["agreeing", "compared"]].sum()
+    agreeing, compared = items.to_numpy().T
+    pairs = round(compared.sum()) // 2  # of coders on a token, with no coder in two
+    return agreeing.sum() / compared.sum(), *share_limits(agreeing, compared, pairs, confidence)
 
-    One is hard if its upper limit, allowing for the number tested, is under the agreement on the other consonants.
+
+def _is_hard(own: pd.DataFrame, rest: pd.DataFrame, tested: int) -> bool:
+    """Whether agreement on one consonant is under that on the rest, allowing for the number `tested`.
+
+    The margin of the difference comes from the limits of both shares, as in Newcombe (1998).
     """
+    if own["item"].nunique() < FEWEST_JUDGED or rest.empty:
+        return False
+    confidence = 1 - 2 * _FALSE_ALARM / tested
+    agreement, _, highest = _agreement(own, confidence)
+    others, lowest, _ = _agreement(rest, confidence)
+    return bool(others - agreement > np.hypot(highest - agreement, others - lowest))
+
+
+def consonants_table(data: Strings, aligned: Aligned, confidence: float | None) -> pd.DataFrame:
+    """Return the agreement on each intended consonant, the hardest first, and whether it is shown to be hard."""
     rows = []
     tokens = _tokens(data, aligned) if has_consonants(data) else pd.DataFrame(columns=["granularity"])
-    for granularity, own in tokens.groupby("granularity"):
-        by_item = own.groupby(["consonant", "item"]).agg(
-            agreeing=("agreeing", "sum"), compared=("compared", "sum"), tokens=("row", "size")
-        )
-        tested = max(1, (by_item.groupby("consonant").size() >= FEWEST_JUDGED).sum())
-        for consonant, items in by_item.groupby("consonant"):
-            pairs = int(items["compared"].sum().round()) // 2  # of coders on a token, with no coder in two
-            sums = (items["agreeing"].to_numpy(), items["compared"].to_numpy(), pairs)
-            rest = by_item.sum() - items.sum()
-            others = rest["agreeing"] / rest["compared"] if rest["tokens"] else np.nan
-            _, highest = share_limits(*sums, 1 - 2 * _FALSE_ALARM / tested)
-            is_hard = bool(len(items) >= FEWEST_JUDGED and highest < others)
-            agreement = sums[0].sum() / sums[1].sum()
-            low, high = share_limits(*sums, confidence)
-            rows.append((consonant, granularity, agreement, low, high, items["tokens"].sum(), is_hard))
+    for granularity, every in tokens.groupby("granularity"):
+        tested = (every.groupby("consonant")["item"].nunique() >= FEWEST_JUDGED).sum()
+        for consonant, own in every.groupby("consonant"):
+            is_hard = _is_hard(own, every.drop(own.index), tested)
+            rows.append((consonant, granularity, *_agreement(own, confidence), len(own), is_hard))
     table = pd.DataFrame(rows, columns=["consonant", "granularity", "agreement", "low", "high", "tokens", "hard"])
     order = ["granularity", "agreement", "consonant"]
     return table.astype({"hard": bool}).sort_values(order, ascending=[False, True, True], ignore_index=True)

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gtheory.analyses.diagnose import remedies
-from gtheory.analyses.spans import coefficients
 from gtheory.analyses.spans.api import Spans
 from gtheory.analyses.spans.marks import Marks
-from gtheory.analyses.spans.matching import EXACT, LABEL, Outcomes, Overlaps, match
+from gtheory.analyses.spans.matching import EXACT, LABEL, Outcomes, Overlaps, f1_among, match
 from gtheory.core.figures import GOOD, Figure, percent, rise
 from gtheory.core.wording import join, quote
 from gtheory.design.lattice import Array
@@ -78,9 +77,8 @@ def _outliers(result: Spans, marks: Marks, outcomes: Outcomes, f1: Figure) -> It
         return pd.Series(np.bincount(coder, (rate * tries - hits) * half[doc]))
 
     def gain(chosen: pd.Index, half: Array) -> float:
-        is_out = np.isin(np.arange(len(marks.coders)), chosen)
-        with_all = coefficients.f1_without(marks, outcomes, np.zeros_like(is_out), half)
-        return coefficients.f1_without(marks, outcomes, is_out, half) - with_all
+        matches = outcomes.exact
+        return f1_among(marks, matches, chosen, half) - f1_among(marks, matches, in_docs=half)
 
     seen = gain(pd.Index(np.flatnonzero(np.isin(marks.coders, flags.index))), np.ones(len(marks.docs), dtype=bool))
     after = promise(f1, seen, fresh_gain(np.argsort(marks.doc_order), len(marks.doc), merits, gain, len(flags)))

@@ -168,3 +168,4 @@ def test_a_wide_search_for_expected_power_meets_the_target_and_says_that_it_is_u
     powers = plan._solution.problem.estimate({"doc": DOCS, "coder": CODERS})
     assert plan.best["power"] >= 0.8 and plan.best["cost"] == COSTS[powers >= 0.8].min()
     assert "not_proven_best" in codes(plan) and plan.frontier["power"].is_monotonic_increasing
+    assert "exact search" not in plan._method().text

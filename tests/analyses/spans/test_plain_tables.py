@@ -61,3 +61,26 @@ def test_a_copy_is_asked_about():
 @pytest.mark.parametrize("skills", [[0.7] * 3, [0.9] * 3, [0.9, 0.8, 0.6], [0.95, 0.8, 0.8, 0.7, 0.6]])
 def test_independent_coders_are_not_stopped(skills):
     assert len(gt.spans(panel(np.random.default_rng(1), skills)).coders) == len(skills)
+
+
+@pytest.mark.parametrize(
+    ("marked", "words"),
+    [
+        ([(0, 2, "Ann Lee"), (3, 4, "Bob")], ["Ann Lee", "Bob"]),  # each span's own words, with offsets in tokens
+        ([(0, 3, "Ann met Bob"), (8, 11, "Ann met Bob")], ["Ann", "Bob"]),  # the doc's text, up to its last letter
+    ],
+)
+def test_final_spans_have_their_own_words(marked, words):
+    rows = [("d", coder, *span) for coder in "xy" for span in marked]
+    table = pd.DataFrame(rows, columns=["doc", "coder", "start", "end", "text"])
+    assert list(gt.spans(table, label="none").final["text"]) == words
+
+
+def test_docs_without_spans_are_weighed_at_the_tolerance():
+    rows = [(doc, coder, 1 + lag, 2 + lag) for doc in range(20) for coder, lag in enumerate([0, 0.01, 0.02])]
+    table = pd.DataFrame(rows, columns=["doc", "coder", "start", "end"]).query("coder < 2 or doc >= 10")
+    # By hand: if the third coder read the first ten docs, their 20 spans match half as often, and F1 is 40 / 50.
+    with pytest.raises(OpenQuestions, match=r"(?s)0\.80.*1\.00"):
+        gt.spans(table, tolerance=0.1)
+    with_blank = pd.concat([table, pd.DataFrame({"doc": [0], "coder": [2]})])
+    assert "absent_readings" in [note.code for note in gt.spans(with_blank, tolerance=0.1, empty="none").notes]

@@ -207,3 +207,12 @@ def test_doubtful_typing_is_pointed_out():
 def test_refusals(table, options, message):
     with pytest.raises(gt.DataError, match=message):
         measure(table, **options)
+
+
+@pytest.mark.parametrize(("others", "is_hard"), [(12, False), (120, True)])
+def test_a_consonant_is_hard_only_against_enough_of_the_others(others, is_hard):
+    # 140 of 200 against 10 of 12 has a one-sided p of 0.26 by Fisher's exact test, and against 100 of 120 of 0.005.
+    items = [["s", "s"]] * 140 + [["s", "f"]] * 60 + [["t", "t"]] * (others * 5 // 6) + [["t", "d"]] * (others // 6)
+    table = table_of(*items, target=["s"] * 400 + ["t"] * 2 * others)
+    consonants = measure(table, unit="phone", target="target").consonants
+    assert consonants.set_index(["granularity", "consonant"]).at[("narrow", "s"), "hard"] == is_hard
