@@ -229,7 +229,7 @@ def test_an_option_that_would_do_nothing_is_refused():
 def test_each_warning_is_raised_once():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        report = gt.report(pd.concat([marked_spans(), marked_spans().head(1)]))  # a repeated span draws a warning
+        report = gt.report(pd.concat([marked_spans(), pd.DataFrame({"doc": ["d0"], "coder": "marked nothing"})]))
     assert [str(one.message) for one in caught] == [note.message for note in report.notes if note.warning] != []
 
 
