@@ -6,7 +6,7 @@ Messages put an option in backticks, as in `duplicates="first"`; the command lin
 import difflib
 import math
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 
 OPTION = r'`([a-z_]+)(?:="([^"`]*)")?`'  # an option in a message, perhaps with its value
 
@@ -68,13 +68,22 @@ def level(confidence: float) -> str:
     return f"{100 * confidence:g}%"
 
 
-def with_interval(value: float, low: float, high: float, confidence: float | None, format: str = ".3f") -> str:
-    """'0.712 (95% interval 0.650 to 0.768)', or the value alone where it has no limits."""
+def with_interval(
+    value: float,
+    low: float,
+    high: float,
+    confidence: float | None,
+    format: str | Callable[[float], str] = ".3f",
+    unit: str = "",
+) -> str:
+    """'0.712 (95% interval 0.650 to 0.768)', or the value alone where it has no limits. A `unit` follows the value."""
     if not math.isfinite(value):
         return "undefined"
+    write = format if callable(format) else f"{{:z{format}}}".format
+    estimate = f"{write(value)} {unit}".rstrip()
     if confidence is None or not (math.isfinite(low) and math.isfinite(high)):
-        return f"{value:z{format}}"
-    return f"{value:z{format}} ({level(confidence)} interval {low:z{format}} to {high:z{format}})"
+        return estimate
+    return f"{estimate} ({level(confidence)} interval {write(low)} to {write(high)})"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

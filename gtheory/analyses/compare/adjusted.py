@@ -15,14 +15,24 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gtheory.analyses.compare.differences import FEWEST_SCORES, NOTHING, Contrasts, Differences, Facets, sampled_facets
+from gtheory.analyses.compare.differences import (
+    FEWEST_SCORES,
+    NOTHING,
+    Component,
+    Contrasts,
+    Differences,
+    Facets,
+    random_components,
+    sampled_facets,
+)
 from gtheory.analyses.compare.intervals import full_marks, levels_met, mean_interval
 from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.core.errors import Refusal
 from gtheory.data.observations import Observations
+from gtheory.data.structure import linked_groups
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout
-from gtheory.models.effects import Prediction, Predictor, indicators
+from gtheory.models.effects import Prediction, Predictor
 from gtheory.models.fit import estimate
 from gtheory.models.model import Model
 
@@ -45,10 +55,7 @@ def model_for(scenario: Scenario, rows: Observations) -> Model | None:
 
 def _check_linked(layout: Layout, measured: Effect, fixed: Effect) -> None:
     """Refuse objects that no chain of shared fixed levels joins, since nothing tells them from those levels."""
-    from scipy.sparse.csgraph import connected_components
-
-    met, _ = indicators([layout[measured], layout[fixed]])
-    groups, _ = connected_components(met.T @ met, directed=False)
+    groups = int(linked_groups(layout[measured], layout[fixed]).max()) + 1
     if groups > 1:
         raise Refusal("unlinked_objects", groups=groups, facet=layout.lattice.label(fixed))
 
@@ -68,15 +75,9 @@ class AdjustedMeans:
         return sampled_facets(self.layout, self.layout[measured], measured | self.scenario.fixed, self.values)
 
     @cached_property
-    def _random(self) -> list[tuple[Effect, float, float]]:
-        """Each effect that holds a random facet, with its variance and its degrees of freedom."""
-        lattice = self.scenario.model.lattice
-        dfs = np.maximum(lattice.differences @ (self.layout.sizes - 1), 1.0)
-        return [
-            (effect, variance, df)
-            for effect, variance, df in zip(lattice.effects, self.components, dfs, strict=True)
-            if not effect <= self.scenario.measured | self.scenario.fixed
-        ]
+    def _random(self) -> list[Component]:
+        known = self.scenario.measured | self.scenario.fixed
+        return random_components(self.scenario.model.lattice, self.layout, self.components, known)
 
     @cached_property
     def _variances(self) -> dict[Effect, float]:
@@ -165,9 +166,8 @@ class AdjustedMeans:
         """Each object's degrees of freedom for the scarcest facet, as a share of what equal workloads would give."""
         objects = self.layout[self.scenario.measured]
         cells = objects.cross(self.layout.of(self.facets[0]))
-        owners = cells.within(objects)
-        effective = objects.counts**2 / np.bincount(owners, cells.counts**2)
-        return (effective - 1) / np.maximum(np.bincount(owners) - 1, 1)
+        met = np.bincount(cells.within(objects))
+        return (cells.effective_within(objects) - 1) / np.maximum(met - 1, 1)
 
     def differences(self, first: Array, second: Array, is_largest_first: bool = False) -> Differences:
         """Return the means of the objects numbered `first` less those numbered `second`, which may be `NOTHING`."""
@@ -182,7 +182,7 @@ class AdjustedMeans:
         spread = contrasts.own_spread(self._own_values[rows])
         counts = np.append(objects.counts, np.inf)
         is_own = (np.minimum(counts[first], counts[second]) >= FEWEST_SCORES) & (spread.variance > 0)
-        shared = [term for term in self._random if self._is_shared(term[0])]
+        shared = [term for term in self._random if self._is_shared(term.effect)]
         remaining = self._random if self.layout.balanced else [term for term in self._random if term not in shared]
         if not is_own.all() or not self.layout.balanced:
             pooled = contrasts.pooled_spread(remaining, measured)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gtheory.analyses.compare import differences, pairwise, ranking, ranking_text, text
 from gtheory.analyses.compare.adjusted import AdjustedMeans, model_for
+from gtheory.analyses.compare.differences import USUAL_CONFIDENCE
 from gtheory.analyses.compare.preferences import are_sides, chosen_column, read_preferences
 from gtheory.analyses.compare.text import OBJECTS_TABLE, PAIRS_TABLE
 from gtheory.analyses.dstudy.request import make_scenario
@@ -36,7 +37,6 @@ from gtheory.data.observations import Observations, observe
 from gtheory.data.verdicts import is_tie
 from gtheory.design.design import Design
 from gtheory.design.lattice import Array, Effect
-from gtheory.design.partitions import Partition
 from gtheory.io.export import free_name
 from gtheory.io.files import Data, load_table
 from gtheory.render import caveats
@@ -160,7 +160,7 @@ def _compare_means(
     chosen = _places(names, levels, layout.lattice.label(measured))
     first, second = _pair_up(chosen, means.estimates)
     gaps = means.differences(first, second)
-    objects = means.table(np.unique([first, second]), confidence or 0.95).set_axis(names)
+    objects = means.table(np.unique([first, second]), confidence or USUAL_CONFIDENCE).set_axis(names)
     is_adjusted = bool((means.estimates != means.plain).any())
     notes = text.notes_on_means(gaps, is_adjusted, layout.lattice.ordered(scenario.fixed))
     return _Untested(objects, first, second, gaps.table(), [gaps.spread], gaps.facets, notes)
@@ -219,8 +219,7 @@ def _compare_sides(
     notes += ranking_text.notes_on_games(ranked, facets, int(np.equal(*preferences.sides).sum()))
     if ranked.is_duel:
         outcomes = ranked.duel_outcomes(first[0])
-        whole = Partition.whole(len(outcomes))
-        gaps = differences.in_wins(rows.layout.take(ranked.rows), known, fixed, whole, outcomes)
+        gaps = differences.in_wins(rows.layout.take(ranked.rows), known, fixed, outcomes)
     else:
         gaps = ranked.differences(first, second)
     table = gaps.table().assign(**ranked.head_to_head(first, second))
@@ -244,9 +243,8 @@ def _compare_labels(rows: Observations, score: str, levels: Sequence[object], fi
     if not levels and len(contenders) > 1:
         levels = contenders
     first, second = _pair_up(_places(response.categories, levels, "label"), objects["mean"].to_numpy())
-    whole = Partition.whole(layout.rows)
     gaps = [
-        differences.in_wins(layout, known, known, whole, response.column(a) - response.column(b))
+        differences.in_wins(layout, known, known, response.column(a) - response.column(b))
         for a, b in zip(first, second, strict=True)
     ]
     table = pd.concat([gap.table() for gap in gaps], ignore_index=True)
@@ -291,7 +289,7 @@ def _comparison(
     inherited: Sequence[Note],
 ) -> Comparison:
     """Test the differences, and gather the notes."""
-    confidence = confidence or 0.95
+    confidence = confidence or USUAL_CONFIDENCE
     pairs, objects = _test_together(by_label, measure, confidence)
     parts = list(by_label.values())
     tests = pairwise.PairwiseTests(
@@ -337,7 +335,7 @@ def _of_preferences(
     known = lattice.closure(named_facets(lattice, "fixed", fixed))
     if both := [facet for facet in facets if facet in known]:
         raise DesignError(f"{quote(both[0])} holds what is compared, so it cannot be fixed too.")
-    games, measure = _compare_sides(rows, facets, known, levels, wins, confidence or 0.95)
+    games, measure = _compare_sides(rows, facets, known, levels, wins, confidence or USUAL_CONFIDENCE)
     return _comparison(rows, {"": games}, measure, text.side_noun(facets), fixed, has_baseline, confidence, rows.notes)
 
 

@@ -8,14 +8,13 @@ on their cells. A contrast is given by two places among the coefficients, of whi
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import combinations
 from math import prod
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, log_expit
 
-from gtheory.analyses.compare.differences import Spread
+from gtheory.analyses.compare.differences import Spread, subsets
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 
@@ -91,8 +90,7 @@ class Games:
     @cached_property
     def clusters(self) -> dict[tuple[int, ...], Partition]:
         """The cells of each set of facets, by their places."""
-        places = range(len(self.facets))
-        terms = [term for size in places for term in combinations(places, size + 1)]
+        terms = subsets(range(len(self.facets)))[1:]
         return {term: reduce(Partition.cross, [self.facets[place] for place in term]) for term in terms}
 
     @cached_property
@@ -179,7 +177,7 @@ class Strengths:
         parts = np.zeros(df.shape)
         noise = np.zeros(len(first))
         for place in range(len(facets)):
-            terms = [(*inner, place) for size in range(place + 1) for inner in combinations(range(place), size)]
+            terms = [(*inner, place) for inner in subsets(range(place))]
             excess = sum(-((-1) ** len(term)) * clustered(term) for term in terms)
             parts[place] = np.maximum(excess, 0.0)
             noise += (excess > 0) * sum(clustered(term) ** 2 / prod(df[list(term)]) for term in terms)

@@ -11,25 +11,37 @@ A facet nested in a random one needs no term, as its levels lie inside that one'
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from itertools import combinations
 from math import prod
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gtheory.design.lattice import Array, Effect
+from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.design.partitions import Layout, Partition
+from gtheory.models.sizes import degrees_of_freedom
 
 NOTHING = -1  # in place of a second group, for a mean that is compared with 0
 FEWEST_SCORES = 10  # with fewer, an object's own scatter is too poorly known to rest on; a convention
+USUAL_CONFIDENCE = 0.95  # of a test, in a study that has no intervals
 _MOST_ALONE = 0.1  # of the scores, that may have no second level to differ from; a convention
 _DIGITS = 9  # shares of a variance that agree to so many differ only by rounding
 
 Facets = tuple[str, ...]
+T = TypeVar("T")
+
+
+class Component(NamedTuple):
+    """An effect's variance over all the objects, and its degrees of freedom."""
+
+    effect: Effect
+    variance: float
+    df: float
 
 
 @dataclass(frozen=True)
@@ -84,8 +96,16 @@ def _satterthwaite(parts: Array, noise: Array, facet_variance: Array, facet_df: 
     return Spread(parts, np.maximum(df, 1.0), np.clip(facet_variance, 0.0, variance), facet_df)
 
 
-def _subsets(facets: Sequence[str]) -> Iterator[Facets]:
-    return (chosen for size in range(len(facets) + 1) for chosen in combinations(facets, size))
+def subsets(members: Sequence[T]) -> list[tuple[T, ...]]:
+    """List every subset, the smallest first. The first is the empty one."""
+    return [chosen for size in range(len(members) + 1) for chosen in combinations(members, size)]
+
+
+def random_components(lattice: Lattice, layout: Layout, estimates: Array, known: Effect) -> list[Component]:
+    """List the components of the effects that hold a facet which is not `known`."""
+    dfs = np.maximum(degrees_of_freedom(lattice, layout.sizes), 1.0)
+    components = map(Component, lattice.effects, estimates, dfs)
+    return [component for component in components if not component.effect <= known]
 
 
 def sampled_facets(layout: Layout, groups: Partition, known: Effect, values: Array) -> Facets:
@@ -172,8 +192,7 @@ class Contrasts:
         def mean_square(facets: Facets) -> Array:
             terms = [
                 clustered(inner) * prod(-1 / df[facet] for facet in facets if facet not in inner)
-                for inner in _subsets(facets)
-                if inner
+                for inner in subsets(facets)[1:]
             ]
             return np.sum(terms, axis=0)
 
@@ -193,7 +212,7 @@ class Contrasts:
 
         def excess(facet: str, others: Sequence[str]) -> tuple[Array, dict[Facets, int]]:
             """A facet's mean square beyond its interactions with others, and its terms' signs."""
-            signs = {self._in_order((*inner, facet)): (-1) ** len(inner) for inner in _subsets(others)}
+            signs = {self._in_order((*inner, facet)): (-1) ** len(inner) for inner in subsets(others)}
             squares = np.array([sign * mean_square(term) for term, sign in signs.items()])
             beyond = squares.sum(axis=0)
             is_rounding = np.abs(beyond) < 10.0**-_DIGITS * np.abs(squares).sum(axis=0)
@@ -224,16 +243,16 @@ class Contrasts:
     def _in_order(self, facets: Facets) -> Facets:
         return tuple(facet for facet in self.facets if facet in facets)
 
-    def pooled_spread(self, variances: Sequence[tuple[Effect, float, float]], measured: Effect) -> Spread:
-        """Estimate the spreads from each random effect's variance over all the objects, and its degrees of freedom.
+    def pooled_spread(self, components: Sequence[Component], measured: Effect) -> Spread:
+        """Estimate the spreads from the components of the random effects.
 
         A facet's own variance is its mean square with the `measured` objects, in which a negative estimate counts.
         """
         parts = np.zeros((len(self.facets), len(self.first)))
         noise = np.zeros(len(self.first))
         facet_variance = np.zeros(parts.shape)
-        facet_df = np.full(parts.shape, max(df for _, _, df in variances))
-        for effect, variance, df in variances:
+        facet_df = np.full(parts.shape, max(component.df for component in components))
+        for effect, variance, df in components:
             exposure = self.exposure(effect)
             term = max(variance, 0.0) * exposure
             places = [place for place, facet in enumerate(self.facets) if facet in effect]
@@ -285,12 +304,12 @@ class Differences:
         )
 
 
-def in_wins(layout: Layout, known: Effect, fixed: Effect, matches: Partition, outcomes: Array) -> Differences:
-    """Return the share won less the share lost in each of the `matches`, from outcomes of 1, 0 and -1."""
-    facets = sampled_facets(layout, matches, known, outcomes)
-    contrasts = Contrasts(layout, matches, np.arange(matches.size), np.full(matches.size, NOTHING), facets, fixed)
+def in_wins(layout: Layout, known: Effect, fixed: Effect, outcomes: Array) -> Differences:
+    """Return the share won less the share lost, from each row's outcome of 1, 0 or -1."""
+    whole = Partition.whole(layout.rows)
+    facets = sampled_facets(layout, whole, known, outcomes)
+    contrasts = Contrasts(layout, whole, np.array([0]), np.array([NOTHING]), facets, fixed)
     spread = contrasts.own_spread(outcomes)
     spread = spread.where(spread.variance != 0, contrasts.unanimous_spread())
     spread = contrasts.allowing_for_steps(spread, outcomes)
-    is_pooled = np.full(matches.size, False)
-    return Differences(contrasts.differences(outcomes), spread, facets, is_pooled)
+    return Differences(contrasts.differences(outcomes), spread, facets, is_pooled=np.array([False]))

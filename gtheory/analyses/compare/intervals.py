@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from gtheory.analyses.compare.differences import Spread
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
-from gtheory.models.proportions import divide, wilson
+from gtheory.models.proportions import critical_t, divide, wilson
 
 
 class Interval(NamedTuple):
@@ -34,14 +33,14 @@ def levels_met(groups: Partition, levels: Partition) -> Array:
     return np.bincount(groups.cross(levels).within(groups))
 
 
-def _critical_values(spread: Spread, is_pooled: Array, tail: float) -> Array:
+def _critical_values(spread: Spread, is_pooled: Array, confidence: float | None) -> Array:
     """Return the number of standard errors in each margin.
 
     Each facet's part of the variance takes Student's t for that facet's levels (Banerjee, 1961), since Satterthwaite's
     degrees of freedom take a few judges who happen to agree for many.
     """
-    squared_margin = (stdtrit(spread.facet_df, tail) ** 2 * spread.parts).sum(axis=0)
-    return np.where(is_pooled, stdtrit(spread.df, tail), np.sqrt(divide(squared_margin, spread.variance)))
+    squared_margin = (critical_t(spread.facet_df, confidence) ** 2 * spread.parts).sum(axis=0)
+    return np.where(is_pooled, critical_t(spread.df, confidence), np.sqrt(divide(squared_margin, spread.variance)))
 
 
 def mean_interval(
@@ -52,12 +51,11 @@ def mean_interval(
     The `spread` must have the facet with most levels first, so that what facets share is in that one's part.
     """
     error = np.sqrt(spread.variance)
-    tail = np.nan if confidence is None else (1 + confidence) / 2
-    t = _critical_values(spread, is_pooled, tail)
+    t = _critical_values(spread, is_pooled, confidence)
     if not top:
         return Interval(error, spread.df, means - t * error, means + t * error, np.full(len(means), False))
     is_at_end = ((means == 0) | (means == top)) & (items > 1)
     error = np.where(is_at_end, 0.0, error)
     df = np.where(is_at_end, items - 1.0, spread.df)
-    low, high = wilson(means / top, error / top, items, np.where(is_at_end, stdtrit(df, tail), t))
+    low, high = wilson(means / top, error / top, items, np.where(is_at_end, critical_t(df, confidence), t))
     return Interval(error, df, top * low, top * high, is_at_end)

@@ -136,16 +136,23 @@ def t_tests(
     )
 
 
+def _from_both_sides(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Give each pair twice, so that every object is `a` in all of its own comparisons."""
+    mirrored = pairs.assign(a=pairs["b"], b=pairs["a"], difference=-pairs["difference"])
+    return pd.concat([pairs, mirrored], ignore_index=True)
+
+
+def _with_rank_limits(objects: pd.DataFrame, shown: pd.DataFrame) -> pd.DataFrame:
+    """Add the best and the worst rank that each object's `shown` comparisons, in which it is `a`, leave open."""
+    above = shown.loc[shown["difference"] < 0, "a"].value_counts().reindex(objects.index, fill_value=0)
+    below = shown.loc[shown["difference"] > 0, "a"].value_counts().reindex(objects.index, fill_value=0)
+    return objects.assign(best_rank=1 + above, worst_rank=len(objects) - below)
+
+
 def standings(objects: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """Sort the objects by `estimate`, highest first, with the ranks that the pairs shown leave open."""
-    shown = pairs[pairs["shown"]]
-    is_ahead = shown["difference"] > 0
-    winners = shown["a"].where(is_ahead, shown["b"])
-    losers = shown["b"].where(is_ahead, shown["a"])
-    above = losers.value_counts().reindex(objects.index, fill_value=0)
-    below = winners.value_counts().reindex(objects.index, fill_value=0)
     rank = objects["estimate"].rank(ascending=False, method="min").astype(int)
-    ranked = objects.assign(rank=rank, best_rank=1 + above, worst_rank=len(objects) - below)
+    ranked = _with_rank_limits(objects.assign(rank=rank), _from_both_sides(pairs[pairs["shown"]]))
     return ranked.sort_values("rank", kind="stable")
 
 
@@ -154,10 +161,6 @@ def own_ranks(objects: pd.DataFrame, pairs: pd.DataFrame, confidence: float) -> 
 
     Each range then holds at the `confidence` level for its own object, as any other interval does.
     """
-    mirrored = pairs.assign(a=pairs["b"], difference=-pairs["difference"])
-    own = pd.concat([pairs, mirrored], ignore_index=True).dropna(subset="p_value").sort_values("p_value")
-    left = own.groupby("a").cumcount(ascending=False) + 1
-    shown = own[(own["p_value"] * left).groupby(own["a"]).cummax() < 1 - confidence]
-    above = shown.loc[shown["difference"] < 0, "a"].value_counts().reindex(objects.index, fill_value=0)
-    below = shown.loc[shown["difference"] > 0, "a"].value_counts().reindex(objects.index, fill_value=0)
-    return objects.assign(best_rank=1 + above, worst_rank=len(objects) - below)
+    own = _from_both_sides(pairs)
+    p_adjusted = own.groupby("a")["p_value"].transform(lambda p_values: _holm(p_values.to_numpy()))
+    return _with_rank_limits(objects, own[p_adjusted < 1 - confidence])

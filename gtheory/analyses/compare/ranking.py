@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from gtheory.analyses.compare import bradley_terry, pairwise
 from gtheory.analyses.compare.bradley_terry import Games, Strengths
@@ -111,7 +112,7 @@ def _side_bias(plain: Strengths, sided: Strengths, confidence: float) -> SideBia
     side = tests.iloc[systems]
     if np.isnan(side["std_error"]):
         return None
-    share, low, high = 1 / (1 + np.exp(-side[["difference", "low", "high"]].to_numpy(float).clip(-50, 50)))
+    share, low, high = expit(side[["difference", "low", "high"]].to_numpy(float))
     shifts = np.abs(sided.coefficients - plain.coefficients) - np.abs(_unblurring(plain, sided))
     is_shown = bool(side["p_value"] < 1 - confidence)
     is_moved = (shifts[:systems] > _TOLERATED_SHIFT * tests["std_error"].iloc[:systems]).any()

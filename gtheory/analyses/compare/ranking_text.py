@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gtheory.analyses.compare.ranking import Ranking
 from gtheory.core.errors import Note
-from gtheory.core.wording import count, level, quote, quoted
+from gtheory.core.wording import count, quote, quoted, with_interval
 
 
 def _note_on_sides(ranking: Ranking, sides: Sequence[str]) -> Note:
@@ -16,10 +16,8 @@ def _note_on_sides(ranking: Ranking, sides: Sequence[str]) -> Note:
             "To measure it, judge games with the sides swapped too."
         )
         return Note("side_unmeasured", message)
-    figures = (
-        f"between equals, the one in {quote(sides[0])} would win {side.share:.1%} of games "
-        f"({level(ranking.confidence)} interval {side.low:.1%} to {side.high:.1%})."
-    )
+    share = with_interval(side.share, side.low, side.high, ranking.confidence, ".1%", "of games")
+    figures = f"between equals, the one in {quote(sides[0])} would win {share}."
     if not side.is_shown:
         return Note("no_side_bias", f"No bias toward a side is shown: {figures}")
     if not side.is_confounding:

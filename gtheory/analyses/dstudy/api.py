@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import pandas as pd
 
-from gtheory.analyses.dstudy import assumptions, text
+from gtheory.analyses.dstudy import assumptions, charts, text
 from gtheory.analyses.dstudy.caveats import of_projections
 from gtheory.analyses.dstudy.cuts import decisions
 from gtheory.analyses.dstudy.majority import Ballots, ballots_to_show, with_votes
@@ -60,7 +60,7 @@ class DStudy(Result):
         return contributions(self._cases)
 
     def _section(self) -> Section:
-        main_chart = text.chart(self._chart_rows(), COEFFICIENTS, self._cases[0], self._has_no_curve)
+        main_chart = charts.chart(self._chart_rows(), COEFFICIENTS, self._cases[0], self._has_no_curve)
         section = text.dstudy_section(self._cases, self._projections, self._cuts, self._caveats, main_chart)
         return with_votes(section, self._ballots.project(self._cases, None, None) if self._ballots else None)
 
@@ -92,7 +92,7 @@ class DStudy(Result):
         return view
 
     def _more_charts(self) -> list[Chart]:
-        return text.single_charts(self._chart_rows(), self._cases[0], self._has_no_curve)
+        return charts.single_charts(self._chart_rows(), self._cases[0], self._has_no_curve)
 
     @property
     def _has_no_curve(self) -> bool:

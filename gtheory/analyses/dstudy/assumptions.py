@@ -115,7 +115,7 @@ def sampling(scenario: Scenario) -> str:
     return join(parts, most=MOST_NAMED)
 
 
-def held(lattice: Lattice) -> str:
+def _dropped(lattice: Lattice) -> str:
     """List the effects that were dropped from the model."""
     return join(map(lattice.label, lattice.dropped))
 
@@ -124,7 +124,9 @@ def of_model(lattice: Lattice) -> list[Note]:
     """Note that a model has dropped effects, if it has."""
     if not lattice.dropped:
         return []
-    return [Note("effects_dropped", f"The model leaves out {held(lattice)}. Any such variance is counted as error.")]
+    return [
+        Note("effects_dropped", f"The model leaves out {_dropped(lattice)}. Any such variance is counted as error.")
+    ]
 
 
 def undefined_notes(scenario: Scenario, projections: pd.DataFrame) -> Iterator[Note]:
@@ -290,7 +292,7 @@ def _dropped_effects_notes(designs: Sequence[Scenario]) -> list[Note]:
     if notes:
         return notes
     message = (
-        f"The error holds {held(lattice)}, and is taken to be new in every score. That suits this design. A figure "
+        f"The error holds {_dropped(lattice)}, and is taken to be new in every score. That suits this design. A figure "
         "for any other, in which an object has several scores in one cell of such an effect, assumes that effect is 0."
     )
     return [Note("pooled_error", message)]

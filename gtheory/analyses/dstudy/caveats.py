@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gtheory.analyses.dstudy.projection import SEMS, interval_limits, mean_weights
+from gtheory.analyses.dstudy.projection import SEMS, interval_limits
 from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.design.lattice import Array, Effect
 from gtheory.models.intervals.draws import limits_of
@@ -169,7 +169,7 @@ def of_projections(
     rough = few_levels_of(scenario)
     uninformative = rough
     if to_mend:
-        of_mean = None if cut is None else mean_weights(scenario)
+        of_mean = None if cut is None else scenario.mean_weights
 
         def is_enough(draws: Array, growth: Array) -> bool:
             grown = None if of_mean is None else of_mean / growth

@@ -13,6 +13,7 @@ from math import ceil, floor, prod, sqrt
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
 from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.design.lattice import Array
@@ -49,8 +50,6 @@ def _rates(mean: float, universe: float, error: float, cut: float, step: float) 
 
     The scores run from 0 to 1, and an object's mean is a multiple of `step`, or continuous if that is 0.
     """
-    from scipy.special import betainc
-
     if not _TINY < cut <= 1 + _TINY:
         return np.array([float(cut < 1), 0.0, 0.0, 0.0])
 

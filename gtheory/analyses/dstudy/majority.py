@@ -14,7 +14,7 @@ from gtheory.core import limits, tables
 from gtheory.core.errors import DataError, DesignError, GTheoryError, Refusal
 from gtheory.core.figures import GOOD
 from gtheory.core.tables import TableSpec
-from gtheory.core.wording import count, join, level, plural
+from gtheory.core.wording import count, join, level, plural, with_interval
 from gtheory.data.labels import ItemCoderLabels
 from gtheory.data.observations import Observations
 from gtheory.design.lattice import Effect
@@ -130,10 +130,7 @@ def ballots_to_show(study: Fitted, scenario: Scenario) -> Ballots | None:
 
 def repeated(row: pd.Series, confidence: float | None) -> str:
     """Word a row's figure, as in '81.2% of the majority labels (95% interval 75.0% to 86.1%)'."""
-    text = f"{row['vote']:.1%} of the majority labels"
-    if confidence is None or pd.isna(row["vote_low"]):
-        return text
-    return f"{text} ({level(confidence)} interval {row['vote_low']:.1%} to {row['vote_high']:.1%})"
+    return with_interval(row["vote"], row["vote_low"], row["vote_high"], confidence, ".1%", "of the majority labels")
 
 
 def from_model(voter: str, resampled: int) -> str:

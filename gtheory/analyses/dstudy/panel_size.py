@@ -79,7 +79,7 @@ def panel_size(kappas: pd.DataFrame, target: float) -> PanelSize:
 
 def levels_needed(case: Scenario, facet: str, coefficient: str, target: float) -> PanelSize:
     """The same for the coefficient of a mean: the fewest levels of a facet, with the others as in `case`."""
-    most = min(case.pool.get(facet, np.inf), case.universe.get(facet, np.inf), _REACH * case.n[facet])
+    most = min(case.most(facet), _REACH * case.n[facet])
     sizes = range(1, int(most) + 1)
 
     @cache

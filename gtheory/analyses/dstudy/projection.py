@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from gtheory.analyses.dstudy.weights import Scenario, reliability
 from gtheory.core import progress
@@ -29,13 +30,12 @@ _CURVE_REACH = 10
 
 def project(cases: Sequence[Scenario], cut: float | None = None) -> pd.DataFrame:
     """Return a row for each design. A `cut` needs the model's mean and sizes."""
-    mean_variance = 0.0 if cut is None else cases[0].mean_variance()
-    of_mean = None if cut is None else mean_weights(cases[0])
+    of_mean = None if cut is None else cases[0].mean_weights
     counted = progress.counted("Intervals of design", cases)
-    return pd.DataFrame([_row(case, cut, mean_variance, of_mean) for case in counted])
+    return pd.DataFrame([_row(case, cut, of_mean) for case in counted])
 
 
-def _row(case: Scenario, cut: float | None, mean_variance: float, of_mean: Array | None) -> dict[str, float]:
+def _row(case: Scenario, cut: float | None, of_mean: Array | None) -> dict[str, float]:
     """Project one design. Each interval is widened where needed to hold its estimate."""
     model = case.model
     variances = case.total(model.estimates, np.vstack(case.weights))
@@ -46,8 +46,8 @@ def _row(case: Scenario, cut: float | None, mean_variance: float, of_mean: Array
         "generalizability": float(reliability(universe, relative)),
         "dependability": float(reliability(universe, absolute)),
     }
-    if cut is not None and model.mean is not None:
-        signal = model.truncated(universe + (model.mean - cut) ** 2 - mean_variance)
+    if cut is not None and of_mean is not None:
+        signal = signal_at_cut(case, universe, cut, of_mean)
         values["cut_dependability"] = float(reliability(signal, absolute)) if model.raw.any() else np.nan
 
     draws = case.draws()
@@ -115,10 +115,12 @@ def interval_limits(
     return intervals
 
 
-def mean_weights(case: Scenario) -> Array:
-    """Return the weights of the sampling variance of the G-study's mean: the whole study's absolute error."""
-    whole = replace(case, lattice=case.model.lattice, measured=frozenset(), within=frozenset(), is_observed=True)
-    return whole.weights.absolute
+def signal_at_cut(case: Scenario, universe: Array, cut: float, weights: Array) -> Array:
+    """Return Phi(lambda)'s numerator, less the error of the mean, which has these `weights` (Brennan & Kane, 1977)."""
+    model = case.model
+    assert model.mean is not None
+    [mean_variance] = case.total(model.estimates, weights)
+    return model.truncated(universe + (model.mean - cut) ** 2 - mean_variance)
 
 
 def squared_distances(case: Scenario, draws: Array, cut: float, weights: Array) -> Array:
@@ -127,8 +129,6 @@ def squared_distances(case: Scenario, draws: Array, cut: float, weights: Array) 
     A distance that falls past the cut counts as 0, or the interval could never hold the truth for a cut at the mean.
     The draws come in seeded random order, so an even sequence of normal scores is independent of them.
     """
-    from scipy.special import ndtri
-
     assert case.model.mean is not None
     normal = ndtri((np.arange(1, len(draws) + 1) * _GOLDEN) % 1)
     spread = np.sqrt(np.maximum(case.total(draws, weights)[:, 0], 0.0))
@@ -143,7 +143,7 @@ def curve(case: Scenario) -> pd.DataFrame:
         return project([case])
     facet = min(free, key=case.n.__getitem__)
     reach = max(_CURVE_REACH, 2 * case.n[facet])
-    largest = min(reach, case.pool.get(facet, np.inf), case.universe.get(facet, np.inf))
+    largest = min(reach, case.most(facet))
     sizes = np.unique(np.linspace(1, largest, _CURVE_POINTS).astype(int))
     return project([case.at({**case.n, facet: size}) for size in sizes])
 
@@ -155,9 +155,8 @@ def nearby(case: Scenario) -> list[Scenario]:
     designs = []
     for facet in (facet for facet in case.outside if facet not in case.fixed and facet not in tied):
         now = whole[facet]
-        largest = min(case.pool.get(facet, np.inf), case.universe.get(facet, np.inf))
         sizes = sorted({1, ceil(now / 2), 2 * now, 3 * now} - {now})
-        designs += [{**case.n, **whole, facet: size} for size in sizes if size <= largest]
+        designs += [{**case.n, **whole, facet: size} for size in sizes if size <= case.most(facet)]
     return [case.at(n) for n in designs if not case.short_pools(n)]
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from gtheory.analyses.dstudy.projection import companions
 from gtheory.analyses.dstudy.weights import Draw, Scenario
+from gtheory.analyses.fitted import named_facets
 from gtheory.core import arguments, limits
 from gtheory.core.arguments import Names
 from gtheory.core.errors import DesignError, GTheoryError
@@ -45,22 +46,23 @@ def make_scenario(
     If it `may_be_overall`, no object stands for the overall mean.
     """
     lattice = fit.lattice if design is None else _renested(fit.lattice, Design(design))
-    objects = lattice.closure(_facets(lattice, "object", measured))
+    objects = lattice.closure(named_facets(lattice, "object", measured))
     if not objects and not may_be_overall:
         raise DesignError(f"`object` must name what is being measured: one or more of {quoted(lattice.named)}.")
+    held = frozenset(named_facets(lattice, "given", given))
     scenario = Scenario(
         model=fit,
         lattice=lattice,
         measured=objects,
         universe=_counts(lattice, "universe", universe),
         pool=_counts(lattice, "pool", pool),
-        fixed=_facets(lattice, "fixed", fixed),
-        within=_facets(lattice, "within", within),
-        given=fit.lattice.closure(_facets(lattice, "given", given)),
+        fixed=frozenset(named_facets(lattice, "fixed", fixed)),
+        within=frozenset(named_facets(lattice, "within", within)),
+        given=fit.lattice.closure(held),
     )
     _check_within(scenario)
     _check_sampling(scenario)
-    _check_given(scenario, fit, _facets(lattice, "given", given))
+    _check_given(scenario, fit, held)
     _check_error_left(scenario, scenario.fixed)
     kept = draws_in_data(scenario) if design is None else {}
     return replace(scenario, model=with_fixed(fit, observations, scenario.fixed), kept=kept)
@@ -72,10 +74,6 @@ def facet_map(lattice: Lattice, name: str, given: object) -> dict[str, Any]:
     if REPLICATE in values and REPLICATE not in lattice.facets:
         raise DesignError(f"`{name}` gives replicates, but the G-study had none, so it says nothing about repeats.")
     return {lattice.facet(facet, name): value for facet, value in values.items()}
-
-
-def _facets(lattice: Lattice, name: str, given: Names) -> frozenset[str]:
-    return frozenset(facet for text in arguments.names(given) for facet in lattice.mentioned(text, name))
 
 
 def _counts(lattice: Lattice, name: str, given: Mapping[str, int] | None) -> dict[str, int]:

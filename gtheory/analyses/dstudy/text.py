@@ -1,17 +1,15 @@
-"""What a D-study shows: its tables, its section, its summary by group and its charts."""
+"""What a D-study shows: its tables, its section and its summary by group."""
 
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from math import ceil
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gtheory.analyses.dstudy.assumptions import (
+    cell_name,
     describe,
     describe_panel,
     describe_sizes,
@@ -27,13 +25,12 @@ from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.core import tables
 from gtheory.core.errors import Note
 from gtheory.core.tables import ColumnSpec, TableSpec
-from gtheory.core.wording import capital, count, join, level, plural, printable
+from gtheory.core.wording import capital, join, plural
 from gtheory.design.nouns import count_of, plural_of
 from gtheory.design.roles import role
 from gtheory.io.export import free_name
 from gtheory.render import caveats
 from gtheory.render.caveats import Caveat
-from gtheory.render.charts import SERIES, safe
 from gtheory.render.columns import BLANK, decimals, sizes, words
 from gtheory.render.document import Block, Chart, Column, Exhibit, Paragraph, Section
 from gtheory.render.methods import Method
@@ -42,14 +39,9 @@ from gtheory.render.tables import TableView, interval_heading, part_of, restyled
 _MOST_ROWS = 60
 _MOST_GROUP_ROWS = 1000
 _MOST_SIZES = 12  # that a method's text lists one by one
-_MOST_DESIGNS = 25  # whose names fit one under another in a chart
-_MOST_MARKERS = 40  # on one line of a chart
-_MOST_BANDS = 2  # more would hide each other, so each line then gets error bars
-_MOST_ERROR_BARS = 10  # on one line
-_GRID_COLOUR = "#e5e7eb"
 
 _BOTH = ("generalizability", "dependability")  # in the order shown
-_COEFFICIENTS = (*_BOTH, "cut_dependability")
+ALL_COEFFICIENTS = (*_BOTH, "cut_dependability")
 _IN_A_SENTENCE = {
     "cut_dependability": "Phi(lambda)",
     "relative_sem": "the relative SEM",
@@ -63,7 +55,8 @@ _ABOUT_DECISIONS = (
 )
 
 
-def _with_limits(name: str, heading: str = "", format: str = "") -> ColumnSpec:
+def with_own_limits(name: str, heading: str = "", format: str = "") -> ColumnSpec:
+    """Declare an estimate whose limits are the columns `<name>_low` and `<name>_high`."""
     return tables.estimate(name, heading, format, limits=(f"{name}_low", f"{name}_high"))
 
 
@@ -73,11 +66,11 @@ _VARIANCE_COLUMNS = [tables.number(name) for name in VARIANCES]
 PROJECTED_COLUMNS = [
     _SIZE_COLUMNS,
     *_VARIANCE_COLUMNS,
-    _with_limits("relative_sem", "Relative SEM"),
-    _with_limits("absolute_sem", "Absolute SEM"),
-    _with_limits("generalizability", format=".3f"),
-    _with_limits("dependability", format=".3f"),
-    _with_limits("cut_dependability", "Phi(lambda)", ".3f"),
+    with_own_limits("relative_sem", "Relative SEM"),
+    with_own_limits("absolute_sem", "Absolute SEM"),
+    with_own_limits("generalizability", format=".3f"),
+    with_own_limits("dependability", format=".3f"),
+    with_own_limits("cut_dependability", "Phi(lambda)", ".3f"),
 ]
 PROJECTIONS_TABLE = TableSpec(
     "projections",
@@ -138,7 +131,7 @@ def is_overall(rows: pd.DataFrame) -> pd.Series:
     return rows["weight"].isna() if "variable" in rows else pd.Series(True, rows.index)
 
 
-def _facet_sizes(rows: pd.DataFrame) -> pd.DataFrame:
+def facet_sizes(rows: pd.DataFrame) -> pd.DataFrame:
     """Return a table's columns of sizes, under the names of their facets."""
     return rows.filter(regex="^n_").rename(columns=lambda name: name.removeprefix("n_"))
 
@@ -272,7 +265,7 @@ def dstudy_section(
 
     shown = by_design.head(_MOST_ROWS)
     details: list[Block] = [part_of(PROJECTIONS_TABLE, _reliability_exhibit(scenario, shown, cuts), by_design.frame)]
-    details += second_range_exhibit(designs[:_MOST_ROWS], size_columns(_facet_sizes(shown.frame)))
+    details += second_range_exhibit(designs[:_MOST_ROWS], size_columns(facet_sizes(shown.frame)))
     if cuts:
         details.append(part_of(PROJECTIONS_TABLE, _cuts_exhibit(scenario, by_cut.head(_MOST_ROWS), cuts), rows))
     details.append(main_chart)
@@ -297,7 +290,7 @@ def _reliability_paragraphs(designs: Sequence[Scenario], view: TableView, places
 
 def _reliability_exhibit(scenario: Scenario, view: TableView, cuts: Sequence[float]) -> Exhibit:
     """Show the coefficients of each design, with Phi(lambda) if there is a single cut."""
-    columns = size_columns(_facet_sizes(view.frame)) + view.columns(_BOTH)
+    columns = size_columns(facet_sizes(view.frame)) + view.columns(_BOTH)
     marks = _marks_of(view, _BOTH)
     meaning, *sampled = _sampling_sentences(scenario)
     sentences = [*sampled, kind_sentence(scenario), caveats.footnote(marks, view.confidence)]
@@ -315,7 +308,7 @@ def _reliability_exhibit(scenario: Scenario, view: TableView, cuts: Sequence[flo
 def _errors_exhibit(scenario: Scenario, view: TableView) -> Exhibit:
     """Show the variances and the SEMs of each design, to four figures."""
     headings = {"relative_error_variance": "Relative error", "absolute_error_variance": "Absolute error"}
-    columns = size_columns(_facet_sizes(view.frame))
+    columns = size_columns(facet_sizes(view.frame))
     for name in (*VARIANCES, *SEMS):
         columns += restyled(view, name, headings.get(name, ""), decimals(view.frame[name]))
     on_marks = caveats.footnote(_marks_of(view, SEMS), view.confidence, _marks_of(view, _BOTH))
@@ -328,7 +321,7 @@ def _errors_exhibit(scenario: Scenario, view: TableView) -> Exhibit:
 
 def _cuts_exhibit(scenario: Scenario, view: TableView, cuts: Sequence[float]) -> Exhibit:
     """Show the decisions of each design at each cut, with Phi(lambda) if there are several cuts."""
-    first = size_columns(_facet_sizes(view.frame))
+    first = size_columns(facet_sizes(view.frame))
     if len(cuts) == 1:
         return decisions_exhibit(view.frame, first, cuts)
     first += view.columns(["cut", "cut_dependability"])
@@ -351,8 +344,7 @@ def decisions_in_words(scenario: Scenario, rows: pd.DataFrame, cuts: Sequence[fl
         return []
     place = int(np.argmin(rows["consistency"].fillna(1)))
     row = rows.iloc[place]
-    facets = scenario.lattice.primaries(scenario.measured)
-    objects = plural_of(facets[0]) if len(facets) == 1 else f"{' x '.join(facets)} combinations"
+    objects = plural(cell_name(scenario.lattice, scenario.measured))
     which = ", where decisions are least consistent," if len(cuts) > 1 else ","
     text = (
         f"At a cut of {cuts[place]:g}{which} with {describe_sizes(scenario)}, {_in_100(1 - row['consistency'])} in 100 "
@@ -436,7 +428,7 @@ def summary_by(
     if scenario.observed is not None:
         sentences.append("The sizes are as observed; where they vary, they are the sizes in effect.")
     sentences.append(kind_sentence(scenario))
-    sentences.append(group_footnote(_marks_of(view, _COEFFICIENTS), scenario.confidence))
+    sentences.append(group_footnote(_marks_of(view, ALL_COEFFICIENTS), scenario.confidence))
 
     what = "The composite's reliability" if "variable" in rows else "Reliability"
     exhibits = [Exhibit(f"{what} for each {by}", columns, footnote=joined(*sentences))]
@@ -539,160 +531,3 @@ def _in_one_cell(view: TableView, name: str, format: str = "") -> Column:
 def _rows_of(table: Exhibit, is_kept: pd.Series) -> Exhibit:
     columns = [replace(column, cells=list(compress(column.cells, is_kept))) for column in table.columns]
     return replace(table, columns=columns)
-
-
-# The charts. Each takes a row for each design, and the names of some coefficients or of one SEM.
-
-
-def chart(table: pd.DataFrame, names: Sequence[str], scenario: Scenario, is_chosen: bool) -> Chart:
-    """Chart the designs as curves or, if they were chosen one by one and so lie on no curve, as points."""
-    if is_chosen:
-        return _points_chart(table, names, scenario.confidence)
-    curves = _curves_chart(table, names, scenario.confidence)
-    if scenario.observed is None:
-        return curves
-    return replace(curves, title=f"{curves.title} (complete designs)")
-
-
-def single_charts(table: pd.DataFrame, scenario: Scenario, is_chosen: bool) -> list[Chart]:
-    """Make a chart of each coefficient and each SEM, named as its column is."""
-    names = [name for name in (*_COEFFICIENTS, *SEMS) if name in table]
-    return [replace(chart(table, [name], scenario, is_chosen), name=name) for name in names]
-
-
-def _heading(names: Sequence[str], of_several: str) -> str:
-    return PROJECTIONS_TABLE.heading(names[0]) if len(names) == 1 else of_several
-
-
-def _axis_range(table: pd.DataFrame, names: Sequence[str]) -> tuple[float, float | None]:
-    """Return the limits of the axis of values. Coefficients fall below 0 only where negative components are kept."""
-    if names[0] in SEMS:
-        return 0, None
-    return min(0, 1.05 * table[list(names)].min().min()), 1.02
-
-
-def _about_intervals(drawn_as: str, table: pd.DataFrame, names: Sequence[str], confidence: float | None) -> str:
-    has_intervals = any(table[f"{name}_low"].notna().any() for name in names)
-    return f"{drawn_as} are {level(confidence)} intervals" if confidence and has_intervals else ""
-
-
-def _in_words(by_facet: pd.Series) -> list[str]:
-    """Word one design's sizes, such as '3 coders', leaving out the facets that it lacks."""
-    return [count_of(size, str(facet)) for facet, size in by_facet.dropna().items()]
-
-
-def key_below(ax: Any, entries: Sequence[tuple[Any, str]], remarks: Sequence[str]) -> None:
-    """Draw a legend under the axes, where it hides nothing."""
-    from matplotlib.transforms import offset_copy
-
-    longest = max((len(label) for _, label in entries), default=0)
-    if longest <= 18:
-        n_columns = 3
-    elif longest <= 32:
-        n_columns = 2
-    else:
-        n_columns = 1
-    ax.legend(
-        [handle for handle, _ in entries],
-        [safe(label, 70) for _, label in entries],
-        title="\n".join(filter(None, remarks)) or None,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        bbox_transform=offset_copy(ax.transAxes, ax.get_figure(), y=-32, units="points"),
-        ncols=n_columns,
-        fontsize=9,
-        title_fontsize=9,
-        frameon=False,
-    )
-
-
-class _Line(NamedTuple):
-    label: str
-    name: str  # of the column that is drawn
-    rows: pd.DataFrame
-
-
-def _lines_by_size(table: pd.DataFrame, name: str, facets: Sequence[str]) -> tuple[list[_Line], str]:
-    """Return a line for each combination of these facets' sizes, while colours last, and a remark on the rest."""
-    groups = list(table.groupby([f"n_{facet}" for facet in facets]))
-    lines = []
-    for place in np.unique(np.linspace(0, len(groups) - 1, len(SERIES)).round().astype(int)):
-        key, rows = groups[place]
-        lines.append(_Line(", ".join(map(count, key, facets)), name, rows))
-    left_out = f"{len(lines)} of {len(groups):,} lines are drawn" if len(lines) < len(groups) else ""
-    return lines, left_out
-
-
-def _curves_chart(table: pd.DataFrame, names: Sequence[str], confidence: float | None) -> Chart:
-    """Chart the figures against the size that varies most, with a line for each value of the other sizes."""
-    by_facet = _facet_sizes(table)
-    along, *others = sorted(by_facet, key=lambda facet: -by_facet[facet].nunique())
-    varied = [facet for facet in others if by_facet[facet].nunique() > 1]
-    held = [facet for facet in others if facet not in varied and by_facet[facet].notna().all()]
-    if varied:
-        names = names[:1]
-        lines, left_out = _lines_by_size(table, names[0], varied)
-    else:
-        lines = [_Line(PROJECTIONS_TABLE.heading(name), name, table) for name in names]
-        left_out = ""
-    x_label = f"Number of {plural_of(along)}"
-    if held:
-        x_label += f", with {join(_in_words(by_facet[held].iloc[0]))}"
-    has_bands = len(lines) <= _MOST_BANDS and by_facet[along].nunique() > 1
-    remarks = [_about_intervals("Bands" if has_bands else "Bars", table, names, confidence), left_out]
-    gaps = np.diff(np.unique(by_facet[along]))
-    bar_spacing = min(0.007 * gaps.sum(), 0.1 * gaps.min()) if len(gaps) else 0  # side by side, close to their size
-
-    def draw(ax: Any) -> None:
-        entries = []
-        for place, ((label, name, rows), (colour, marker)) in enumerate(zip(lines, SERIES, strict=False)):
-            points = rows.sort_values(f"n_{along}")[[f"n_{along}", name, f"{name}_low", f"{name}_high"]]
-            x, y, low, high = points.to_numpy().T
-            if not has_bands:
-                x = x + (place - (len(lines) - 1) / 2) * bar_spacing
-            step = ceil(len(x) / (_MOST_MARKERS if has_bands else _MOST_ERROR_BARS))
-            marked = np.arange(place * step // len(lines), len(x), step)  # of many sizes, each line marks its own
-            markevery = list(marked) if len(x) > _MOST_MARKERS else None
-            [handle] = ax.plot(x, y, color=colour, marker=marker, markersize=4, markevery=markevery, zorder=3)
-            entries.append((handle, label))
-            if has_bands:
-                ax.fill_between(x, low, high, color=colour, alpha=0.1, linewidth=0)
-                ax.plot(x, low, x, high, color=colour, linewidth=0.6, linestyle=(":", "--")[place])
-            else:
-                ax.vlines(x[marked], low[marked], high[marked], color=colour, linewidth=0.8, alpha=0.6)
-        ax.set(xlabel=safe(x_label, 80), ylabel=_heading(names, "Coefficient"))
-        ax.set_ylim(_axis_range(table, names))
-        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-        ax.grid(axis="y", color=_GRID_COLOUR)
-        key_below(ax, entries, remarks)
-
-    title = f"{_heading(names, 'Reliability')} by number of {plural_of(along)}"
-    return Chart("curves", title, draw, height=3.8 + 0.1 * len(lines))
-
-
-def _points_chart(table: pd.DataFrame, names: Sequence[str], confidence: float | None) -> Chart:
-    """Chart the figures of each design on a row of its own."""
-    shown = table.head(_MOST_DESIGNS)
-    labels = []
-    for _, design in _facet_sizes(shown).iterrows():
-        label = textwrap.fill(printable(", ".join(_in_words(design))), 34, max_lines=4, placeholder="…")
-        labels.append(label.replace("$", r"\$"))  # or matplotlib would read the user's names as mathematics
-    remarks = [_about_intervals("Bars", shown, names, confidence)]
-    if len(shown) < len(table):
-        remarks.append(f"The first {len(shown)} of {len(table):,} designs are drawn")
-
-    def draw(ax: Any) -> None:
-        entries = []
-        for place, (name, (colour, marker)) in enumerate(zip(names, SERIES, strict=False)):
-            y = np.arange(len(shown)) + 0.3 * (place - (len(names) - 1) / 2)
-            ax.hlines(y, shown[f"{name}_low"], shown[f"{name}_high"], color=colour, linewidth=1)
-            [handle] = ax.plot(shown[name], y, color=colour, marker=marker, linestyle="")
-            entries.append((handle, PROJECTIONS_TABLE.heading(name)))
-        ax.set_yticks(range(len(shown)), labels, fontsize=9)
-        ax.set(xlabel=_heading(names, "Coefficient"), xlim=_axis_range(shown, names), ylim=(len(shown) - 0.4, -0.6))
-        ax.grid(axis="x", color=_GRID_COLOUR)
-        key_below(ax, entries, remarks)
-
-    line_breaks = max(label.count("\n") for label in labels)
-    height = 1.8 + (0.32 + 0.12 * line_breaks) * len(shown)
-    return Chart("curves", f"{_heading(names, 'Reliability')} of each design", draw, height)

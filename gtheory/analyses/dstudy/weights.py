@@ -17,6 +17,7 @@ import numpy as np
 
 from gtheory.design.lattice import Array, Effect, Lattice
 from gtheory.models.model import Model
+from gtheory.models.proportions import divide
 
 Designs = Mapping[str, Any]  # each facet's size, or an array with its size in each of several designs
 _ROUNDING = 1e-12  # two weights this close, relatively, are one
@@ -120,6 +121,10 @@ class Scenario:
     def nested_pools(self) -> dict[str, int]:
         """The pools of facets nested in the object. An object meets no member twice, so they move no weight."""
         return {facet: size for facet, size in self.pool.items() if self.lattice.parents[facet] & self.measured}
+
+    def most(self, facet: str) -> float:
+        """Return the largest size that a facet's pool and universe allow, which is infinite without either."""
+        return min(self.pool.get(facet, np.inf), self.universe.get(facet, np.inf))
 
     def seats(self, facet: str, n: Designs) -> Any:
         """Count the different levels of a facet nested in the object that one object needs."""
@@ -238,6 +243,15 @@ class Scenario:
         common = self._per_cell({**n, **self.pools(n)}) if is_own else sampled
         return self._apportion(sampled, whole, np.maximum(sampled - common, 0.0))
 
+    @cached_property
+    def mean_weights(self) -> Array:
+        """The weights of the sampling variance of the G-study's mean: the absolute error of the study as one object."""
+        seen = self.model.sizes
+        assert seen is not None
+        study: Effect = frozenset()
+        weights = [seen.pattern(study, effect)[0] - self._whole(study, effect) for effect in self.model.lattice.effects]
+        return np.maximum([weights], 0.0)
+
     def _whole(self, measured: Effect, effect: Effect) -> float:
         """Return an effect's weight in the universe score, which weights fixed levels as the observed mean does."""
         assert self.model.sizes is not None
@@ -273,15 +287,6 @@ class Scenario:
             sizes[facet] = int(size) if size % 1 == 0 else size
         return {facet: sizes[facet] for facet in self.outside}
 
-    def mean_variance(self) -> float:
-        """Return the sampling variance of the G-study's mean."""
-        seen = self.model.sizes
-        assert seen is not None
-        study: Effect = frozenset()  # the whole study, as one object
-        effects = self.model.lattice.effects
-        weights = [seen.pattern(study, effect)[0] - self._whole(study, effect) for effect in effects]
-        return float(self.total(self.model.estimates, np.maximum([weights], 0.0))[0])
-
     def by_group(self, estimates: Array, weights: Array) -> Array:
         """Return each component's part in one design's variance, along the last axis."""
         terms = self.model.carried(estimates, self.groups) * weights
@@ -310,5 +315,4 @@ class Scenario:
 
 def reliability(signal: Array, error: Array) -> Array:
     """Return the signal's share of the variance, or NaN where there is none."""
-    total = signal + error
-    return np.divide(signal, total, out=np.full(np.shape(total), np.nan), where=total > 0)
+    return divide(signal, signal + error)

@@ -1,6 +1,7 @@
 """The table of means, its section and its notes."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -8,13 +9,13 @@ import pandas as pd
 from gtheory.core import tables
 from gtheory.core.errors import Note
 from gtheory.core.tables import TableSpec
-from gtheory.core.wording import count, figure, join
+from gtheory.core.wording import count, figure, join, with_interval
 from gtheory.design.nouns import plural_of
 from gtheory.render import charts
 from gtheory.render.columns import decimals, numbers, words
 from gtheory.render.document import Block, Bullets, Chart, Column, Exhibit, Paragraph, Section
 from gtheory.render.methods import Method
-from gtheory.render.tables import TableView, interval_heading
+from gtheory.render.tables import TableView
 
 MEANS_TABLE = TableSpec(
     "means",
@@ -130,14 +131,6 @@ def _shares_section(table: pd.DataFrame, about: About) -> Section:
     return Section("Means", [Paragraph(f"Labels have no mean, so each label's share is given {scope}.")], details)
 
 
-def _with_interval(row: pd.Series, confidence: float | None) -> str:
-    """Word a mean: '0.42 (95% interval 0.321 to 0.526)'."""
-    mean = figure(row["mean"], 4)
-    if confidence is None or pd.isna(row["low"]):
-        return mean
-    return f"{mean} ({interval_heading(confidence)} {figure(row['low'], 4)} to {figure(row['high'], 4)})"
-
-
 def _allowance(about: About) -> str:
     """Say what an interval is about: 'other tasks and runs, with these same judges'."""
     same = f", with these same {join(map(plural_of, about.fixed))}" if about.fixed else ""
@@ -182,7 +175,9 @@ def section(table: pd.DataFrame, about: About) -> Section:
     score = about.score
     points = _error_points(table, about)
     if not about.facets:
-        answer = Paragraph(f"The mean {score} is {_with_interval(table.iloc[0], about.confidence)}.", is_lead=True)
+        row = table.iloc[0]
+        mean = with_interval(row["mean"], row["low"], row["high"], about.confidence, partial(figure, digits=4))
+        answer = Paragraph(f"The mean {score} is {mean}.", is_lead=True)
         return Section("Means", [answer, *points], [_means_exhibit(table, about, f"Mean {score}")])
     by = join(table.index.names)
     ranked = table.sort_values("mean", kind="stable")

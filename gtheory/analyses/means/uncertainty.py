@@ -7,12 +7,18 @@ model's may scatter far more than another's, and from the G-study's components w
 import numpy as np
 import pandas as pd
 
-from gtheory.analyses.compare.differences import FEWEST_SCORES, NOTHING, Contrasts, Spread, sampled_facets
+from gtheory.analyses.compare.differences import (
+    FEWEST_SCORES,
+    NOTHING,
+    Contrasts,
+    Spread,
+    random_components,
+    sampled_facets,
+)
 from gtheory.analyses.compare.intervals import full_marks, levels_met, mean_interval
 from gtheory.design.lattice import Array, Effect
 from gtheory.design.partitions import Layout, Partition
 from gtheory.models.proportions import divide
-from gtheory.models.sizes import degrees_of_freedom
 
 COLUMNS = ("mean", "std_error", "df", "low", "high", "limited_by", "naive_error")
 
@@ -45,8 +51,7 @@ def _spread(contrasts: Contrasts, values: Array, known: Effect, estimates: Array
     if estimates is None or is_own.all():
         return own, np.full(len(is_own), False)
     lattice = contrasts.layout.lattice
-    dfs = np.maximum(degrees_of_freedom(lattice, contrasts.layout.sizes), 1.0)
-    random = [term for term in zip(lattice.effects, estimates, dfs, strict=True) if not term[0] <= known]
+    random = random_components(lattice, contrasts.layout, estimates, known)
     return own.where(is_own, contrasts.pooled_spread(random, lattice.top)), ~is_own
 
 

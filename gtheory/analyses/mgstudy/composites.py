@@ -11,6 +11,7 @@ import pandas as pd
 from gtheory.analyses.diagnose import api as diagnose_api
 from gtheory.analyses.dstudy import api as dstudy_api
 from gtheory.analyses.dstudy import text as dstudy_text
+from gtheory.analyses.dstudy.charts import chart, single_charts
 from gtheory.analyses.dstudy.projection import project, with_detectable_change
 from gtheory.analyses.dstudy.ranges import notes_that_apply
 from gtheory.analyses.dstudy.request import cases, make_scenario
@@ -241,8 +242,8 @@ class MDStudy(dstudy_api.DStudy):
         sizes = pd.DataFrame([design.sizes for design in self._cases]).add_prefix("n_")
         table = _without_sizes(self._charted(rows)).reset_index(drop=True).join(sizes)
         is_chosen = (sizes.nunique() > 1).sum() != 1  # a curve needs exactly one size that varies
-        charts = [dstudy_text.chart(table, arguments.COEFFICIENTS, self._cases[0], is_chosen)]
-        charts += dstudy_text.single_charts(table, self._cases[0], is_chosen)
+        charts = [chart(table, arguments.COEFFICIENTS, self._cases[0], is_chosen)]
+        charts += single_charts(table, self._cases[0], is_chosen)
         return [replace(chart, title=f"{chart.title}, for the composite") for chart in charts]
 
 

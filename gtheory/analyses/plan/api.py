@@ -237,15 +237,16 @@ def plan(
     """
     rows = self._observations
     duel = None if rows is None else head_to_head(rows, self._score, object, difference, self._fit.confidence)
+    study = self
     if duel:
         if assurance is not None:
             raise GTheoryError("A plan for preferences has no intervals, so it takes no `assurance`. Raise `power`.")
-        self = replace(duel, _paths=self._paths)
+        study = replace(duel, _paths=self._paths)
         object = duel._fit.lattice.facets[0]
         n = {object: 1, **(n or {})}
-    fit = replace(self._fit, negative="zero") if self._fit.keeps_negatives else self._fit
+    fit = replace(study._fit, negative="zero") if study._fit.keeps_negatives else study._fit
     scenario = make_scenario(
-        fit, self._observations, object, fixed, within, design, pool, universe, may_be_overall=margin is not None
+        fit, study._observations, object, fixed, within, design, pool, universe, may_be_overall=margin is not None
     )
     goal = Goal(
         coefficient=coefficient,
@@ -258,7 +259,7 @@ def plan(
         cuts=arguments.listed(cut),
         time=time,
         time_limit=time_limit,
-        votes=ballots_of(self, scenario).curve if coefficient in ("majority", "vote") else None,
+        votes=ballots_of(study, scenario).curve if coefficient in ("majority", "vote") else None,
     )
     ids = read_levels(scenario.lattice, levels)
     scenario = ids.with_pools(scenario)
@@ -266,18 +267,18 @@ def plan(
     with threads_for():
         solution = solve(replace(problem_of(scenario, cost, sizes_given, goal), is_one_pair=bool(duel)), goal)
 
-    notes = caveats.inherited(self.notes)
+    notes = caveats.inherited(study.notes)
     notes += text.cost_per_object_notes(scenario, sizes_given)
-    if self._fit.keeps_negatives and (scenario.model.raw < 0).any():
+    if study._fit.keeps_negatives and (scenario.model.raw < 0).any():
         notes.append(text.NEGATIVES_ZEROED)
     notes += text.solution_notes(solution)
     if solution.sizes:
         check_seats(scenario, solution.sizes)
         notes += text.fresh_hire_notes(solution.problem, solution.sizes)
         notes += scenario_notes(scenario.at(solution.sizes), fit)
-    ballots = None if goal.votes else ballots_to_show(self, scenario)
+    ballots = None if goal.votes else ballots_to_show(study, scenario)
     inputs = {"levels": ids.names or None}
-    result = Plan(tuple(notes), solution, ids, self._score, ballots, _inputs=inputs, _paths=ids.paths)
+    result = Plan(tuple(notes), solution, ids, study._score, ballots, _inputs=inputs, _paths=ids.paths)
     if assignments is None:
         return result
-    return result._with_sheet_written(assignments, seed, self._paths, overwrite)
+    return result._with_sheet_written(assignments, seed, study._paths, overwrite)

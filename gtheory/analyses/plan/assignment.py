@@ -1,7 +1,6 @@
 """Who labels what: every row of a design, with pools spread evenly over the objects, and the user's own ids for it."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil, prod
@@ -20,6 +19,7 @@ from gtheory.design.lattice import REPLICATE, Array, Effect, Lattice
 from gtheory.design.partitions import Partition
 from gtheory.io.export import free_name
 from gtheory.io.files import Source, load_table
+from gtheory.io.formats import TABLE_SUFFIXES
 from gtheory.io.table import Table, as_text
 
 # Conventions that bound the search for even meetings. Even workloads and connection do not depend on them.
@@ -28,7 +28,7 @@ _CANDIDATES = 100  # panels that are looked at for each swap
 _LARGEST_PANEL = 30
 _UPHILL = 0.02  # the chance of taking a swap for the worse, which leaves a local minimum
 
-_FILE = re.compile(r"(?i).*\.(csv|tsv|txt|json|jsonl|ndjson|xlsx|xlsm|xls|ods|parquet|feather|sav|dta)")
+_FILE_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
 
 
 # The user's own ids.
@@ -36,7 +36,7 @@ _FILE = re.compile(r"(?i).*\.(csv|tsv|txt|json|jsonl|ndjson|xlsx|xlsm|xls|ods|pa
 
 def is_file(value: object) -> bool:
     """Tell whether a value in `levels` names a file of ids, and is not itself an id."""
-    return isinstance(value, os.PathLike) or (isinstance(value, str) and bool(_FILE.fullmatch(value)))
+    return isinstance(value, os.PathLike) or (isinstance(value, str) and value.lower().endswith(_FILE_SUFFIXES))
 
 
 def _from_flags(texts: Sequence[str]) -> str | dict[str, str | list[str]]:

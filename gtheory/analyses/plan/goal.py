@@ -94,16 +94,20 @@ def _check(goal: Goal, scenario: Scenario) -> None:
         raise GTheoryError(f"`power` must be above {alpha:.3g}, which the test has when there is no difference.")
 
 
+def _check_has_scores(scenario: Scenario, option: str) -> None:
+    if scenario.model.by_category:
+        raise DesignError(
+            f"A `{option}` needs scores, and the scale is {scenario.model.kind.scale}. "
+            "For one label's share, score that label 1 and the others 0."
+        )
+
+
 def _check_comparison(goal: Goal, scenario: Scenario) -> None:
     if goal.target is not None or goal.cuts:
         raise GTheoryError("`difference` takes the place of `target` and `cut`. Make one plan for each goal.")
     if not goal.difference:
         raise GTheoryError("`difference` must be above 0: give the smallest gap between two objects that matters.")
-    if scenario.model.by_category:
-        raise DesignError(
-            f"A `difference` needs scores, and the scale is {scenario.model.kind.scale}. "
-            "For one label's share, score that label 1 and the others 0."
-        )
+    _check_has_scores(scenario, "difference")
     if scenario.universe:
         raise DesignError("A comparison takes each facet as random or `fixed`, so `difference` takes no `universe`.")
 
@@ -115,11 +119,7 @@ def _check_margin(goal: Goal, scenario: Scenario) -> None:
         )
     if not goal.margin:
         raise GTheoryError("`margin` must be above 0: give half the width wanted of the interval, such as 0.05.")
-    if scenario.model.by_category:
-        raise DesignError(
-            f"A `margin` needs scores, and the scale is {scenario.model.kind.scale}. "
-            "For one label's share, score that label 1 and the others 0."
-        )
+    _check_has_scores(scenario, "margin")
     if scenario.within or scenario.universe:
         raise DesignError("The interval of a mean has no `within` and no `universe`, so `margin` takes neither.")
     if scenario.pool and not scenario.measured:

@@ -7,12 +7,11 @@ components that they do not share (a variogram), which needs neither balance nor
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import combinations
 from typing import Annotated
 
 import numpy as np
 
-from gtheory.analyses.compare.differences import sampled_facets
+from gtheory.analyses.compare.differences import USUAL_CONFIDENCE, sampled_facets, subsets
 from gtheory.analyses.compare.preferences import are_sides, read_preferences
 from gtheory.analyses.fitted import Fitted, named_facets
 from gtheory.analyses.result import analysis, origin
@@ -51,7 +50,7 @@ def _games(rows: Observations, score: str, object: arguments.Names) -> tuple[Eff
 
 def _variogram(pairs: Partition, levels: dict[str, Partition], outcomes: Array) -> dict[Effect, float]:
     """For each set of facets that two games of a pair can share, and no others, give half their mean squared gap."""
-    sets = [frozenset(chosen) for size in range(len(levels) + 1) for chosen in combinations(levels, size)]
+    sets = [frozenset(chosen) for chosen in subsets(list(levels))]
     sharing = {}  # the number of couples that share at least these facets, and the sum of their half squared gaps
     for shared in sets:
         cells = reduce(Partition.cross, [levels[facet] for facet in shared], pairs)
@@ -111,7 +110,7 @@ def head_to_head(
     """Return the G-study of a pair with a lead of `difference`, whose first facet is the pair. None for other data."""
     if difference is None or (games := _games(rows, score, object)) is None:
         return None
-    if confidence not in (None, 0.95):
+    if confidence not in (None, USUAL_CONFIDENCE):
         raise GTheoryError("A plan for preferences is for a test at 95% confidence. Leave out `confidence`.")
     sides, pair_of_row, outcomes = games
     facets = sampled_facets(rows.layout, Partition.whole(rows.layout.rows), sides, outcomes)

@@ -12,27 +12,21 @@ import numpy as np
 from gtheory.analyses.dstudy.weights import Designs, Scenario
 from gtheory.analyses.plan.power import confidence_of, outermost
 from gtheory.design.lattice import Array
+from gtheory.models.proportions import critical_t
 
 
 def _critical_values(scenario: Scenario, n: Designs) -> Array:
     """Return each effect's t, as designs by effects. A single level is charged as two."""
-    from scipy.special import stdtrit
-
-    tail = (1 + confidence_of(scenario)) / 2
     of_facet = {}
     for facet in outermost(scenario):
         strata = prod(n[parent] for parent in scenario.lattice.parents[facet] - scenario.measured)
         df = strata * (np.atleast_1d(scenario.met(facet, n)) - 1.0)
-        of_facet[facet] = stdtrit(np.maximum(df, 1.0), tail)
+        of_facet[facet] = critical_t(np.maximum(df, 1.0), confidence_of(scenario))
     held = [[t for facet, t in of_facet.items() if facet in effect] for effect in scenario.moved]
     return np.column_stack(np.broadcast_arrays(*(reduce(np.minimum, own) if own else 0.0 for own in held)))
 
 
-def margin_weights(scenario: Scenario, n: Designs) -> Array:
-    """Return each effect's weight in the squared margin, as designs by effects."""
-    return scenario.weights_at(n).absolute * _critical_values(scenario, n) ** 2
-
-
 def margins(scenario: Scenario, estimates: Array, n: Designs) -> Array:
     """Return the margin of each design, along the last axis, from the model's estimates or all its draws."""
-    return np.sqrt(scenario.total(estimates, margin_weights(scenario, n)))
+    weights = scenario.weights_at(n).absolute * _critical_values(scenario, n) ** 2
+    return np.sqrt(scenario.total(estimates, weights))

@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 import pandas as pd
 
-from gtheory.analyses.dstudy.projection import mean_weights, project, squared_distances
+from gtheory.analyses.dstudy.projection import project, signal_at_cut, squared_distances
 from gtheory.analyses.dstudy.weights import Designs, Scenario, Weights, reliability
 from gtheory.analyses.plan.margin import margins
 from gtheory.analyses.plan.power import confidence_of, expected_tests, plausible_components
@@ -81,12 +81,10 @@ class AtCut:
 
     def signal(self, scenario: Scenario, estimates: Array, weights: Weights) -> Array:
         """Return the coefficient's numerator: the universe variance plus the squared distance from mean to cut."""
-        model = scenario.model
-        assert model.mean is not None
         universe = scenario.total(estimates, weights.universe)
         if estimates.ndim == 1:
-            return model.truncated(universe + (model.mean - self.cut) ** 2 - scenario.mean_variance())
-        return universe + squared_distances(scenario, estimates, self.cut, mean_weights(scenario))[:, None]
+            return signal_at_cut(scenario, universe, self.cut, scenario.mean_weights)
+        return universe + squared_distances(scenario, estimates, self.cut, scenario.mean_weights)[:, None]
 
     def table(self, cases: Sequence[Scenario]) -> pd.DataFrame:
         return project(cases, self.cut)
@@ -116,17 +114,11 @@ class Power:
         n = _sizes(cases)
         power = self.values(scenario, scenario.model.estimates, n)
         draws = scenario.model.draws(scenario.fixed)
-        low = high = np.nan
+        low = high = np.full(len(cases), np.nan)
         if draws is not None:
-            tail = (1 - confidence_of(scenario)) / 2
-            low, high = np.quantile(self.values(scenario, draws, n), [tail, 1 - tail], axis=0)
+            low, high = limits_of(self.values(scenario, draws, n), power, confidence_of(scenario))
         at_estimates = expected_tests(scenario, scenario.model.estimates, n, self.objects).power(self.difference)
-        return project(cases).assign(
-            power=power,
-            power_low=np.minimum(low, power),
-            power_high=np.maximum(high, power),
-            power_at_estimates=at_estimates,
-        )
+        return project(cases).assign(power=power, power_low=low, power_high=high, power_at_estimates=at_estimates)
 
 
 @dataclass(frozen=True)

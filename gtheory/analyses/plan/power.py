@@ -9,17 +9,17 @@ a noncentral t, and the chances of passing are joined.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, reduce
-from itertools import combinations
 from math import prod
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtr, ncfdtr
 
+from gtheory.analyses.compare.differences import FEWEST_SCORES, USUAL_CONFIDENCE, subsets
 from gtheory.analyses.dstudy.weights import Designs, Scenario
 from gtheory.design.lattice import Array, Effect
+from gtheory.models.proportions import critical_t
 
-_OWN_SCORES = 10  # objects with fewer scores are compared by the components pooled over all objects
-_USUAL_CONFIDENCE = 0.95  # for a study that has none
 # These three were set by simulation.
 _FLOOR_COST = 1.75  # times what a floor under a mean square adds to the variance
 _INDEPENDENCE = 0.7  # of the test over a facet with two levels and no share of the variance, from the other tests
@@ -38,7 +38,7 @@ _AT_ONCE = 200_000  # mean squares held in memory; it changes no result
 
 def confidence_of(scenario: Scenario) -> float:
     """Return the confidence level of the test."""
-    return scenario.model.confidence or _USUAL_CONFIDENCE
+    return scenario.model.confidence or USUAL_CONFIDENCE
 
 
 def outermost(scenario: Scenario) -> list[str]:
@@ -76,7 +76,7 @@ def _mean_squares(facets: tuple[str, ...], effects: tuple[Effect, ...]) -> tuple
 
     Those of single facets come first.
     """
-    terms = [term for size in range(len(facets)) for term in combinations(facets, size + 1)]
+    terms = subsets(facets)[1:]
     is_of = np.array([[facet in term for facet in facets] for term in terms])
     holds = np.array([[effect.issuperset(term) for effect in effects] for term in terms])
     return is_of, holds
@@ -106,8 +106,6 @@ def _satterthwaite(
 
 def _raised(square: Array, floor: Array, df: Array) -> Array:
     """Return what the test adds to a mean square on average, by not letting it fall below its interactions' `floor`."""
-    from scipy.special import chdtr
-
     point = df * np.divide(floor, square, out=np.zeros(square.shape), where=square > 0)
     return floor * chdtr(df, point) - square * chdtr(df + 2, point)
 
@@ -169,7 +167,7 @@ def expected_tests(
     _, holds = _mean_squares(tuple(facets), tuple(scenario.moved))
     in_single = holds[: len(facets)]
     floors = scenario.total(estimates, weights, in_single & holds[len(facets) :].any(axis=0))
-    is_pooled = prod((least or n)[facet] for facet in scenario.outside) < _OWN_SCORES
+    is_pooled = prod((least or n)[facet] for facet in scenario.outside) < FEWEST_SCORES
     pooling = np.where(is_pooled, max(objects - 1, 1), 1)
     df = np.minimum(_satterthwaite(scenario, estimates, weights, facet_df, largest, floors) * pooling, _MOST_DF)
     has_test = np.asarray(prod(facet_df.values()) > 0)
@@ -194,9 +192,7 @@ def expected_tests(
 
 def _rejection_rate(shift: Array, df: Array, confidence: float) -> Array:
     """Return the power at a noncentrality. The square of a noncentral t is a noncentral F, which gives both tails."""
-    from scipy.special import ncfdtr, stdtrit
-
-    critical = stdtrit(df, (1 + confidence) / 2)
+    critical = critical_t(df, confidence)
     missed = ncfdtr(1, df, np.minimum(shift, _CERTAIN) ** 2, critical**2)
     return 1 - np.where(np.isnan(missed), shift < critical, missed)  # it fails only far out in a tail
 

@@ -57,8 +57,7 @@ class Problem:
     @cached_property
     def allowed(self) -> dict[str, Array]:
         """The options that a pool or a finite universe leaves."""
-        most = {**self.scenario.universe, **self.scenario.pool}
-        return {facet: sizes[sizes <= most.get(facet, np.inf)] for facet, sizes in self.options.items()}
+        return {facet: sizes[sizes <= self.scenario.most(facet)] for facet, sizes in self.options.items()}
 
     @property
     def searched(self) -> list[str]:

@@ -12,7 +12,15 @@ from gtheory.analyses.dstudy import assumptions
 from gtheory.analyses.dstudy.assumptions import describe_panel, describe_sizes, purpose, sampling, who_meets_whom
 from gtheory.analyses.dstudy.majority import chance_apart, from_model, repeated, size_range
 from gtheory.analyses.dstudy.ranges import kind_sentence
-from gtheory.analyses.dstudy.text import PROJECTED_COLUMNS, group_footnote, joined, purposes, size_columns, value_of
+from gtheory.analyses.dstudy.text import (
+    PROJECTED_COLUMNS,
+    group_footnote,
+    joined,
+    purposes,
+    size_columns,
+    value_of,
+    with_own_limits,
+)
 from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.analyses.plan.assignment import Ids, Sheet
 from gtheory.analyses.plan.power import confidence_of, outermost
@@ -24,7 +32,7 @@ from gtheory.core import limits, tables
 from gtheory.core.arguments import COEFFICIENTS, listed
 from gtheory.core.errors import Note
 from gtheory.core.tables import TableSpec
-from gtheory.core.wording import capital, count, figure, join, level, money, plural, quoted
+from gtheory.core.wording import capital, count, figure, join, level, money, plural, quoted, with_interval
 from gtheory.design.nouns import count_of, plural_of, spoken
 from gtheory.render import caveats, charts
 from gtheory.render.caveats import Caveat
@@ -40,11 +48,11 @@ _ROUNDING = 1e-9  # two costs this close, relatively, are one
 
 _DESIGN_COLUMNS = [
     *PROJECTED_COLUMNS,
-    tables.estimate("power", format=".3f", limits=("power_low", "power_high")),
+    with_own_limits("power", format=".3f"),
     tables.number("power_at_estimates", "Power if the estimates are exact", ".3f"),
-    tables.estimate("margin", limits=("margin_low", "margin_high")),
-    tables.estimate("majority", "Kappa between panels", ".3f", limits=("majority_low", "majority_high")),
-    tables.estimate("vote", "Majority labels repeated", ".3f", limits=("vote_low", "vote_high")),
+    with_own_limits("margin"),
+    with_own_limits("majority", "Kappa between panels", ".3f"),
+    with_own_limits("vote", "Majority labels repeated", ".3f"),
     tables.number("vote_kappa", "The same, beyond chance"),
     tables.money("cost"),
     tables.number("probability", "Probability of reaching the target"),
@@ -121,11 +129,6 @@ def _figure_name(plan: Solution) -> str:
     if plan.resampled:
         return "share repeated" if plan.coefficient == "vote" else "majority kappa"
     return plan.coefficient if plan.cut is None else "Phi(lambda)"
-
-
-def _is_expected(plan: Solution) -> bool:
-    """Say whether the plan's figure is power, averaged over what the pilot leaves uncertain."""
-    return bool(plan.difference) and plan.scenario.confidence is not None
 
 
 def _quality(plan: Solution) -> str:
@@ -254,10 +257,11 @@ def _answer(plan: Solution) -> list[Block]:
     if plan.coefficient == "vote":
         gives = f"another panel would repeat {repeated(row, scenario.confidence)}"
     elif plan.margin:
-        gives = f"gives a margin of {_margin(row, scenario.confidence)}"
+        margin = with_interval(row["margin"], row["margin_low"], row["margin_high"], scenario.confidence, figure)
+        gives = f"gives a margin of {margin}"
     else:
         value = value_of(row, plan.coefficient, scenario.confidence, plan.caveats["best"][0])
-        expected = "expected " if _is_expected(plan) else ""
+        expected = "expected " if plan.problem.is_averaged else ""
         gives = f"gives {expected}{_figure_name(plan)} {value}"
     meetings = who_meets_whom(scenario) if plan.objects else ""
     whole = f"For {_counts(plan.objects)} it" if plan.objects else "It"
@@ -270,11 +274,6 @@ def _answer(plan: Solution) -> list[Block]:
     if points := list(_points(plan, row)):
         blocks.append(Bullets(points))
     return blocks
-
-
-def _margin(row: pd.Series, confidence: float | None) -> str:
-    value, low, high = (figure(row[name], 3) for name in ("margin", "margin_low", "margin_high"))
-    return value if confidence is None else f"{value} ({level(confidence)} interval {low} to {high})"
 
 
 def _margin_points(plan: Solution) -> Iterator[Point]:
@@ -305,7 +304,7 @@ def _points(plan: Solution, row: pd.Series) -> Iterator[Point]:
         yield from _margin_points(plan)
     if plan.first_batch:
         yield _batch_point(plan, plan.first_batch)
-    if _is_expected(plan):
+    if plan.problem.is_averaged:
         exact = f"If its estimates were exact, the power would be {row['power_at_estimates']:.3f}."
         yield "The expected power allows for what the pilot leaves uncertain.", exact
     if "detectable_difference" in row:

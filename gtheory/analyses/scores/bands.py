@@ -8,7 +8,6 @@ components, and for more disagreement in some parts of the scale. A binomial one
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
-from gtheory.analyses.dstudy.projection import mean_weights
 from gtheory.analyses.dstudy.weights import Scenario, reliability
 from gtheory.data.observations import Observations
 from gtheory.design.lattice import Array
@@ -72,7 +71,7 @@ def _reaches(scenario: Scenario, counts: Array, variances: Array, confidence: fl
     # The error that tells objects apart, and the error that all share: first the estimate, then its draws.
     is_own = np.array([scenario.tells_objects_apart(effect) for effect in scenario.moved])
     is_common = ~is_own & ~is_held(scenario)
-    parts = np.vstack([scenario.weights.relative * is_own, mean_weights(scenario) * is_common])
+    parts = np.vstack([scenario.weights.relative * is_own, scenario.mean_weights * is_common])
     components = np.vstack([scenario.model.estimates, draws[:_DRAWS]])
     noise, common = np.maximum(scenario.total(components, parts), 0.0).T
 

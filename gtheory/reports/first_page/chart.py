@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from gtheory.analyses.dstudy.text import key_below
+from gtheory.analyses.dstudy.charts import key_below
 from gtheory.core.figures import GOOD
 from gtheory.render.charts import BLUE, GREEN, GREY, PURPLE, safe
 from gtheory.render.document import Chart
