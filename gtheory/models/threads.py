@@ -1,18 +1,22 @@
-"""One BLAS thread for products too small to share out.
+"""How work is shared among threads: whole tasks side by side, and one BLAS thread for small products.
 
 The threads of a product wait for each other many times over. Where other work holds a core, each wait lasts until the
 system gives the missing thread its turn: milliseconds, for microseconds of arithmetic. NumPy and SciPy also bring a
 pool each, whose idle threads spin.
 """
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  # its BLAS must be loaded to be found
 from threadpoolctl import ThreadpoolController
 
+T = TypeVar("T")
 WORTH_SHARING = 3_000  # a convention: a matrix this wide takes a second to invert, which outweighs the waits
 
 
@@ -36,3 +40,14 @@ def threads_for(width: int = 0) -> Iterator[None]:
     finally:
         for library, threads in lowered:
             library.set_num_threads(threads)
+
+
+@threads_for()
+def side_by_side(task: Callable[[int], T], numbers: Sequence[int], most: int) -> list[T]:
+    """The task's result for each number, with up to `most` at work at once."""
+    workers = min(most, len(numbers), os.cpu_count() or 1)
+    if workers < 2:
+        return list(map(task, numbers))
+    context = copy_context()  # so that the tasks' progress is heard
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(lambda number: context.copy().run(task, number), numbers))

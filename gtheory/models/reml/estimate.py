@@ -7,9 +7,11 @@ to a variance of 1.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
+from math import hypot
 
 import numpy as np
 
@@ -33,7 +35,8 @@ from gtheory.models.reml.optima import (
     rough_optima,
 )
 from gtheory.models.reml.optimise import Evaluate, Point
-from gtheory.models.reml.stochastic import MOST_NOISE, expected_cost, fit_stochastic
+from gtheory.models.reml.stochastic import MOST_NOISE, Approximate, expected_cost, fit_stochastic
+from gtheory.models.threads import side_by_side
 
 _FEW_ROWS = 200  # so few rows can give the likelihood several local optima, and cost little to fit again
 _FEW_DF = 20  # with fewer for the error, local optima are common enough to search from every side
@@ -41,6 +44,7 @@ _TIGHT = 1e-11  # the gain in the criterion at which to stop: six digits
 _LOOSE = 2e-5  # the same where steps are costly: 1/200 of a standard error
 _CHEAP_ROWS = 5_000
 _CHEAP_WORK = 1e7  # below both, a step takes milliseconds and the tight rule is affordable
+_ENTRIES_AT_ONCE = 6_000_000  # of Z, over the categories that are fitted side by side: some 300 MB of working arrays
 _FREE = 1e3  # times the scores' variance: an effect is then shrunk by under a thousandth
 
 
@@ -94,7 +98,7 @@ def fit_reml(
         return _fit_by_probes(layout, response, anova, free, np.inf, report_step)
     if not exact and split.cost > expected_cost(layout):
         with suppress(Refusal):
-            reml = _fit_by_probes(layout, response, anova, free, split.cost * categories, report_step)
+            reml = _fit_by_probes(layout, response, anova, free, split.cost, report_step)
             if reml.approximation and reml.approximation[0] <= MOST_NOISE:
                 return reml
     return _fit_exactly(layout, response, anova, free, split, report_step)
@@ -184,24 +188,25 @@ def _balanced_point(anova: Anova, mean_squares: Array, free: Array, variances: A
 def _fit_by_probes(
     layout: Layout, response: Response, anova: Anova, free: Array, budget: float, report_step: Callable[[int], None]
 ) -> Reml:
-    """Fit from random probes, at a cost of at most `budget`. So much data have one optimum, and one start will do."""
+    """Fit from random probes, at a cost of at most `budget` a column. So much data have one optimum, so one start."""
     ordered, response = in_canonical_order(layout, response)
     places = np.array([layout.lattice.effects.index(effect) for effect in ordered.lattice.effects])
     structure = Structure(ordered, budget)
-    fits = []
-    noise = 0.0
-    criterion_error = 0.0
-    for column, values in response.columns():
-        if anova.squares[:, column].sum() <= 0:
-            continue
-        y = centred(values)
+    columns = np.flatnonzero(anova.squares.sum(axis=0) > 0).tolist()
+
+    def fit_column(column: int) -> tuple[_ColumnFit, Approximate]:
+        y = centred(response.column(column))
         variance = float(y @ y) / (layout.rows - 1)
-        start = starts.from_anova(anova.estimates[places, column] / variance)
         y /= np.sqrt(variance)
-        approximate = fit_stochastic(structure, y, start, free[places], partial(report_step, column))
-        fits.append(_ColumnFit(column, variance, approximate.optimum, np.zeros(len(start), dtype=bool)))
-        noise = max(noise, approximate.noise)
-        criterion_error += approximate.criterion_error
+        start = starts.from_anova(anova.estimates[places, column] / variance)
+        own = copy(structure)  # with a budget of its own
+        approximate = fit_stochastic(own, y, start, free[places], len(columns), partial(report_step, column))
+        return _ColumnFit(column, variance, approximate.optimum, np.zeros(len(start), dtype=bool)), approximate
+
+    results = side_by_side(fit_column, columns, most=_ENTRIES_AT_ONCE // structure.z.nnz)
+    fits = [fit for fit, _ in results]
+    noise = max((approximate.noise for _, approximate in results), default=0.0)
+    criterion_error = hypot(*(approximate.criterion_error for _, approximate in results))
     unresolved = max((fit.best.floor for fit in fits if fit.best.is_cut_short and not fit.best.spare_df), default=0.0)
     reml = _combine(ordered, anova, fits)
     estimates = reml.estimates[np.argsort(places)]

@@ -22,7 +22,6 @@ TOLERANCE = 3e-6  # of a form; what is left after such a step is smaller still
 _LEAST_RATIO = 1e-12  # stands for 0, where Λ would be infinite
 _MOST_STEPS = 3_000
 _FEW_EFFECTS = 4  # with more, Z'Z has more entries than Z and Z' together
-_LANCZOS_PROBES = 6
 _LANCZOS_STEPS = 100
 _LANCZOS_SETTLED = 0.5  # a change in the log determinant that is small enough to stop at
 _SECONDS_FOR_ENTRY = 2e-9  # of Z, in a product with one column
@@ -205,7 +204,7 @@ class System:
             return self.shrinkage[:, None] * (structure.cells.counts[:, None] * values - structure.cross @ solutions)
         return (columns.right - structure.reduced_times(solutions, self.weights))[structure.block(place)]
 
-    def log_determinant(self, rng: np.random.Generator) -> tuple[float, float]:
+    def log_determinant(self, rng: np.random.Generator, probes: int) -> tuple[float, float]:
         """The log determinant of the scores' covariance and the mean's information, and its standard error.
 
         That of S, scaled to a unit diagonal, is by stochastic Lanczos quadrature (Ubaru, Chen & Saad 2017).
@@ -214,10 +213,10 @@ class System:
         scale = self.diagonal[:, None] ** -0.5
         known = np.log(self.diagonal / np.where(self.prior > 0, self.prior, 1.0)).sum() - np.log(self.shrinkage).sum()
 
-        vectors = random_signs(rng, size, _LANCZOS_PROBES) / np.sqrt(size)
+        vectors = random_signs(rng, size, probes) / np.sqrt(size)
         previous = np.zeros(1)
-        beta = np.zeros(_LANCZOS_PROBES)
-        tridiagonal = np.zeros((_LANCZOS_PROBES, _LANCZOS_STEPS + 1, _LANCZOS_STEPS + 1))
+        beta = np.zeros(probes)
+        tridiagonal = np.zeros((probes, _LANCZOS_STEPS + 1, _LANCZOS_STEPS + 1))
         estimates = np.full(1, np.inf)  # will hold one from each probe
         for step in range(min(_LANCZOS_STEPS, size)):
             product = scale * self.times(scale * vectors) - beta * previous

@@ -35,6 +35,7 @@ _ENTRIES = 20_000_000  # in a batch of probes
 _NOISE = 0.025  # of a standard error: the probes' own, so that they seldom move an estimate by a tenth of one
 _FEWEST_PROBES = 4  # that are added at once
 _MOST_PROBES = 1_024
+_DETERMINANT_PROBES = 6
 MOST_NOISE = 0.033  # with more, a move of a tenth of a standard error is no longer rare
 
 # Timed on one core, as in criterion.py.
@@ -201,9 +202,12 @@ def expected_cost(layout: Layout) -> float:
 
 
 def fit_stochastic(
-    structure: Structure, y: Array, start: Array, free: Array, report_step: Callable[[], None]
+    structure: Structure, y: Array, start: Array, free: Array, columns: int, report_step: Callable[[], None]
 ) -> Approximate:
-    """Fit scores of variance 1. An effect with a `free` variance is held at that, and comes out as 0."""
+    """Fit scores of variance 1. An effect with a `free` variance is held at that, and comes out as 0.
+
+    They are one of so many `columns`, whose criteria will be added up, and which share the probes for that.
+    """
     is_held = free > 0
     probe_counts: list[int] = []  # empty while one probe for each effect will do
     aims = [3 * _NOISE, _NOISE]  # a step solves for every probe again, so most are added after the last long one
@@ -228,7 +232,8 @@ def fit_stochastic(
         raise Refusal("reml_not_converged")
 
     point = current.point
-    determinant, criterion_error = current.system.log_determinant(np.random.default_rng(0))
+    probes = max(_DETERMINANT_PROBES // columns, 2)
+    determinant, criterion_error = current.system.log_determinant(np.random.default_rng(_seed(y)), probes)
     criterion = determinant + (structure.layout.rows - 1) * np.log(2 * np.pi * point.variances[-1])
     criterion += current.forms @ point.variances
     criterion += point.gradient @ step + step @ point.information @ step / 2

@@ -104,3 +104,14 @@ def test_probes_that_prove_slow_or_noisy_give_way_to_the_exact_fit(module, name,
     assert "reml_approximate" in codes(reml(table, confidence=None))
     monkeypatch.setattr(module, name, value)
     assert reml(table, confidence=None).reml_criterion == exact.reml_criterion
+
+
+def test_categories_fitted_side_by_side_give_the_same_digits(monkeypatch):
+    monkeypatch.setattr(limits, "REML_DENSE_LEVELS", 0)
+    table = crowd(1, 300, 20)
+    monkeypatch.setattr("os.cpu_count", lambda: 4)
+    together = reml(table, score="label", confidence=None)
+    monkeypatch.setattr("os.cpu_count", lambda: 1)
+    in_turn = reml(table, score="label", confidence=None)
+    assert together.components["variance"].tolist() == in_turn.components["variance"].tolist()
+    assert together.reml_criterion == in_turn.reml_criterion
