@@ -126,7 +126,7 @@ TRIALS = {
     "--rates": [""],
     "--reverse": ["unknown=a"],
     "--rules": ["rules.toml"],
-    "--scale": ["multilabel", "nominal", "sets.csv | interval", "sets.csv | multilabel"],
+    "--scale": ["multilabel", "nominal", "ordinal", "sets.csv | interval", "sets.csv | multilabel"],
     "--score": ["unknown"],
     "--seed": ["1", "--format csv | 1", "tied.csv | 1", "tied.csv --table final | 1"],
     "--seen": ["seen.csv"],
