@@ -4,12 +4,14 @@ import io
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xlsxwriter
 from rich.cells import cell_len
+from xlsxwriter.exceptions import FileCreateError
 
 from gtheory.core import limits, progress
 from gtheory.core.errors import GTheoryError, Note
@@ -39,8 +41,10 @@ def sheet_names(wanted: Iterable[str]) -> list[str]:
 
 
 class _Book:
-    def __init__(self, stream: io.BytesIO) -> None:
-        self.book = xlsxwriter.Workbook(stream, {"in_memory": True})
+    """A workbook that holds one row at a time in memory, so each sheet must be written from the top down."""
+
+    def __init__(self, stream: io.BytesIO, folder: str) -> None:
+        self.book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": folder})
         self.text = self.book.add_format({"quote_prefix": True})  # it stays text when the cell is edited
         self.heading = self.book.add_format({"quote_prefix": True, "bold": True, "bottom": 1})
         self.prose = self.book.add_format({"quote_prefix": True, "text_wrap": True, "valign": "top"})
@@ -51,7 +55,7 @@ class _Book:
         text = printable(text, keep_lines=True)
         if len(units := text.encode("utf-16-le")) > 2 * limits.EXCEL_TEXT:
             text = units[: 2 * limits.EXCEL_TEXT - 2].decode("utf-16-le", "ignore") + "…"
-            self.cut = self.cut + 1
+            self.cut += 1
         if text.startswith("<r>") and text.endswith("</r>"):  # the library would take it for its own markup
             sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)
         elif text:
@@ -131,23 +135,17 @@ def _check_sizes(tables: Mapping[str, pd.DataFrame]) -> None:
     limits.check(cells, limits.WORKBOOK_CELLS, "cells for a workbook", "Save each `table` as .csv.", GTheoryError)
 
 
-def render_workbook(
+def _fill(
+    book: _Book,
     tables: Mapping[str, pd.DataFrame],
     captions: Mapping[str, str],
     notes: Sequence[Note],
-    mark: str,
-    verdict: Sequence[Block] = (),
-) -> tuple[bytes, list[Note]]:
-    """The file, with `mark` among its properties, and warnings on what it could not hold.
-
-    It opens on any `verdict`. Of several tables, those with no rows get no sheet, and the notes name them.
-    """
-    _check_sizes(tables)
+    verdict: Sequence[Block],
+) -> list[Note]:
+    """Write every sheet, and return warnings on the cells that were cut."""
     empty = [name for name, table in tables.items() if table.empty and len(tables) > 1]
     tables = {name: table for name, table in tables.items() if name not in empty}
-    stream = io.BytesIO()
-    (*names, first, last) = sheet_names([*tables, "verdict", "notes"])
-    book = _Book(stream)
+    *names, first, last = sheet_names([*tables, "verdict", "notes"])
     if verdict:
         book.add_page(first, verdict)
     lost = []
@@ -164,6 +162,29 @@ def render_workbook(
     rows += [("sheet", name, captions[own]) for name, own in zip(names, tables, strict=True)]
     rows += [("no rows", name, captions[name]) for name in empty]
     book.add(last, pd.DataFrame(rows, columns=["kind", "name", "text"]))
-    book.book.set_properties({"comments": mark})
-    book.book.close()
+    return lost
+
+
+def render_workbook(
+    tables: Mapping[str, pd.DataFrame],
+    captions: Mapping[str, str],
+    notes: Sequence[Note],
+    mark: str,
+    verdict: Sequence[Block] = (),
+) -> tuple[bytes, list[Note]]:
+    """The file, with `mark` among its properties, and warnings on what it could not hold.
+
+    It opens on any `verdict`. Of several tables, those with no rows get no sheet, and the notes name them.
+    """
+    _check_sizes(tables)
+    stream = io.BytesIO()
+    try:
+        with TemporaryDirectory(prefix="gtheory-", ignore_cleanup_errors=True) as folder:
+            book = _Book(stream, folder)
+            lost = _fill(book, tables, captions, notes, verdict)
+            book.book.set_properties({"comments": mark})
+            book.book.close()
+    except (OSError, FileCreateError) as error:
+        reason = f"A workbook is put together in the folder for temporary files, and that failed: {error}."
+        raise GTheoryError(f"{reason} Make room there, or save as .csv.") from error
     return stream.getvalue(), lost
