@@ -45,6 +45,11 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def uncapital(text: str) -> str:
+    """Make the first letter small, so that a sentence of ours can go on from another."""
+    return text[:1].lower() + text[1:]
+
+
 def count(number: float, noun: str) -> str:
     """'1 coder', '2,000 items', '3.5 segments'."""
     figure = f"{number:,.0f}" if number == round(number) else f"{number:,.1f}"

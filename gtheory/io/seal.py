@@ -7,6 +7,7 @@ read by programs, and have no place for one.
 import hashlib
 import io
 import re
+import shutil
 import zipfile
 import zlib
 
@@ -53,10 +54,11 @@ def _sealed_office(content: bytes, kind: str) -> bytes:
     stream = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as new:
         for part in old.infolist():
-            data = old.read(part)
             if part.filename == _PROPERTIES:
-                data = data.replace(UNSEALED.encode(), _office_seal(kind, old))
-            new.writestr(part, data)
+                new.writestr(part, old.read(part).replace(UNSEALED.encode(), _office_seal(kind, old)))
+                continue
+            with old.open(part) as source, new.open(part, "w") as copy:  # a sheet may be too large to hold whole
+                shutil.copyfileobj(source, copy)
     return stream.getvalue()
 
 
