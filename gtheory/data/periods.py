@@ -95,10 +95,19 @@ def _may_span_a_new_year(months: Array) -> bool:
     return bool(gap_at_new_year == 1 or gap_at_new_year < np.diff(months).max(initial=0))
 
 
+def _only_look_like_numbers(texts: pd.Series) -> bool:
+    """Whether they may be versions, where 1.10 follows 1.9, or dates that end in the year, such as 31122023."""
+    are_versions = texts.str.fullmatch(r"\d+\.[1-9]0").any() and texts.str.fullmatch(r"\d+\.[1-9]").any()
+    are_dates = texts.str.fullmatch(r"[0-3]?\d[0-3]\d20\d\d").all()
+    return bool(are_versions or are_dates)
+
+
 def _order_of_names(name: str, texts: pd.Series) -> Array:
     """Put in order numbers, months, and names that differ only in their numbers or in a last letter."""
     numbers = pd.to_numeric(texts, errors="coerce")
     if numbers.notna().all():
+        if _only_look_like_numbers(texts):
+            raise DataError(f"In {quote(name)}, {quoted(texts, most=3)} may be versions or dates. {_RENAME}")
         return _ranks(list(numbers))
     lower = texts.str.lower()
     if lower.isin(list(_MONTHS)).all():

@@ -47,6 +47,7 @@ def test_the_guesser_is_named_with_the_week_in_any_row_order():
         ["Nov 2023", "Dec 2023", "Jan 2024", "Feb 2024"],
         ["Q3 23", "Q4 23", "Q1 24", "Q2 24"],
         ["Jan", "Apr", "Jul", "Oct"],
+        ["20191231", "20200101", "20201220", "20210120"],
         ["W51 2023", "W52 2023", "W1 2024", "W2 2024"],
     ],
 )
@@ -55,7 +56,10 @@ def test_periods_are_in_time_order(names):
     assert gt.agreement(data, **COLUMNS, period="week").periods["period"].tolist() == names
 
 
-@pytest.mark.parametrize("names", [["pilot", "main"], ["01/02/2024", "02/01/2024"], ["Nov", "Feb"]])
+@pytest.mark.parametrize(
+    "names",
+    [["pilot", "main"], ["01/02/2024", "02/01/2024"], ["Nov", "Feb"], ["1.9", "1.10"], ["31122023", "01012024"]],
+)
 def test_an_order_is_not_guessed(names):
     with pytest.raises(gt.DataError, match="Number the periods"):
         gt.agreement(project().assign(week=np.repeat(names, 800)), **COLUMNS, period="week")
