@@ -25,19 +25,17 @@ class ItemDisagreement(NamedTuple):
         return order[self.disagreement[order] > 0]
 
 
-def votes_of(items: Partition, response: Response, chosen: Array) -> list[str]:
+def votes_of(items: Partition, response: Response, chosen: Array, most: int | None = _MOST_ANSWERS) -> list[str]:
     """Write the answers to each of the chosen items, the commonest first, as in 'cat (3), dog (2)'."""
     codes, points = response.coded()
     names = [f"{point:z.6g}" if isinstance(point, float) else str(point) or "(none)" for point in points]
-    written = []
-    for item in chosen:
-        given, counts = np.unique(codes[items.codes == item], return_counts=True)
-        order = np.argsort(-counts, kind="stable")
-        parts = [f"{names[given[place]]} ({counts[place]})" for place in order[:_MOST_ANSWERS]]
-        if len(order) > _MOST_ANSWERS:
-            parts.append("...")
-        written.append(", ".join(parts))
-    return written
+    rows = np.flatnonzero(np.isin(items.codes, chosen))
+    keys, counts = np.unique(items.codes[rows].astype(np.int64) * len(names) + codes[rows], return_counts=True)
+    parts: dict[int, list[str]] = {item: [] for item in chosen}
+    for place in np.argsort(-counts, kind="stable"):
+        item, code = divmod(int(keys[place]), len(names))
+        parts[item].append(f"{names[code]} ({counts[place]})")
+    return [", ".join(own if most is None or len(own) <= most else [*own[:most], "..."]) for own in parts.values()]
 
 
 def item_disagreement(items: Partition, response: Response, offsets: Array | float = 0.0) -> ItemDisagreement:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gtheory.core import limits
 from gtheory.core.errors import DataError, GTheoryError, MismatchError, Note
-from gtheory.core.wording import count, join, quote
+from gtheory.core.wording import count, join, quote, quoted
 from gtheory.data.background import background
 from gtheory.data.coding import Coding, as_label
 from gtheory.data.column import read_response
@@ -191,14 +191,16 @@ def _telling_column(table: Table, cells: Partition, used: Sequence[object]) -> t
     return frame.columns[place], repeats_left
 
 
-def _repeat_error(table: Table, rows: Observations, cells: Partition, used: Sequence[object], advice: str) -> DataError:
+def _repeat_error(
+    table: Table, rows: Observations, cells: Partition, used: Sequence[object], advice: str, rules: Sequence[str]
+) -> DataError:
     repeated = np.flatnonzero(cells.counts[cells.codes] > 1)
     pair = np.flatnonzero(cells.codes == cells.codes[repeated[0]])[:2]
     cell = join(f"{name} {quote(rows.names(name, pair)[0])}" for name in rows.ids)
     problem = f"Rows {table.row(pair[0])} and {table.row(pair[1])} both hold {cell}"
     if others := int((cells.counts > 1).sum()) - 1:
         problem += f", and {count(others, 'more cell')} {'repeats' if others == 1 else 'repeat'}"
-    choices = '`duplicates` ("replicates", "mean", "first" or "last")'
+    choices = f"`duplicates` ({quoted(rules, 'or')})"
     telling = _telling_column(table, cells, used)
     if telling is None:
         return DataError(f"{problem}. Say what repeats mean with {choices}.")
@@ -210,7 +212,7 @@ def _repeat_error(table: Table, rows: Observations, cells: Partition, used: Sequ
     )
 
 
-def _settle_repeats(rows: Observations, cells: Partition, rule: str) -> Observations:
+def _settle_repeats(rows: Observations, cells: Partition, rule: str, rules: Sequence[str]) -> Observations:
     """Keep the repeats as replicates, or leave one row in each cell: the first, the last or the mean."""
     repeats = f"{count(int((cells.counts > 1).sum()), 'cell')} held more than one row"
     if rule == "replicates":
@@ -223,7 +225,8 @@ def _settle_repeats(rows: Observations, cells: Partition, rule: str) -> Observat
     settled = rows.take(chosen)
     if rule == "mean":
         if not isinstance(rows.response, Scores):
-            raise DataError(f'{repeats}, and labels have no mean. Set `duplicates` to "replicates", "first" or "last".')
+            others = quoted((other for other in rules if other != "mean"), "or")
+            raise DataError(f"{repeats}, and labels have no mean. Set `duplicates` to {others}.")
         means = cells.means(rows.response.values)[cells.codes[chosen]]
         settled = replace(settled, response=rows.response.with_values(means))
     note = Note("duplicates", f"{repeats}; the {rule} of each was kept, leaving {count(len(chosen), 'row')}.")
@@ -240,6 +243,7 @@ def read_observations(
     contexts: Sequence[str] = (),
     coder: str | None = None,
     beside: Sequence[str] = (),
+    takes_replicates: bool = True,
 ) -> Observations:
     """Code the id columns and the score, and stop with `OpenQuestions` if there is evidence against this reading.
 
@@ -255,10 +259,11 @@ def read_observations(
         return rows
     keys = row_keys(rows.ids.values())
     cells = Partition.of(keys, int(keys.max()) + 1)
+    rules = ["replicates", "mean", "first", "last"] if takes_replicates else ["mean", "first", "last"]
     if duplicates == "error":
         used = [table.column(name).name for name in [*ids, score]]
-        raise _repeat_error(ratings.table.take(ratings.rows), rows, cells, used, advice)
-    return _settle_repeats(rows, cells, duplicates)
+        raise _repeat_error(ratings.table.take(ratings.rows), rows, cells, used, advice, rules)
+    return _settle_repeats(rows, cells, duplicates, rules)
 
 
 def require_facets(table: Table, design: Design) -> None:

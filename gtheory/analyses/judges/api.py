@@ -152,7 +152,7 @@ def judges(
     coding = Coding.checked(scale, order, missing, merge, empty, reverse, accept)
     table = load_table(data, where, exclude)
     observations = read_observations(
-        table, [*item, coder], label, coding, duplicates, "add it to `item`", item[1:], coder
+        table, [*item, coder], label, coding, duplicates, "add it to `item`", item[1:], coder, takes_replicates=False
     )
     names = [as_label(name) for name in observations.levels[coder]]
     asked = _asked(table, item, coder)

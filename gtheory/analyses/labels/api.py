@@ -34,6 +34,7 @@ from gtheory.core.tables import TableSpec
 from gtheory.core.wording import quote
 from gtheory.data.answers import Answers, read_answers
 from gtheory.data.coding import Coding
+from gtheory.data.disagreement import votes_of
 from gtheory.data.tally import NONE
 from gtheory.design.lattice import Array
 from gtheory.io.export import free_name
@@ -136,7 +137,8 @@ class FinalLabels(Result):
         """
         disputed = self._labelling.disputed()
         places = disputed.index.to_numpy()
-        tallies = text.tallies(self._labelling.ballots, places)
+        ballots = self._labelling.ballots
+        tallies = np.array(votes_of(ballots.votes.items, ballots.classes, places, most=None), dtype=object)
         return self._with_ids(
             places, {"decision": None, "votes": tallies, "label_so_far": disputed["label"].to_numpy()}
         )

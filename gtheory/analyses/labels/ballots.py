@@ -12,7 +12,7 @@ from gtheory.core.wording import quote
 from gtheory.data.answers import item_keys
 from gtheory.data.coding import DECIMAL, Coding, listed, ordered_by, with_categories
 from gtheory.data.observations import Observations, cells, read_observations
-from gtheory.data.response import Sets
+from gtheory.data.response import Labels, Sets
 from gtheory.data.tally import Votes
 from gtheory.design.lattice import Array
 from gtheory.io.table import Table, as_text
@@ -47,6 +47,11 @@ class Ballots:
         return [as_text(point) for point in self.points]
 
     @property
+    def classes(self) -> Labels:
+        """The answers as classes, whatever order or size they have."""
+        return Labels(self.votes.answers, tuple(self.names))
+
+    @property
     def has_numbers(self) -> bool:
         return self.points.dtype.kind in "if"
 
@@ -76,7 +81,9 @@ def read_ballots(
         raise GTheoryError("`item` must name the column, or columns, that say what was labelled.")
     names = listed(categories)
     reading = ordered_by(coding, names, table, label)
-    rows = read_observations(table, [*item, coder], label, reading, duplicates, "add it to `item`", coder=coder)
+    rows = read_observations(
+        table, [*item, coder], label, reading, duplicates, "add it to `item`", coder=coder, takes_replicates=False
+    )
     if isinstance(rows.response, Sets):
         raise DataError(
             f"{quote(label)} holds sets of labels. Give each label a column of 0 and 1, and settle each apart."

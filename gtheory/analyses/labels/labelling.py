@@ -12,7 +12,7 @@ from gtheory.analyses.labels.aggregation import Choice, choose
 from gtheory.analyses.labels.ballots import Ballots
 from gtheory.data.answers import Answers
 from gtheory.data.disagreement import item_disagreement
-from gtheory.data.response import Labels, Response
+from gtheory.data.response import Response
 from gtheory.data.tally import NONE
 from gtheory.design.lattice import Array
 
@@ -123,7 +123,7 @@ def label_items(
 
 def _answers(ballots: Ballots, choice: Choice) -> Response:
     """Return the answers as classes if they were settled as such, and otherwise as they were read."""
-    return Labels(ballots.votes.answers, tuple(ballots.names)) if choice.is_classes else ballots.rows.response
+    return ballots.classes if choice.is_classes else ballots.rows.response
 
 
 def _suited_method(ballots: Ballots) -> tuple[str, str]:

@@ -10,7 +10,6 @@ import pandas as pd
 from gtheory.analyses.diagnose import remedies
 from gtheory.analyses.diagnose.outliers import FEWEST_TO_BLAME
 from gtheory.analyses.labels.aggregation import FEWEST_PER_CLASS
-from gtheory.analyses.labels.ballots import Ballots
 from gtheory.analyses.labels.calibration import fewest_checks
 from gtheory.analyses.labels.labelling import Labelling
 from gtheory.core import tables
@@ -134,18 +133,6 @@ def reasons(items: pd.DataFrame, has_coder: Array, labels_an_item: float) -> lis
         "split: the coders disagree": items["is_split"],
     }
     return np.select(list(cases.values()), list(cases), "agreed: the least certain of those left").tolist()
-
-
-def tallies(ballots: Ballots, items: Array) -> Array:
-    """Word the votes of each of these items, as in 'cat (3), dog (2)'."""
-    votes = ballots.votes
-    names = ballots.names
-    counts = votes.tallies.counts.astype(int)
-    chosen = np.flatnonzero(np.isin(votes.tally_item, items))
-    parts: dict[int, list[str]] = {item: [] for item in items}
-    for tally in chosen[np.argsort(-counts[chosen], kind="stable")]:
-        parts[votes.tally_item[tally]].append(f"{names[votes.tally_class[tally]]} ({counts[tally]})")
-    return np.array([", ".join(own) for own in parts.values()], dtype=object)
 
 
 def _made(labelling: Labelling) -> str:

@@ -210,3 +210,18 @@ def test_remedies_suit_the_facet(facet, said, unsaid):
 def test_a_persons_name_is_not_taken_for_a_models(table):
     table = table.replace({"coder": {"c01": "Tillman", "c02": "Gemma", "c03": "Claude"}})
     assert "model_as_reference" not in codes(judge(table))
+
+
+def test_repeats_are_refused_with_only_the_ways_that_it_allows(table):
+    repeated = pd.concat([table, table.head(1)])[["item", "coder", "label"]]
+    with pytest.raises(gt.DataError, match=r'`duplicates` \("mean", "first" or "last"\)'):
+        judge(repeated)
+    with pytest.raises(gt.DataError, match='Set `duplicates` to "first" or "last"'):
+        judge(repeated, duplicates="mean")
+
+
+def test_a_studys_replicates_do_not_stop_a_section_that_meets_none(table, tmp_path):
+    table[["item", "coder", "label"]].to_csv(tmp_path / "labels.csv", index=False)
+    section = '[judges]\nitem = "item"\ncoder = "coder"\nlabel = "label"\ncandidates = "c00"\n'
+    (tmp_path / "study.toml").write_text(f'version = 1\ndata = "labels.csv"\nduplicates = "replicates"\n{section}')
+    assert "The references are the 4 coders" in " ".join(gt.run_study(tmp_path / "study.toml").render().split())
