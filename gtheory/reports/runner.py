@@ -136,6 +136,8 @@ class Run:
         keys = options_of(shortcut).keys() - section.keys()
         if "by" not in self.study:
             return shortcut(self.data, **self.top(keys), **section)
+        if self.study["by"] in Design(self.study["design"]).facets:  # no group can vary it, as the G-study will say
+            return None
         split = options_of(for_each).keys()
 
         def of_group(rows: Any) -> Result:
