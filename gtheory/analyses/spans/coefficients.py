@@ -194,7 +194,7 @@ def _coefficient_table(
     value = np.array([values[0] for values in figures.values()])
     error = np.array([_jackknife_error(values) for values in figures.values()])
     is_f1 = np.array([name in f1s for name in figures])
-    docs = np.count_nonzero(np.bincount(sums.groups[sums.marks.doc] + 1)[1:])
+    docs = int(np.count_nonzero(np.bincount(sums.groups[sums.marks.doc] + 1)[1:]))
     t = critical_t(docs - 1, confidence)
     low, high = wilson(np.where(is_f1, value, 1.0), np.where(is_f1, error, 0.0), np.full(len(value), docs), t)
     factor = np.exp(np.minimum(t * divide(error, 1 - value), 50))
