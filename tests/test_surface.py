@@ -15,8 +15,6 @@ LATER = json.loads((surface.ROOT / "tests" / "fixtures" / "v2" / "surface.json")
 CHANGED = {("meta_analysis", "test"): "None", ("meta", "--test"): None}
 # Choices that were listed and always refused, so that no working program gives them.
 NEVER_ALLOWED = {("mgstudy", "--scale"): {"nominal", "multilabel"}}
-# Choices that were refused wherever they would have had an effect. Each has its upgrade step in the changelog.
-WITHDRAWN = {("judges", "--duplicates"): {"replicates"}}
 
 
 def each(part):
@@ -68,7 +66,7 @@ def test_flags(command, before):
         assert (now[flag]["default"], now[flag]["switch"]) == (default, then["switch"]), flag
         assert now[flag]["required"] <= then["required"] and now[flag]["repeats"] >= then["repeats"], flag
         if now[flag]["choices"]:
-            allowed = set(then["choices"]) - (NEVER_ALLOWED | WITHDRAWN).get((command, flag), set())
+            allowed = set(then["choices"]) - NEVER_ALLOWED.get((command, flag), set())
             assert allowed and allowed <= set(now[flag]["choices"]), flag
     assert not [flag for flag in now.keys() - before.keys() if now[flag]["required"]]
 

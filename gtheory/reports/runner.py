@@ -209,9 +209,6 @@ class Run:
     def _with_options(self, function: Callable[..., Result], section: Mapping[str, Any]) -> Callable[..., Result]:
         """Give a function its section's keys, and those that it takes over from the top."""
         inherited = [key for key in options_of(function) if key in SHARED and key not in section]
-        has_replicates = "duplicates" in inherited and self.study.get("duplicates") == "replicates"
-        if has_replicates and "replicates" not in options_of(function)["duplicates"].kind.choices:
-            inherited.remove("duplicates")  # so it stops at any repeats that it meets, and says where they are
         return partial(function, **self.top(inherited), **section)
 
     def _for_report(self, name: str, number: int) -> Any:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from gtheory.core.options import (
     Columns,
     Conditions,
     Confidence,
+    Duplicates,
     Empty,
     Merges,
     Reverse,
@@ -116,7 +117,7 @@ def judges(
     missing: Values = (),
     merge: Merges | None = None,
     empty: Empty | None = None,
-    duplicates: Literal["error", "mean", "first", "last"] = "error",
+    duplicates: Duplicates = "error",
     reverse: Reverse | None = None,
     accept: Accept = (),
     confidence: Confidence | None = 0.95,
@@ -131,7 +132,7 @@ def judges(
 
     Values:
         duplicates: What to do where a coder labelled the same item more than once: stop (error), or take the mean, the
-            first or the last.
+            first or the last. The test cannot use repeats as they are, so replicates stops too.
 
     Returns:
         A `Judges`, whose `table` says whether each candidate passes, and what one of its labels is worth.
@@ -151,8 +152,9 @@ def judges(
     limits.check(len(wanted), limits.CANDIDATES, "candidates", "Test some, and `exclude` the rest.", GTheoryError)
     coding = Coding.checked(scale, order, missing, merge, empty, reverse, accept)
     table = load_table(data, where, exclude)
+    rule = "error" if duplicates == "replicates" else duplicates
     observations = read_observations(
-        table, [*item, coder], label, coding, duplicates, "add it to `item`", item[1:], coder, takes_replicates=False
+        table, [*item, coder], label, coding, rule, "add it to `item`", item[1:], coder, takes_replicates=False
     )
     names = [as_label(name) for name in observations.levels[coder]]
     asked = _asked(table, item, coder)
