@@ -11,10 +11,14 @@ from collections.abc import Callable, Container, Iterable
 OPTION = r'`([a-z_]+)(?:="([^"`]*)")?`'  # an option in a message, perhaps with its value
 
 
+def shortened(text: str, most: int) -> str:
+    """The text in at most this many characters, ending in dots if it was cut."""
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
 def quote(value: object) -> str:
     """A value in double quotes, cut short if it is long."""
-    text = str(value)
-    return f'"{text if len(text) <= 60 else text[:57] + "..."}"'
+    return f'"{shortened(str(value), 60)}"'
 
 
 def join(parts: Iterable[object], last: str = "and", most: int = 8) -> str:

@@ -42,7 +42,7 @@ class Observations:
     @cached_property
     def layout(self) -> Layout:
         """The cells of every effect."""
-        return Layout(self.lattice or Lattice(dict.fromkeys(self.ids, frozenset())), self.ids)
+        return Layout(self.lattice or Lattice.crossed(self.ids), self.ids)
 
     def take(self, rows: Array) -> "Observations":
         """Keep these rows, and the levels that occur in them."""

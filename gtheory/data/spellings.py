@@ -9,16 +9,14 @@ from gtheory.core.wording import quote
 from gtheory.data.coding import Coding, as_label
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import compact
-from gtheory.io.numbers import NO_VALUE
+from gtheory.io.numbers import NO_VALUE, TRUTH
 from gtheory.io.table import Table, encode
-
-_TRUTH = {"true": "1", "false": "0"}
 
 
 def mixes_truth(labels: list[str]) -> bool:
     """Whether the labels are True or False, and 1 or 0, and nothing else."""
     used = {label.lower() for label in labels if label and not NO_VALUE.fullmatch(label)}
-    return used <= {*_TRUTH, "0", "1"} and bool(used & {*_TRUTH}) and bool(used & {"0", "1"})
+    return used <= {*TRUTH, "0", "1"} and bool(used & {*TRUTH}) and bool(used & {"0", "1"})
 
 
 def truth_as_numbers(table: Table, score: str, coding: Coding) -> Table | None:
@@ -26,11 +24,11 @@ def truth_as_numbers(table: Table, score: str, coding: Coding) -> Table | None:
     column = table.column(score)
     codes, levels = encode(column)
     labels = [*map(as_label, levels), ""]
-    is_declared = any(label.lower() in _TRUTH for label in (*coding.order, *coding.merge, *coding.missing))
+    is_declared = any(label.lower() in TRUTH for label in (*coding.order, *coding.merge, *coding.missing))
     if is_declared or not mixes_truth([label for label in labels if label not in coding.missing]):
         return None
     frame = table.frame.copy(deep=False)
-    frame[column.name] = np.array([_TRUTH.get(label.lower(), label) for label in labels], dtype=object)[codes]
+    frame[column.name] = np.array([TRUTH.get(label.lower(), label) for label in labels], dtype=object)[codes]
     message = f"{quote(score)} holds both True or False and 1 or 0. True was read as 1, and False as 0."
     return replace(table, frame=frame).noted(Note("true_as_one", message))
 

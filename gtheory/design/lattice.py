@@ -39,6 +39,11 @@ class Lattice:
         """The facets that the user named."""
         return self.facets[:-1] if self.replicated else self.facets
 
+    @classmethod
+    def crossed(cls, facets: Iterable[str]) -> "Lattice":
+        """The design in which no facet is nested in another."""
+        return cls(dict.fromkeys(facets, frozenset()))
+
     def with_replicates(self) -> "Lattice":
         if taken := self.top & {REPLICATE, RESIDUAL}:
             raise DesignError(f"The name {quoted(taken)} is needed for the repeats within a cell. Rename that facet.")

@@ -11,6 +11,7 @@ from gtheory.core.wording import quote
 from gtheory.design.lattice import Array
 
 NO_VALUE = re.compile(r"n/?a|n\.a\.|nan|null|<na>|#(n/a|div/0!|value!|ref!|name\?|num!|null!)", re.IGNORECASE)
+TRUTH = {"true": "1", "false": "0"}  # by their spelling in lower case
 _NUMBER = re.compile(
     r"[+-]?(\d+([.,]\d*)?|[.,]\d+|[1-9]\d{0,2}([ ',]\d{3})+(\.\d+)?|[1-9]\d{0,2}([ '.]\d{3})+(,\d+)?|inf|infinity)"
     r"(e[+-]?\d+)? ?%?",

@@ -155,6 +155,9 @@ class Table:
     def noted(self, *notes: Note) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
 
+    def has_note(self, code: str) -> bool:
+        return any(note.code == code for note in self.notes)
+
     def take(self, rows: Array) -> "Table":
         return replace(self, frame=self.frame.iloc[rows])
 

@@ -11,25 +11,27 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from gtheory.core import limits
 from gtheory.core.errors import DataError
+from gtheory.data.alpha import quick_alpha
 from gtheory.data.coding import as_label, set_separator
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import part_of, role, says, words_of
-from gtheory.io.numbers import NO_VALUE, looks_numeric, parse
+from gtheory.io.numbers import NO_VALUE, TRUTH, looks_numeric, parse
 from gtheory.io.table import Table, encode
 
 SETS = "label sets"
 _SAMPLE = 1000  # distinct values, from which a column's kind is guessed
 _TIME = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T_,]+\d{1,2}[:-]\d\d.*)?|\w{3} \w{3} +\d+ \d\d:\d\d.*")
-_CLOCK = 1e9  # seconds since 1970, as time stamps count them
+ROWS_A_VALUE = 10  # from which one column does not follow another by chance
+CLOCK = 1e9  # seconds since 1970, as time stamps count them
 _FEWEST_STEPS = 8  # rows, from which counting up is no chance
 _MOST_PROFILED = 100  # columns at each end of a table, and as many others with telling headings
 _MOST_OCCASIONS = 12
 _TOKEN = re.compile(r"(?=.*[A-Za-z])(?=.*\d)[A-Za-z\d]{20,}|[\da-f-]{36}")  # a random id
 _DIGITS = re.compile(r"\d+")
 _ANSWERS = {"true", "false", "yes", "no"}
-_TRUTH = {"true": "1", "false": "0"}
 
 
 def _counts_occasion(value: str) -> bool:
@@ -52,6 +54,11 @@ class Profile:
         return Partition.of(self.codes + 1, len(self.levels) + 1)
 
     @cached_property
+    def texts(self) -> Array:
+        """Each row's value as text, which may be blank."""
+        return np.array([*self.levels, ""], dtype=object)[self.codes]
+
+    @cached_property
     def blank(self) -> int:
         return int((self.codes < 0).sum())
 
@@ -62,7 +69,7 @@ class Profile:
     @cached_property
     def numbers(self) -> Array | None:
         """Each row's number, with true as 1, or None for a column of anything else."""
-        texts = [_TRUTH.get(text.lower(), text) for text in self.levels[:_SAMPLE]] + self.levels[_SAMPLE:]
+        texts = [TRUTH.get(text.lower(), text) for text in self.levels[:_SAMPLE]] + self.levels[_SAMPLE:]
         if all(looks_numeric(text) or NO_VALUE.fullmatch(text) for text in texts) and any(map(looks_numeric, texts)):
             known = np.array([not NO_VALUE.fullmatch(text) for text in texts])
             values = np.full(len(texts) + 1, np.nan)
@@ -118,11 +125,11 @@ class Profile:
     @property
     def is_clock(self) -> bool:
         """Whether it holds dates or times, written out or as numbers."""
-        return self.is_time or (bool(len(self.values)) and bool(self.values[0] >= _CLOCK))
+        return self.is_time or (bool(len(self.values)) and bool(self.values[0] >= CLOCK))
 
     @property
     def is_measure(self) -> bool:
-        """Whether it holds fractions, which seldom name no level of a facet."""
+        """Whether it holds fractions, which seldom name the levels of a facet."""
         return self.numbers is not None and not self.is_whole
 
     @cached_property
@@ -137,7 +144,7 @@ class Profile:
     def is_like(self, other: "Profile") -> bool:
         """Whether the two could hold values of one scale."""
         if len(self.values) and len(other.values):
-            if any(column.classes <= _TRUTH.keys() for column in (self, other)):
+            if any(column.classes <= TRUTH.keys() for column in (self, other)):
                 return {*self.values, *other.values} <= {0, 1}
             narrow, wide = sorted(column.values[-1] - column.values[0] for column in (self, other))
             return bool(abs(self.median - other.median) <= max(1.5 * narrow, min(wide, 10), 1))
@@ -151,19 +158,32 @@ class Profile:
         codes = np.where(is_kept, np.cumsum(is_kept) - 1, -1)[self.codes]
         return replace(self, codes=codes, levels=list(compress(self.levels, is_kept)))
 
+    def agreement(self, items: Partition) -> float | None:
+        """Alpha among the rows of each item: for amounts if it holds numbers, and otherwise for classes."""
+        return self.matching(items) if self.numbers is None else quick_alpha(items, self.numbers)
+
+    def matching(self, items: Partition) -> float | None:
+        """How far beyond chance an item's rows hold the very same value. Blanks do not count."""
+        values = np.where(self.codes < 0, np.nan, self.codes) if self.numbers is None else self.numbers
+        return quick_alpha(items, values, "nominal")
+
     def follows(self, cells: Partition) -> bool:
         """Whether it is constant within each cell."""
         return cells.cross(self.cells).size == cells.size
 
 
-def profile(table: Table, column: pd.Series) -> Profile:
+def _profile(table: Table, column: pd.Series) -> Profile:
     codes, levels = encode(column)
     is_coded = column.name in table.codebooks or bool(getattr(column.dtype, "ordered", False))
     return Profile(str(column.name), codes, list(map(str, levels)), table.decimal_comma, is_coded)
 
 
+def profile(table: Table, name: str) -> Profile:
+    return _profile(table, table.column(name))
+
+
 def profiles(table: Table) -> list[Profile]:
-    return [profile(table, column) for _, column in table.frame.items()]
+    return [_profile(table, column) for _, column in table.frame.items()]
 
 
 def sample_of_profiles(table: Table) -> list[Profile]:
@@ -174,7 +194,15 @@ def sample_of_profiles(table: Table) -> list[Profile]:
         usual = Counter(parts).most_common(1)[0][0]
         unusual = [place for place in places if parts[place] != usual]
         places = sorted({*places[:_MOST_PROFILED], *unusual[:_MOST_PROFILED], *places[-_MOST_PROFILED:]})
-    return [profile(table, table.frame.iloc[:, place]) for place in places]
+    return [_profile(table, table.frame.iloc[:, place]) for place in places]
+
+
+def split_by(table: Table, by: Profile | None) -> list[Table]:
+    """The parts of a table that are analysed apart: one for each value of `by`, or else the whole."""
+    if by is None:
+        return [table]
+    limits.check(len(by.levels), limits.BY_GROUPS, f"values of {by.name} to analyse apart", "Make it a facet instead.")
+    return [table.take(np.flatnonzero(by.codes == code)) for code in range(len(by.levels))]
 
 
 def crossed(columns: Iterable[Profile], rows: int) -> Partition:

@@ -17,7 +17,7 @@ from gtheory.core.errors import DataError, GTheoryError, Note
 from gtheory.core.questions import Answer, OpenQuestions, Question, merged
 from gtheory.data import evidence
 from gtheory.design.design import Design
-from gtheory.io.files import Data, Source, load_table
+from gtheory.io.files import Data, Source, as_source, load_table
 from gtheory.io.paths import read_once
 from gtheory.io.selection import select
 from gtheory.io.table import Table
@@ -34,8 +34,8 @@ from gtheory.reading.layouts import (
 )
 from gtheory.reading.leftovers import accounted_for
 from gtheory.reading.panels import RELATED
-from gtheory.reading.ratings import coding_of, read_ratings
-from gtheory.reading.reading import Reading
+from gtheory.reading.ratings import read_ratings
+from gtheory.reading.reading import Reading, coding_of
 from gtheory.reading.workbooks import with_sheets
 
 _OF_READ = ("tool", "header", "wide", "keep", "layout", "count")
@@ -65,8 +65,9 @@ def _own_columns(table: Table) -> list[Profile]:
 
 def _names_columns(table: Table, given: Given) -> bool:
     """Whether the caller's `score` or `design` names columns of the table as it stands, which is then long."""
-    names = [given["score"]] if "score" in given else Design(given["design"]).facets if "design" in given else []
-    return bool(names) and all(table.find(name) is not None for name in names)
+    if "score" in given:
+        return table.find(given["score"]) is not None
+    return "design" in given and all(table.find(name) is not None for name in Design(given["design"]).facets)
 
 
 @contextmanager
@@ -109,7 +110,9 @@ def _file_by_file(file: _File, reading: Reading, given: Given, asked: list[Quest
     return _as_ratings(file, Reading(None, file.table(layout), layout=layout), {**given, **by}, asked)
 
 
-def _gated(file: _File, reading: Reading, columns: list[Profile], given: Given, asked: list[Question]) -> Reading:
+def _with_columns_explained(
+    file: _File, reading: Reading, columns: list[Profile], given: Given, asked: list[Question]
+) -> Reading:
     """Account for the unused columns. What only a suspicion settled is still open, as the user may never see it."""
     codes = {question.code for question in asked}
     if "other_label" in codes and not codes & {"label", "columns", "stack"}:
@@ -143,11 +146,10 @@ def _attempt(file: _File, given: Given, asked: list[Question]) -> Reading:
         return _as_ratings(file, export, merged(given, export.values), asked) if export.form == "export" else export
 
     table = file.table(layout)
-    is_laid_out = any((source.wide, source.layout, source.count))
-    may_be_wide = not (is_laid_out or _names_columns(table, given))
+    may_be_wide = not (source.is_reshaped or _names_columns(table, given))
     if may_be_wide and _lacks_header(source, table):
         return _attempt(file, {**given, **layout, "header": 0}, asked)
-    columns = [] if is_laid_out else _own_columns(table)
+    columns = [] if source.is_reshaped else _own_columns(table)
     closing = {}
     if may_be_wide and (names := closing_summaries(columns)):
         closing = {"exclude": {columns[0].name: names}}
@@ -168,10 +170,10 @@ def _attempt(file: _File, given: Given, asked: list[Question]) -> Reading:
         given = {"object": layout.pop("object"), **given}
     given = merged(given, closing) if "wide" in layout else given
     reading = _as_ratings(file, Reading(None, file.table(layout), layout=layout), given, asked)
-    if table.stacked and reading.layout.get("wide") and "wide" not in layout and not is_laid_out:
+    if table.stacked and reading.layout.get("wide") and "wide" not in layout and not source.is_reshaped:
         reading = _file_by_file(file, reading, given, asked)
     with _carrying({key: layout[key] for key in layout if key == "header"} | closing):
-        return _gated(file, reading, columns, given, asked)
+        return _with_columns_explained(file, reading, columns, given, asked)
 
 
 def _likeliest(file: _File, given: Given) -> tuple[Reading, list[tuple[Question, Given]]]:
@@ -195,8 +197,7 @@ def _figure(reading: Reading) -> float | None:
     """The agreement among an item's judgments, where one figure stands for the reading."""
     if reading.form is None or reading.by or len(reading.score) != 1 or not reading.item:
         return None
-    table = select(reading.table, reading.values.get("where"), reading.values.get("exclude"))
-    return evidence.alpha(table, reading.item, reading.score[0], coding_of(reading.values))
+    return evidence.alpha(reading.chosen_rows(), reading.item, reading.score[0], coding_of(reading.values))
 
 
 def _doubts(stops: list[tuple[Question, Given]]) -> int:
@@ -243,9 +244,17 @@ def _weighed(file: _File, reading: Reading, question: Question, given: Given, do
     return replace(reading, questions=(*reading.questions, question))
 
 
+def _check_named_columns(table: Table, given: Given) -> None:
+    """Refuse a column of spans or transcripts that is not there. Without it the file seems to have another form."""
+    for name in (given[key] for key in ("doc", "start", "end", "text") if key in given):
+        if name != "none" and table.find(name) is None:
+            raise DataError(table.lacks(name))
+
+
 def _read(source: Source, settled: Given) -> Reading:
     file = _File(source)
     reading, stops = _likeliest(file, settled)
+    _check_named_columns(reading.table, settled)
     for question, before in stops:
         reading = _weighed(file, reading, question, before, _doubts(stops))
     return _with_true_reasons(reading, settled, [question for question, _ in stops])
@@ -274,6 +283,5 @@ def detect(data: Data, given: Given) -> Reading:
 
     `given` has the keywords of `report` that the caller has settled, and `item`, `coder` and `label`.
     """
-    source = data if isinstance(data, Source) else Source(data.frame if isinstance(data, Table) else data)
     settled = {"score" if key == "label" else key: value for key, value in given.items() if _is_given(value)}
-    return with_sheets(_read, source, settled)
+    return with_sheets(_read, as_source(data), settled)

@@ -9,10 +9,6 @@ from gtheory.io.numbers import looks_numeric
 from gtheory.io.table import Table, as_text
 
 
-def _is_noted(table: Table, code: str) -> bool:
-    return any(note.code == code for note in table.notes)
-
-
 def _starts_with_headings(table: Table) -> bool:
     """Whether the first row names the same few things over again, and its names are not among the values below."""
     first = [as_text(cell) for cell in table.frame.iloc[0]]
@@ -40,13 +36,13 @@ def has_two_header_rows(path: Path, sheet: str | None, encoding: str) -> bool:
         one = read_file(path, sheet, encoding, None)
         if _starts_with_units(one):
             return True
-        has_repeats = _is_noted(one, "repeated_headings")
+        has_repeats = one.has_note("repeated_headings")
         if not (has_repeats or sum(str(name).startswith("column ") for name in one.frame) > 1):
             return False
         two = read_file(path, sheet, encoding, 2)
     except GTheoryError:  # it has no header rows, or the reading itself will say what is wrong
         return False
-    if _is_noted(two, "repeated_headings"):
+    if two.has_note("repeated_headings"):
         return False
     takes_row_above = two.frame.index[0] == one.frame.index[0]
     return has_repeats if takes_row_above else _starts_with_headings(one)

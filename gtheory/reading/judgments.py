@@ -13,15 +13,14 @@ import numpy as np
 import pandas as pd
 
 from gtheory.core.wording import join, quoted
-from gtheory.data.alpha import quick_alpha
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import words_of
-from gtheory.reading.columns import Profile
+from gtheory.io.numbers import TRUTH
+from gtheory.reading.columns import ROWS_A_VALUE, Profile
 from gtheory.reading.doubts import Given, ask, is_extreme
-from gtheory.reading.layouts import shared_word
+from gtheory.reading.headings import shared_word
 
 MOST_PARTS = 12  # criteria, questions or conditions that are looked at one by one
-_ROWS_A_VALUE = 10  # from which one column does not follow another by chance; a convention
 _MOST_ANSWERS = 6
 _MOST_MEASURES = 60  # that share a page
 _SHARED = 0.98  # alpha on exact matches, above which the coders were given a column, but for a few slips
@@ -59,25 +58,19 @@ def shared_inputs(columns: list[Profile], coder: Profile) -> list[Profile]:
     return [column for column in columns if column.cells.size > 1 and column.follows(rows)]
 
 
-def _matching(column: Profile, items: Partition) -> float | None:
-    """How far beyond chance an item's rows hold the very same value. Blanks do not count."""
-    values = np.where(column.codes < 0, np.nan, column.codes) if column.numbers is None else column.numbers
-    return quick_alpha(items, values, "nominal")
-
-
 def is_shared(column: Profile, items: Partition) -> bool:
     """Whether all who judged an item have the same value, as of an input. Among many values there may be slips."""
-    matching = _matching(column, items) or 0
+    matching = column.matching(items) or 0
     return matching > _SHARED if len(column.levels) > MOST_PARTS else bool(np.isclose(matching, 1))
 
 
 def ranked(labels: list[Profile], items: Partition) -> list[Profile]:
     """The columns, the likeliest first. Last come recodings, and those agreed on by chance alone or throughout."""
 
-    def is_doubtful(label: Profile) -> bool:
-        return is_extreme(_matching(label, items) if label.numbers is None else quick_alpha(items, label.numbers))
+    def doubt(label: Profile) -> tuple[bool, bool]:
+        return any(_is_recoding(label, other) for other in labels), is_extreme(label.agreement(items))
 
-    return sorted(labels, key=lambda one: (any(_is_recoding(one, other) for other in labels), is_doubtful(one)))
+    return sorted(labels, key=doubt)
 
 
 def is_copy(column: Profile, other: Profile) -> bool:
@@ -101,7 +94,7 @@ def is_own_measure(column: Profile, others: list[Profile]) -> bool:
 
 
 def _kind(column: Profile) -> str:
-    return "text" if column.classes <= {"true", "false"} else column.holds
+    return "text" if column.classes <= TRUTH.keys() else column.holds
 
 
 def _share_a_scale(labels: list[Profile]) -> bool:
@@ -119,7 +112,7 @@ def is_on_scale(column: Profile, label: Profile) -> bool:
 
 def _is_recoding(column: Profile, other: Profile) -> bool:
     """Whether a column only groups the values of another, as "passed" does those of a grade."""
-    is_coarser = 1 < len(column.levels) < len(other.levels) <= min(MOST_PARTS, len(other.codes) / _ROWS_A_VALUE)
+    is_coarser = 1 < len(column.levels) < len(other.levels) <= min(MOST_PARTS, len(other.codes) / ROWS_A_VALUE)
     return is_coarser and column.follows(other.cells)
 
 
@@ -151,7 +144,7 @@ def strays(labels: list[Profile], items: Partition) -> list[Profile]:
         return []
     [(top, uses)] = Counter(label.values[-1] for label in labels).most_common(1)
     odd = [label for label in labels if label.values[-1] != top and 2 * uses > len(labels)]
-    return [label for label in odd if is_extreme(quick_alpha(items, np.array(label.numbers)))]
+    return [label for label in odd if is_extreme(label.agreement(items))]
 
 
 def _families(labels: list[Profile]) -> list[list[Profile]]:

@@ -323,16 +323,12 @@ def _coder_side(pieces: dict[Profile, list[str]]) -> int:
     return max((0, 1), key=evidence)
 
 
-def _halves(heading: str, mark: str) -> list[str]:
-    return heading.rsplit(mark, 1)
-
-
 def _grid(columns: list[Profile], unseen: Sequence[str]) -> tuple[str, Block] | None:
     """The pattern of headings such as r1_fluency, and its columns. Only coders who are named may leave gaps in it."""
     for mark in [*"_. -", *repeat_marks(_names(columns))]:
         most = np.inf if len(columns) > _MANY and all(mark in column.name for column in columns) else 1
-        pieces = {c: _halves(c.name, mark) for c in columns if 0 < c.name.count(mark) <= most}
-        pairs = [*pieces.values(), *(_halves(name, mark) for name in unseen if 0 < name.count(mark) <= most)]
+        pieces = {c: c.name.rsplit(mark, 1) for c in columns if 0 < c.name.count(mark) <= most}
+        pairs = [*pieces.values(), *(name.rsplit(mark, 1) for name in unseen if 0 < name.count(mark) <= most)]
         sizes = [len({pair[side] for pair in pairs}) for side in (0, 1)]
         if not pieces or min(sizes) < 2:
             continue
@@ -341,9 +337,8 @@ def _grid(columns: list[Profile], unseen: Sequence[str]) -> tuple[str, Block] | 
         are_named = all(coder_in(name) or says(name, "given name") or are_initials([name]) for name in coders)
         is_shared = max(sizes) < len(pairs) and are_named and not any(map(str.isdigit, coders))
         is_full = sizes[0] * sizes[1] == len(pairs)
-        if not (
-            is_full or (is_shared and all(are_repeats([pair[1 - side]]) or coder_in(pair[side]) for pair in pairs))
-        ):
+        may_have_gaps = is_shared and all(are_repeats([pair[1 - side]]) or coder_in(pair[side]) for pair in pairs)
+        if not (is_full or may_have_gaps):
             continue
         criteria = {piece[1 - side] for piece in pieces.values()}
         if any(part_of(name) in ("coder", "item") for name in criteria):
@@ -353,17 +348,13 @@ def _grid(columns: list[Profile], unseen: Sequence[str]) -> tuple[str, Block] | 
     return None
 
 
-def _wide(columns: list[Profile], block: Block, facet: str) -> Given:
+def wide_layout(columns: list[Profile], block: Block, facet: str) -> Given:
+    """The options of `read` under which each column of the block is one level of the facet."""
     keep = [column.name for column in columns if column not in block]
     taken = [name.casefold() for name in keep] or ["item"]  # with no other column, the rows are numbered as items
     if facet != "coder":
         facet = next(name for name in (facet, "question", "heading") if name not in taken)
     return {"wide": facet, "keep": keep}
-
-
-def as_coders(columns: list[Profile], block: Block) -> Given:
-    """The reading in which each column of the block is a coder."""
-    return _wide(columns, block, "coder")
 
 
 def _ask_which_block(layouts: dict[tuple[Profile, ...], Given]) -> NoReturn:
@@ -387,13 +378,13 @@ def _row_names(columns: list[Profile], block: Block) -> list[Profile]:
 def _as_rated(columns: list[Profile], block: Block, facet: str = "item") -> Given:
     """The reading in which each column is a thing that was rated."""
     has_items = any(column.part == "item" for column in _row_names(columns, block))
-    layout = _wide(columns, block, "object" if has_items and facet == "item" else facet)
+    layout = wide_layout(columns, block, "object" if has_items and facet == "item" else facet)
     return {**layout, "object": [layout["wide"]]}
 
 
 def _as_repeats(columns: list[Profile], block: Block) -> Given:
     """The reading in which the columns repeat one measurement of whatever each row stands for."""
-    layout = _wide(columns, block, "occasion")
+    layout = wide_layout(columns, block, "occasion")
     rows = len(block[0].codes)
     ids = [column for column in columns if column not in block and not column.is_measure]
     for size in range(1, min(len(ids), _MOST_KEYS) + 1):
@@ -437,11 +428,13 @@ def _ask_about_repeats(columns: list[Profile], block: Block) -> None:
     firsts = [kin[0] for kin in own.values()]
     answers = {}
     if len(firsts) > 1:
-        answers[f"you want to compare the coders, in {join(_names(firsts), most=4)}"] = _wide(columns, firsts, "coder")
+        answers[f"you want to compare the coders, in {join(_names(firsts), most=4)}"] = wide_layout(
+            columns, firsts, "coder"
+        )
     listed = join(_names(most), most=4)
-    answers[f"{listed} are one coder's repeats"] = _wide(columns, most, "occasion")
-    answers[f"{listed} are one coder's criteria"] = _wide(columns, most, "criterion")
-    answers["each column is a different coder"] = _wide(columns, block, "coder")
+    answers[f"{listed} are one coder's repeats"] = wide_layout(columns, most, "occasion")
+    answers[f"{listed} are one coder's criteria"] = wide_layout(columns, most, "criterion")
+    answers["each column is a different coder"] = wide_layout(columns, block, "coder")
     ask("same_coder", f"{quoted(_names(most), most=3)} seem to name the same coder. What do you want?", answers)
 
 
@@ -451,21 +444,20 @@ def _readings(columns: list[Profile], block: Block, has_coders: bool) -> dict[st
     facet = facet_of(names)
     row_names = _row_names(columns, block)
     are_numbers = block[0].numbers is not None
-    if has_coders and facet is None and (row_names or len(block) <= _MANY):
-        return {"": _wide(columns, block, "criterion")}
-    if _are_criteria(columns, block):
-        return {"": _wide(columns, block, "criterion")}
+    are_unknown_in_files = has_coders and facet is None and (row_names or len(block) <= _MANY)
+    if are_unknown_in_files or _are_criteria(columns, block):
+        return {"": wide_layout(columns, block, "criterion")}
     if has_coders or any(c.part == "coder" and len(c.levels) > 1 and c not in block for c in columns):
-        return {"": _wide(columns, block, "item" if facet in ("coder", None) else str(facet))}
+        return {"": wide_layout(columns, block, "item" if facet in ("coder", None) else str(facet))}
     if facet in ("item", "question") and not are_numbers and all(map(_names_respondents, row_names)):
         return {"": _as_rated(columns, block, "question")}
     if facet:
-        return {"": _wide(columns, block, facet)}
+        return {"": wide_layout(columns, block, facet)}
     if shared_word(names) and len(block) == 2 and len(block[0].values) > _MANY:
         return {"": _as_repeats(columns, block)}
 
-    coders = {"each column is a coder": _wide(columns, block, "coder")}
-    criteria = {"each column is a criterion, or a question of a test": _wide(columns, block, "criterion")}
+    coders = {"each column is a coder": wide_layout(columns, block, "coder")}
+    criteria = {"each column is a criterion, or a question of a test": wide_layout(columns, block, "criterion")}
     rated = {"each column is a person or thing that was rated": _as_rated(columns, block)}
     across, down = agreement(block)
     is_broad = len(block) > max(_MANY, len(block[0].codes))
@@ -494,9 +486,9 @@ def _names_respondents(column: Profile) -> bool:
 
 def _grid_layout(columns: list[Profile], pattern: str, block: Block, has_coders: bool) -> Given:
     """The layout for headings in two parts. Very many names with no column of items beside them are the items."""
-    layout = _wide(columns, block, pattern)
+    layout = wide_layout(columns, block, pattern)
     mark = re.split("[{}]", pattern)[2]
-    names = sorted({_halves(column.name, mark)[pattern.endswith("{coder}")] for column in block})
+    names = sorted({column.name.rsplit(mark, 1)[pattern.endswith("{coder}")] for column in block})
     if has_coders:
         return {**layout, "wide": pattern.replace("{coder}", "{system}")}
     if facet_of(names) == "coder" or are_initials(names):
@@ -517,8 +509,8 @@ def coders_in_rows(table: Table, keep: Sequence[str], given: Given) -> Given:
     if len(measured) != 1 or measured[0] not in table.headings or given.keys() & {"design", "item", "coder"}:
         return {}
     rows = len(table.frame)
-    headings = [profile(table, table.column(name)) for name in table.headings]
-    kept = [profile(table, table.column(name)) for name in keep]
+    headings = [profile(table, name) for name in table.headings]
+    kept = [profile(table, name) for name in keep]
     if any(c.part == "coder" or (c.part == "item" and not _names_respondents(c)) for c in kept):
         return {}
     keys = [column.name for column in kept if crossed([column, *headings], rows).size == rows]
@@ -530,7 +522,7 @@ def files_are_coders(table: Table, columns: list[Profile]) -> bool:
     """Whether stacked files or sheets are named after people, and no heading says that the coders are within them."""
     if table.stacked is None or any(column.part == "coder" for column in columns):
         return False
-    files = profile(table, table.column(table.stacked))
+    files = profile(table, table.stacked)
     headings = [column.name for column in columns if may_judge(column, columns)]
     if len(headings) < 2 or facet_of(headings) == "coder" or are_initials(headings):
         return False
@@ -556,7 +548,7 @@ def layout_of(columns: list[Profile], unseen: Sequence[str], may_be_wide: bool, 
     free = [column for column in free if column not in givers]
     blocks = _blocks(free)
     if len(blocks) == 1 and len(blocks[0]) == len(givers):
-        return _wide(columns, blocks[0], "coder")
+        return wide_layout(columns, blocks[0], "coder")
     if not blocks or _is_long(columns, blocks[0]):
         return {}
     if has_coders and _is_part_of_form(free, blocks[0]):
@@ -566,7 +558,7 @@ def layout_of(columns: list[Profile], unseen: Sequence[str], may_be_wide: bool, 
     if grid and all(column in grid[1] for block in (blocks[0], *paired) for column in block):
         return _grid_layout(columns, *grid, has_coders)
     if len(paired) > 1:
-        _ask_which_block({tuple(block): as_coders(columns, block) for block in paired})
+        _ask_which_block({tuple(block): wide_layout(columns, block, "coder") for block in paired})
     if len(blocks) > 1:
         _ask_which_block({tuple(b): next(iter(_readings(columns, b, has_coders).values())) for b in blocks})
 
@@ -588,7 +580,7 @@ def layout_of(columns: list[Profile], unseen: Sequence[str], may_be_wide: bool, 
     if len(readings) > 1:
         ask("block", f"{unknown} Are they coders, criteria, or the things rated?", readings)
     if layout["wide"] == "coder" and not any(column.part == "item" for column in columns):
-        turned = _wide(columns, block, "item")
+        turned = wide_layout(columns, block, "item")
         answers = {"each column is a coder": layout, f"each row is a coder, of {plural(turned['wide'])}": turned}
         ask("direction", f"{unknown} Where are the coders?", answers)
     return layout

@@ -6,13 +6,12 @@ import numpy as np
 
 from gtheory.core.errors import Note
 from gtheory.core.wording import join, quote, quoted
-from gtheory.data.alpha import quick_alpha
 from gtheory.design.partitions import Partition
 from gtheory.reading import judgments, panels
 from gtheory.reading.columns import Profile, crossed, profile
 from gtheory.reading.doubts import Given, ask
 from gtheory.reading.headings import are_initials, coder_in, names_giver
-from gtheory.reading.layouts import as_coders, may_judge
+from gtheory.reading.layouts import may_judge, wide_layout
 from gtheory.reading.reading import Reading
 
 _RATINGS = ("long ratings", "wide ratings", "rubric", "test-retest")
@@ -35,7 +34,7 @@ def _ask_about_panel(reading: Reading, columns: list[Profile], unused: list[Prof
     used = [column.name for column in columns if column.name not in reading.layout.get("keep", [column.name])]
     used = used or list(reading.score)
     names = [column.name for column in panel]
-    rival = {f"the labels are in {join(names, most=6)}": as_coders(columns, panel)}
+    rival = {f"the labels are in {join(names, most=6)}": wide_layout(columns, panel, "coder")}
     chosen = {f"the labels are in {join(used, most=6)}": _as_read(reading)}
     text = f"{quoted(names, most=4)} look like judgments by different coders. Which columns hold the labels?"
     ask("columns", text, chosen | rival if reading.coder else rival | chosen)
@@ -50,22 +49,18 @@ def _is_judgment(column: Profile, label: Profile, items: Partition) -> bool:
     is_function = 2 * label.cells.size < len(label.codes) and column.follows(label.cells)
     if is_function or judgments.is_copy(column, label):
         return False
-    if column.numbers is None:
-        alpha = quick_alpha(items, np.where(column.codes < 0, np.nan, column.codes), "nominal")
-    else:
-        alpha = quick_alpha(items, column.numbers)
-    return (alpha or 0.0) >= panels.AGREE
+    return (column.agreement(items) or 0.0) >= panels.AGREE
 
 
 def _with_other_variables(reading: Reading, unused: list[Profile]) -> Reading:
     """Ask about a long table's other judgments, or name them if only the chosen column is headed as the labels."""
     table = reading.table
-    label = profile(table, table.column(reading.score[0]))
+    label = profile(table, reading.score[0])
     keys = [*reading.item, *filter(None, [reading.by])]
-    items = crossed([profile(table, table.column(name)) for name in keys], len(table.frame))
+    items = crossed([profile(table, name) for name in keys], len(table.frame))
     if np.sum(items.counts > 1) < _FEWEST_ITEMS:
         return reading
-    others = [column for column in unused if _is_judgment(profile(table, table.column(column.name)), label, items)]
+    others = [column for column in unused if _is_judgment(profile(table, column.name), label, items)]
     if not others:
         return reading
     if label.part != "label" or any(column.part == "label" for column in others):
@@ -81,7 +76,7 @@ def _ask_about_stack(reading: Reading, columns: list[Profile]) -> None:
     """Stop if sheets or files were taken for coders, though none is named after one and each repeats its own scores."""
     stack = str(reading.coder)
     occasions = [column.name for column in columns if column.part == "occasion" and column.name in reading.item]
-    names = profile(reading.table, reading.table.column(stack)).levels
+    names = profile(reading.table, stack).levels
     if not occasions or any(names_giver(name) or coder_in(name) or are_initials([name]) for name in names):
         return
     answers: dict[str, Given] = {f"you want to study {name} alone": {"where": {stack: name}} for name in names[:4]}

@@ -12,17 +12,16 @@ import pandas as pd
 from gtheory.data.alpha import quick_alpha
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import says, words_of
-from gtheory.reading.columns import Profile
+from gtheory.reading.columns import ROWS_A_VALUE, Profile
 from gtheory.reading.headings import coder_in, facet_of, names_giver
 
 Block = list[Profile]  # columns that hold judgments of the same things
 
 AGREE = 0.4  # the alpha from which columns with unknown headings are taken for coders
 RELATED = 0.2  # the correlation or alpha below which two columns are not about the same thing
-FINER = 3  # times as many values as the other columns hold, which shows a column of fractions to be computed
+_FINER = 3  # times as many values as the other columns hold, which shows a column of fractions to be computed
 _COMPARED = 12  # columns of a panel, with which another is compared
 _MOST_PAIRED = 120  # columns, among which variables are looked for
-_ROWS_A_VALUE = 10  # from which one column does not follow another by chance
 
 
 def agreement(block: Block) -> tuple[float, float]:
@@ -59,13 +58,13 @@ def support(block: Block) -> float:
 
 def is_computed(column: Profile, panel: Block) -> bool:
     """Whether a column holds far finer fractions than a panel's scale has steps, as a metric or a blend does."""
-    return column.is_measure and len(column.values) > FINER * max(len(one.values) for one in panel)
+    return column.is_measure and len(column.values) > _FINER * max(len(one.values) for one in panel)
 
 
 def are_functions(block: Block) -> bool:
     """Whether one column settles all the others over many rows, as a copy or a recoding does and no coder would."""
     finest = max(block, key=lambda column: len(column.levels))
-    has_enough = len(finest.codes) - finest.blank >= _ROWS_A_VALUE * max(len(finest.levels), 3)
+    has_enough = len(finest.codes) - finest.blank >= ROWS_A_VALUE * max(len(finest.levels), 3)
     return has_enough and all(column.follows(finest.cells) for column in block)
 
 

@@ -1,15 +1,14 @@
-"""The reading of a long table of ratings: its labels and their scale, its design, and each facet's part."""
+"""The reading of a long table of ratings, step by step: its labels, its design, their scale, and each facet's part."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from gtheory.core import arguments, limits
-from gtheory.core.errors import DataError, GTheoryError, Note
-from gtheory.core.questions import Answer, OpenQuestions, Question, merged
+from gtheory.core.errors import DataError, Note
+from gtheory.core.questions import OpenQuestions, Question, merged
 from gtheory.core.wording import join, quote, quoted
 from gtheory.data import evidence
 from gtheory.data.alpha import quick_alpha
@@ -18,42 +17,29 @@ from gtheory.data.observations import read_ids
 from gtheory.design.design import Design
 from gtheory.design.lattice import Lattice
 from gtheory.design.partitions import Layout, Partition
-from gtheory.design.roles import is_examinee, noun_of, part_of, role, says, words_of
+from gtheory.design.roles import noun_of, part_of, role, says, words_of
 from gtheory.io.layouts import reshape
 from gtheory.io.selection import select
 from gtheory.io.table import Table
 from gtheory.reading import judgments, subjects
-from gtheory.reading.columns import Profile, crossed, profile, profiles
-from gtheory.reading.doubts import Given, ask, is_extreme
-from gtheory.reading.facets import (
-    NO_ROLES,
-    Parts,
-    Structure,
-    facets_and_labels,
-    judged,
-    parts_of,
-    structure_of,
-    verdict_rows,
-)
+from gtheory.reading.columns import Profile, crossed, profile, profiles, split_by
+from gtheory.reading.doubts import Given, ask
+from gtheory.reading.facets import Parts, facets_and_labels, judged, parts_of, verdict_rows
+from gtheory.reading.headings import shared_word
 from gtheory.reading.judgments import MOST_PARTS, ask_among
-from gtheory.reading.layouts import shared_word
-from gtheory.reading.reading import ColumnRole, Form, Reading
+from gtheory.reading.measurement import with_object_and_coder
+from gtheory.reading.reading import OF_CODING, ColumnRole, Form, Reading, coding_of
 from gtheory.reading.scales import holds_classes, holds_sets, scale_question
+from gtheory.reading.structure import NO_ROLES, Structure, structure_of
 
-_OF_CODING = ("scale", "order", "missing", "merge", "empty", "reverse", "accept")
-_OF_VALUES = ("where", "exclude", *_OF_CODING, "duplicates")
+_OF_VALUES = ("where", "exclude", *OF_CODING, "duplicates")
 _LONGEST_NAME = 60  # characters, past which a heading is what was asked and names no facet; a convention
 _DISTINCT = 0.8  # of a wide table's rows, which if their keys differ show that no repeats were planned; a convention
 _OFTEN = 10  # uses of a value, from which its presence or absence is no chance; a convention
 _SHARED = 0.4  # alpha on how a cell's repeats differ, from which they are not of the same thing; a convention
 _FEWEST_REPEATS = 100  # rows, from which that alpha is no chance; a convention
-_GAIN = 0.05  # in alpha, from which a facet may be part of what was judged; a convention
 _OF_EXPORTS = {"label": "value", "unused": "aside"}
 _NAMES_COLUMNS = {"item": "item", "coder": "coder", "by": "criterion", "score": "value"}
-
-
-def coding_of(values: Given) -> Coding:
-    return Coding.checked(*map(values.get, _OF_CODING))
 
 
 def _names(table: Table, given: Given, key: str) -> list[str]:
@@ -69,8 +55,8 @@ def _are_out_of_step(table: Table, items: list[Profile]) -> bool:
         return False
     rows = len(table.frame)
     cells = crossed(keys, rows)
-    is_shared = cells.size < _DISTINCT * cells.cross(profile(table, table.column(table.stacked)).cells).size
-    places = profile(table, table.column("item")).cells
+    is_shared = cells.size < _DISTINCT * cells.cross(profile(table, table.stacked).cells).size
+    places = profile(table, "item").cells
     return is_shared and cells.size > _DISTINCT * places.size and places.cross(cells).size > places.size
 
 
@@ -130,15 +116,8 @@ def _crossing(items: Sequence[str], headings: list[Profile]) -> Given:
     """Keywords that cross these items with the facets that a wide table's headings stand for."""
     criteria = [column.name for column in headings if column.part == "criterion"]
     facets = [*items, *(column.name for column in headings if column.name not in criteria)]
-    design = Lattice(dict.fromkeys(facets, frozenset())).text()
+    design = Lattice.crossed(facets).text()
     return {"design": design} | ({"by": criteria[0]} if criteria else {})
-
-
-def _groups(table: Table, by: Profile | None) -> list[Table]:
-    if by is None:
-        return [table]
-    limits.check(len(by.levels), limits.BY_GROUPS, f"values of {by.name} to analyse apart", "Make it a facet instead.")
-    return [table.take(np.flatnonzero(by.codes == code)) for code in range(len(by.levels))]
 
 
 def _ask_for_part(facet: Profile, why: str) -> None:
@@ -190,8 +169,8 @@ def _scale(groups: list[Table], by: Profile | None, reading: Reading, heading: s
     asked: list[Question | None] = []
     item = reading.item if reading.coder else reading.item[:1]
     for group in groups:
-        label = profile(group, group.column(reading.score[0]))
-        units = crossed([profile(group, group.column(name)) for name in item], len(group.frame))
+        label = profile(group, reading.score[0])
+        units = crossed([profile(group, name) for name in item], len(group.frame))
         kinds.add(holds_classes(group, label, given))
         asked.append(scale_question(label, units, heading, given))
     codes = {question and question.code for question in asked}
@@ -244,143 +223,6 @@ def _ask_about_code(label: Profile, by: Profile, coding: Coding) -> None:
             f"{code} is a real answer": {"accept": ["edge_code"]},
         }
         ask("edge_code", text, answers)
-
-
-def _agreement(groups: list[Table], facets: Sequence[str], reading: Reading) -> float | None:
-    """Alpha among the judgments of each combination of these facets, on average over the groups."""
-    coding = coding_of(reading.values)
-    figures = [evidence.alpha(group, facets, reading.score[0], coding) for group in groups[:MOST_PARTS]]
-    known = [figure for figure in figures if figure is not None]
-    return float(np.mean(known)) if known else None
-
-
-def _object_question(
-    text: str, objects: list[list[str]], lattice: Lattice, groups: list[Table], reading: Reading
-) -> Question:
-    """A choice among these objects, each with the agreement among its judgments."""
-    answers = [
-        Answer(
-            f"you want a {'label' if reading.is_label else 'score'} for each {join(facets)}",
-            {"object": facets},
-            _agreement(groups, lattice.ordered(lattice.closure(facets)), reading),
-        )
-        for facets in objects
-    ]
-    hangs = "Differences between the things measured count as real, and all others as error."
-    return Question("object", f"{text} {hangs} What is measured?", answers)
-
-
-def _with_unexplained(
-    measured: list[str], lattice: Lattice, groups: list[Table], reading: Reading, is_binary: bool
-) -> list[str]:
-    """The object, with the facets that no heading explains if the judgments show them to be part of it."""
-    extra = subjects.unexplained(lattice, measured, reading.coder)
-    is_scored = any(map(subjects.is_scored, measured))
-    is_matrix = is_binary and not any(subjects.is_assessed(groups[0], facet) for facet in measured)
-    if not extra or reading.coder is None or (is_scored and not is_matrix):
-        return measured
-    whole = lattice.primaries(lattice.closure([*measured, *extra]))
-    text = f"{quoted(extra)} may say what was judged, or only how it was judged."
-    question = _object_question(text, [whole, measured], lattice, groups, reading)
-    joint, alone = (answer.figure for answer in question.answers)
-    if joint is None or alone is None or joint - alone < _GAIN:
-        return measured
-    if is_matrix:  # each feature was marked as present or absent, unless systems are seen to differ over them all
-        return measured if is_scored and not is_extreme(alone) else whole
-    is_announced = all(map(part_of, measured))
-    if is_announced and not is_extreme(alone):
-        return measured
-    if is_extreme(alone) and not (is_announced or is_extreme(joint)):
-        return whole
-    raise OpenQuestions([question])
-
-
-def _object(
-    lattice: Lattice, levels: Mapping[str, int], groups: list[Table], reading: Reading, given: Given
-) -> list[str]:
-    """What is measured. `groups` are the parts of the table that are analysed apart."""
-    if "object" in given:
-        return [facet for text in arguments.names(given["object"]) for facet in lattice.mentioned(text, "object")]
-    is_unattributed = reading.is_label and reading.coder is None and not any(map(is_examinee, lattice.named))
-    if is_unattributed and len(lattice.named) > 1 and all(map(part_of, lattice.named)):
-        raise DataError(
-            f"None of {quoted(lattice.named)} seems to say who gave the labels. If one does, name the others in "
-            "`object`. For a corpus that was labelled once, `gtheory check` finds likely errors."
-        )
-    objects = subjects.likely_objects(lattice, levels, reading.coder, reading.item, reading.is_label)
-    objects = objects or [[facet] for facet in lattice.named]
-    objects = [facets for facets in objects if set(lattice.named) - lattice.closure(facets)] or objects
-    if not any(map(part_of, lattice.named)):
-        objects.sort(key=lambda facets: -max(levels[facet] for facet in facets))
-    stack = reading.table.stacked
-    if stack and reading.coder == stack and not part_of(reading.score[0]) and subjects.are_models(reading.table, stack):
-        answers = {
-            f"each {stack} holds the results of a system that you are testing": {"object": [stack]},
-            f"each {stack} holds the judgments of a coder": {"object": objects[0]},
-        }
-        text = (
-            f"The {stack}s are named after models. Differences between systems are a result, and differences between "
-            "coders are error. Were these tested, or did they judge?"
-        )
-        ask("object", text, answers)
-    if len(objects) > 1:
-        text = "The headings do not say what the scores are for."
-        raise OpenQuestions([_object_question(text, objects, lattice, groups, reading)])
-    return objects[0]
-
-
-def _listed(given: Given, key: str, guess: Sequence[str]) -> tuple[str, ...]:
-    """The names that the caller gave, with none for no names, or else the guess."""
-    names = tuple(arguments.names(given[key]) if key in given else guess)
-    return () if names == ("none",) else names
-
-
-def _with_roles(reading: Reading, table: Table, lattice: Lattice, levels: Mapping[str, int], given: Given) -> Reading:
-    """Give each facet its part: the object, the coders, and what is fixed or compared within."""
-    is_free = not (reading.options.get("drop") or given.keys() & {"design", "object", "fixed"})
-    coder = subjects.likely_coder(lattice, reading.coder, reading.is_label)
-    is_plain = not (reading.is_label or given.keys() & {"scale", "order"} or given.get("duplicates") == "mean")
-    is_binary = is_plain and _is_binary(table, reading, given)
-    apart = _groups(table, profile(table, table.column(reading.by)) if reading.by else None)
-    measured = _object(lattice, levels, apart, replace(reading, coder=coder), given)
-    if not given.keys() & {"design", "object"}:
-        measured = _with_unexplained(measured, lattice, apart, replace(reading, coder=coder), is_binary and is_free)
-    rest = [facet for facet in lattice.named if facet not in lattice.closure(measured)]
-    needs_giver = reading.is_label and not any(map(is_examinee, measured))
-    if coder is None and len(rest) == 1 and (subjects.may_judge(rest[0]) or needs_giver):
-        coder = rest[0]
-    groups = [facet for facet in subjects.coder_groups(lattice, levels, coder) if facet in rest]
-    is_asked_for = reading.options.get("drop") or given.keys() & {"design", "fixed", "within", "cost"}
-    idle = [] if is_asked_for else groups
-    if is_binary and [facet for facet in rest if facet not in idle] == [coder]:
-        reading = replace(reading, is_label=True, values={**reading.values, "scale": "nominal"})
-    within = _listed(given, "within", subjects.likely_strata(lattice, measured))
-    if reading.is_label:
-        lattice = reduce(Lattice.without, idle, lattice)
-    if reading.is_label and is_free and not (within or "cost" in given):
-        lattice = subjects.without_groupings(lattice, table, measured)
-    may_have_models = coder and coder not in measured and "candidates" not in given
-    models = _listed(given, "candidates", subjects.likely_models(table, str(coder)) if may_have_models else ())
-    if models and coder is None:
-        raise GTheoryError("`candidates` are coders, and no column's heading shows it to hold the coders.")
-    others = [facet for facet in lattice.named if facet != coder and facet not in groups]
-    return replace(
-        reading,
-        item=tuple(others if coder else lattice.ordered(lattice.closure(measured))),
-        coder=coder,
-        design=given.get("design") or lattice.text(),
-        object=tuple(measured),
-        within=within,
-        fixed=_listed(given, "fixed", subjects.likely_fixed(lattice, levels, measured)),
-        candidates=models,
-        columns=tuple(ColumnRole(facet, "coder group", f"each {coder} is in one of them") for facet in groups),
-    )
-
-
-def _is_binary(table: Table, reading: Reading, given: Given) -> bool:
-    """Whether the scores are yes or no, written as numbers."""
-    label = profile(table, table.column(reading.score[0])).without(coding_of(given).missing)
-    return len(label.values) == 2 and not given.get("merge")
 
 
 def _role(column: Profile, reading: Reading, parts: Parts, named: Sequence[str]) -> ColumnRole:
@@ -516,6 +358,15 @@ def _read_several(
     judgments.ask_for_label("label", labels, answers)
 
 
+def _coder_and_items(lattice: Lattice, cells: Layout, parts: Parts, given: Given) -> tuple[str | None, list[str]]:
+    """The facet that the headings or the caller show to be the coders, and those that say what they judged."""
+    sizes = {facet: cells.of(facet).size for facet in lattice.named}
+    givers = [facet for facet in lattice.named if parts[facet] in ("coder", "slot")]
+    coder = max(givers, key=lambda facet: (facet == given.get("coder"), sizes[facet]), default=None)
+    groups = subjects.coder_groups(lattice, sizes, coder)
+    return coder, [facet for facet in lattice.named if facet not in groups and parts[facet] in ("item", None)]
+
+
 def read_ratings(start: Reading, table: Table, keep: Sequence[str], given: Given, asked: Sequence[Question]) -> Reading:
     """Complete a reading whose layout is settled, or stop at the next question.
 
@@ -534,26 +385,26 @@ def read_ratings(start: Reading, table: Table, keep: Sequence[str], given: Given
     if "by" in given:
         given["by"] = str(table.column(given["by"]).name)
 
+    # The design is that of the rows which hold a label.
     labelled = table
     if holds_sets(label, given):
         given["scale"] = "multilabel"
     elif 0 < label.blank < len(table.frame):
         labelled = table.take(np.flatnonzero(label.codes >= 0))
-    own = {c.name: c if labelled is table else profile(labelled, labelled.column(c.name)) for c in (label, *facets)}
-    left_over = [c for c in columns if c.name not in own and labelled is table and parts[c.name] != "label"]
+    own = {column.name: column for column in (columns if labelled is table else profiles(labelled))}
+    spare = [column for column in columns if column is not label and column not in facets]
+    left_over = [own[column.name] for column in spare if parts[column.name] != "label"]
     is_open = not (is_told or "duplicates" in given)
-    unchosen = [c for c in columns if c.name not in own and c.name not in (given.get("where") or {})]
+    unchosen = [column for column in spare if column.name not in (given.get("where") or {})]
     if is_open and (verdicts := verdict_rows(facets, unchosen)):
         return read_ratings(start, select(table, None, verdicts), keep, merged(given, {"exclude": verdicts}), asked)
     structure = _structure(labelled, [own[c.name] for c in facets], own[label.name], left_over, parts, given)
     lattice = structure.lattice
+
     cells = Layout(lattice, read_ids(labelled, lattice.named)[0])
     levels = {facet: cells.facets[facet].size for facet in lattice.named}
     parts = {facet: parts[str(table.column(facet).name)] for facet in lattice.named} | dict(parts)
-    coders = [facet for facet in lattice.named if parts[facet] in ("coder", "slot")]
-    coder = max(coders, key=lambda facet: (facet == given.get("coder"), cells.of(facet).size), default=None)
-    coders += subjects.coder_groups(lattice, {facet: cells.of(facet).size for facet in lattice.named}, coder)
-
+    coder, items = _coder_and_items(lattice, cells, parts, given)
     if is_open and any(note.code == "repeats" for note in structure.choices):
         _require_true_repeats(own[label.name], [own[facet.name] for facet in facets], coder)
 
@@ -571,19 +422,21 @@ def read_ratings(start: Reading, table: Table, keep: Sequence[str], given: Given
         start,
         values={key: given[key] for key in _OF_VALUES if key in given},
         score=(label.name,),
-        item=tuple(facet for facet in lattice.named if facet not in coders and parts[facet] in ("item", None)),
+        item=tuple(facet for facet in items if facet in lattice.named),
         coder=coder,
         by=given.get("by"),
         options={key: given[key] for key in ("method", "drop") if key in given},
         choices=() if "design" in given else (*choices, *structure.choices),
         notes=tuple(structure.notes),
     )
-    _stop_at_evidence(_groups(table, by and profile(table, table.column(by.name))), reading, lattice.named, asked)
+
+    # Last come the questions on the values, and then the one on what is measured.
+    _stop_at_evidence(split_by(table, by and profile(table, by.name)), reading, lattice.named, asked)
     heading = _heading(table, label, columns)
-    is_label = _scale(_groups(labelled, by), by, reading, heading, given)
+    is_label = _scale(split_by(labelled, by), by, reading, heading, given)
     if is_label and len(own[label.name].levels) > limits.REML_CATEGORIES and "method" in structure.options:
         reading = replace(reading, options={key: value for key, value in reading.options.items() if key != "method"})
-    reading = _with_roles(replace(reading, is_label=is_label), labelled, lattice, levels, given)
+    reading = with_object_and_coder(replace(reading, is_label=is_label), labelled, lattice, levels, given)
     roles = {one.column: one for one in reading.columns}
     return replace(
         reading,

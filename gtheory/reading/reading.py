@@ -6,8 +6,11 @@ from typing import Any, Literal
 
 from gtheory.core.errors import Note
 from gtheory.core.questions import Question
+from gtheory.data.coding import Coding
+from gtheory.io.selection import select
 from gtheory.io.table import Table
 
+OF_CODING = ("scale", "order", "missing", "merge", "empty", "reverse", "accept")
 Form = Literal[
     "long ratings",
     "wide ratings",
@@ -56,3 +59,12 @@ class Reading:
     choices: tuple[Note, ...] = ()  # each choice that moves a figure, such as a fixed facet or rows left out
     notes: tuple[Note, ...] = ()
     questions: tuple[Question, ...] = ()
+
+    def chosen_rows(self) -> Table:
+        """The rows of `table` that the reading keeps."""
+        return select(self.table, self.values.get("where"), self.values.get("exclude"))
+
+
+def coding_of(values: Mapping[str, Any]) -> Coding:
+    """The coding of labels that these keywords give."""
+    return Coding.checked(*map(values.get, OF_CODING))

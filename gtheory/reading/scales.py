@@ -11,6 +11,7 @@ from gtheory.data.coding import Coding, as_label
 from gtheory.data.column import read_response
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import says
+from gtheory.io.numbers import TRUTH
 from gtheory.io.table import Table
 from gtheory.reading.columns import SETS, Profile
 from gtheory.reading.doubts import Given
@@ -97,7 +98,7 @@ def holds_classes(table: Table, label: Profile, given: Given) -> bool:
     """Whether an analysis takes the labels for classes or sets, and not for amounts or steps."""
     if "scale" in given or "order" in given:
         return given.get("scale") in ("nominal", "multilabel")
-    if label.numbers is not None and not label.is_coded and label.levels[0].casefold() not in ("true", "false"):
+    if label.numbers is not None and not label.is_coded and label.levels[0].casefold() not in TRUTH:
         return False
     coding = Coding.checked(None, None, given.get("missing"), given.get("merge"), None)
     try:

@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 
 from gtheory.core import arguments
-from gtheory.core.wording import count, join, plural, quote, quoted
+from gtheory.core.wording import count, join, plural, quote, quoted, shortened
 from gtheory.data.coding import as_label
 from gtheory.design.design import Design
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import noun_of, part_of, role, says, words_of
 from gtheory.io.formats import JSON_SUFFIXES
-from gtheory.io.selection import select
-from gtheory.io.spans import COLUMNS
 from gtheory.io.table import Table, as_text, encode, holds_empty_list
 from gtheory.reading.reading import Reading
 
@@ -50,7 +48,7 @@ class _Rows:
     @classmethod
     def of(cls, reading: Reading) -> "_Rows":
         values = reading.values
-        table = select(reading.table, values.get("where"), values.get("exclude"))
+        table = reading.chosen_rows()
         is_blank = np.zeros(len(table.frame), dtype=bool)
         is_missing = np.zeros(len(table.frame), dtype=bool)
         if reading.score and table.find(reading.score[0]) is not None:
@@ -94,17 +92,15 @@ def _facets(reading: Reading) -> list[str]:
     named = (*reading.object, *Design(reading.design).facets) if reading.design else reading.item
     sides = [column.column for column in reading.columns if column.role == "side"]  # of a preference
     facets = [facet for facet in (*named, reading.by) if facet and facet not in (reading.coder, *sides)]
-    has_coders = not any(note.code == "no_coders" for note in reading.table.notes)
-    if reading.coder and has_coders:
+    if reading.coder and not reading.table.has_note("no_coders"):
         facets.append(reading.coder)
     return [facet for facet in dict.fromkeys(facets) if reading.table.find(facet) is not None]
 
 
 def _form(reading: Reading) -> str:
     if "tool" in reading.layout and reading.form != "tagged corpus":
-        return (
-            f"{reading.form if reading.form in ('spans', 'transcripts') else 'an export'} from {reading.layout['tool']}"
-        )
+        what = reading.form if reading.form in ("spans", "transcripts") else "an export"
+        return f"{what} from {reading.layout['tool']}"
     if reading.layout.get("layout") == "confusion":
         return "a confusion matrix"
     return "an export" if reading.form == "export" else _FORMS.get(str(reading.form), str(reading.form))
@@ -152,15 +148,14 @@ def _summary(reading: Reading, rows: _Rows) -> str:
         nesting = f"within {_plurals(reading, parents)}" if parents else ""
         word = noun(reading, facet)
         sizes.append(_counted(int(size), word, _heading(reading, facet, word), nesting))
-    return (
-        f"Read as {_form(reading)}: {answers}, for {join(sizes)}." if sizes else f"Read as {_form(reading)}: {answers}."
-    )
+    facets = f", for {join(sizes)}" if sizes else ""
+    return f"Read as {_form(reading)}: {answers}{facets}."
 
 
 def _shown(value: str) -> str:
     """A cell for a sentence. One of several words is quoted, and a long one is cut short."""
     if len(value) > _LONGEST_VALUE:
-        return quote(value[: _LONGEST_VALUE - 3] + "...")
+        return quote(shortened(value, _LONGEST_VALUE))
     return value if value and " " not in value else quote(value)
 
 
@@ -171,9 +166,8 @@ def _few_decimals(value: str) -> str:
 
 def _level(word: str, value: str) -> str:
     """Name one level: 'coder 8', but 'Station 1' and not 'station Station 1'."""
-    return (
-        value if words_of(value)[:1] == words_of(word) and len(value) <= _LONGEST_VALUE else f"{word} {_shown(value)}"
-    )
+    has_word = words_of(value)[:1] == words_of(word) and len(value) <= _LONGEST_VALUE
+    return value if has_word else f"{word} {_shown(value)}"
 
 
 def _example(reading: Reading, rows: _Rows) -> str:
@@ -189,7 +183,7 @@ def _example(reading: Reading, rows: _Rows) -> str:
     subject, *others = levels.values()
     context = f" ({', '.join(others)})" if others else ""
     if reading.form == "spans":
-        start, end = (rows.value(reading.options.get(edge, edge), place) for edge in COLUMNS[2:4])
+        start, end = (rows.value(reading.options.get(edge, edge), place) for edge in ("start", "end"))
         words = f"{who} marked {start} to {end} in {subject}" if who else f"{subject} marked {start} to {end}"
         words += f" as {answer}" if answer else ""
     elif reading.layout.get("layout") == "confusion":
@@ -262,24 +256,16 @@ def _on_values(reading: Reading, rows: _Rows) -> Iterator[str]:
         yield _REPEATS[values["duplicates"]]
 
 
-def _choices(reading: Reading, rows: _Rows) -> list[str]:
-    return [*_on_facets(reading), *_on_values(reading, rows), *(note.message for note in reading.choices)]
-
-
 def summary(reading: Reading) -> str:
     """Say in one sentence what form the file has, and how much it holds."""
     return _summary(reading, _Rows.of(reading))
 
 
-def choices(reading: Reading) -> list[str]:
-    """Give a short sentence for each choice that moves a figure."""
-    return _choices(reading, _Rows.of(reading))
-
-
 def statement(reading: Reading) -> str:
     """Say how the file was read, in the paragraph that opens a report."""
     rows = _Rows.of(reading)
-    sentences = [_summary(reading, rows), _example(reading, rows), *_choices(reading, rows)]
+    sentences = [_summary(reading, rows), _example(reading, rows), *_on_facets(reading), *_on_values(reading, rows)]
+    sentences += [note.message for note in reading.choices]
     unused = [column.column for column in reading.columns if column.role == "unused" and column.column != reading.by]
     if unused and reading.form != "export":
         sentences.append(f"Not used: {quoted(unused, most=_MOST_NAMES)}.")

@@ -11,8 +11,10 @@ from gtheory.io.table import Table
 from gtheory.reading.columns import profile, profiles
 
 _FEW = 5
+_FAMILIES = "gpt|llama|mistral|mixtral|qwen|deepseek|gemini"
+_MAYBE_MODEL = re.compile(rf"(?i){_FAMILIES}|claude|gemma")  # the last two are people's names too
 _MODEL_NAME = re.compile(
-    r"(?i)(?<![a-z])((chat)?gpt|llm|llama|mistral|mixtral|qwen|deepseek|gemini|openai|anthropic)(?![a-z]{2})"
+    rf"(?i)(?<![a-z])({_FAMILIES}|chatgpt|llm|openai|anthropic)(?![a-z]{{2}})"
     r"|(claude|gemma|phi)[-_ .]?(\d|opus|sonnet|haiku)"
 )
 _MODEL_SIZE = re.compile(r"(?i)[-_ ]\d+b\b")  # billions of parameters
@@ -90,7 +92,8 @@ def likely_objects(
     others = [facet for facet in free if facet in items or part_of(facet) in ("item", None)] or free
     either = [facet for facet in others if may_judge(facet)]
     scored = [facet for facet in others if says(facet, "examinee", "product") or abridges_system(facet)]
-    scored = scored or either * bool(coder)
+    if coder and not scored:
+        scored = either
     units = lattice.primaries(lattice.closure(_without_conditions(others, levels) if coder else others))
     material = [facet for facet in units if part_of(facet) == "item"]
     if is_label and coder:
@@ -131,6 +134,11 @@ def _is_person(name: str) -> bool:
     return says(name, "person", "coder") or bool(re.fullmatch(r"[A-Za-z]?\d*|[^\W\d_][a-z]+", name))
 
 
+def may_be_model(name: str) -> bool:
+    """Whether a name has that of a family of language models in it."""
+    return bool(_MAYBE_MODEL.search(name))
+
+
 def is_model(name: str, others: Sequence[str]) -> bool:
     """Whether a coder's name is a model's beyond doubt.
 
@@ -147,7 +155,7 @@ def is_model(name: str, others: Sequence[str]) -> bool:
 
 def are_models(table: Table, facet: str) -> bool:
     """Whether most of a facet's levels are named after models."""
-    names = profile(table, table.column(facet)).levels
+    names = profile(table, facet).levels
     return 2 * sum(is_model(name, names) for name in names) > len(names)
 
 
@@ -156,10 +164,9 @@ def likely_models(table: Table, coder: str) -> list[str]:
     columns = profiles(table)
     who = next(column for column in columns if column.name == str(table.column(coder).name))
     models = [name for name in who.levels if is_model(name, who.levels)]
-    if "judge" in stems(coder) or says(
-        coder, "machine"
-    ):  # the rest may be models too, unless their names say otherwise
-        models *= all(_is_person(name) for name in who.levels if name not in models)
+    may_all_be_models = "judge" in stems(coder) or says(coder, "machine")
+    if may_all_be_models and not all(_is_person(name) for name in who.levels if name not in models):
+        models = []
     for column in (one for one in columns if len(one.levels) == 2 and not one.blank and one is not who):
         for side in (0, 1):
             is_split = says(column.levels[side], "machine") and says(column.levels[1 - side], "person")
@@ -170,7 +177,7 @@ def likely_models(table: Table, coder: str) -> list[str]:
 
 def without_groupings(lattice: Lattice, table: Table, measured: Sequence[str]) -> Lattice:
     """The design less the facets that only group an object whose ids are its own."""
-    columns = {facet: profile(table, table.column(facet)) for facet in lattice.named}
+    columns = {facet: profile(table, facet) for facet in lattice.named}
     for parent in lattice.named:
         inside = lattice.inside(parent) - {parent} if parent in lattice.named else set()
         if len(inside) == 1 and inside <= set(measured) and columns[parent].follows(columns[min(inside)].cells):

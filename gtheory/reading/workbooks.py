@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, zip_longest
-from os import PathLike
 from pathlib import Path
 
 from gtheory.core import arguments
@@ -20,7 +19,7 @@ from gtheory.io.table import Table, as_text
 from gtheory.reading.doubts import Given
 from gtheory.reading.forms.matrices import corner_matrix
 from gtheory.reading.headers import has_two_header_rows
-from gtheory.reading.layouts import stem_of
+from gtheory.reading.headings import stem_of
 from gtheory.reading.reading import Reading
 
 _SHARED = 2 / 3  # of a sheet's headings, where it has all those of another and some more
@@ -34,7 +33,7 @@ Cells = Mapping[str, tuple[str, ...]]  # a sheet's columns, by heading
 
 def _paths(source: Source) -> list[Path]:
     """The files that the source is, if they are plain tables."""
-    if source.tool or not isinstance(source.source, str | PathLike | list | tuple):
+    if source.tool or not source.names_files:
         return []
     return files_of(source)[0]
 

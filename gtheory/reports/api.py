@@ -39,7 +39,7 @@ from gtheory.core.options import (
 )
 from gtheory.core.questions import OpenQuestions
 from gtheory.design.design import Design
-from gtheory.io.files import Data, Source, load_table, loaded
+from gtheory.io.files import Data, Source, as_source, load_table, loaded
 from gtheory.io.paths import read_once
 from gtheory.io.targets import check_apart, check_target, together
 from gtheory.reading.detect import detect
@@ -153,7 +153,7 @@ def report(
     """
     given = _given(locals())
     for_sharing = {key: given.pop(key) for key in FOR_SHARING if key in given}
-    data = data if isinstance(data, Source) else Source(data)
+    data = as_source(data)
     source = Input.of(data, where, exclude)
     if "score" in given:
         given |= of_scores(data, arguments.names(given.pop("score")), given)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from gtheory.core.errors import DataError
 from gtheory.data.periods import read_periods
 from gtheory.design.roles import words_of
-from gtheory.io.selection import select
 from gtheory.reading.reading import Reading
 
 _HEADINGS = {"period", "batch", "week", "month", "round", "wave", "sprint"}
@@ -19,7 +18,7 @@ def likely_period(reading: Reading) -> str | None:
         words = [word for word in words_of(column.column) if word not in _NUMBERING]
         if column.role != "unused" or len(words) != 1 or words[0] not in _HEADINGS:
             continue
-        table = select(reading.table, reading.values.get("where"), reading.values.get("exclude"))
+        table = reading.chosen_rows()
         with suppress(DataError):
             if read_periods(table, column.column, table.column(column.column).to_numpy()).rows.size > 1:
                 return column.column

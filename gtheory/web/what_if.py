@@ -13,7 +13,6 @@ from gtheory.core.figures import GOOD
 from gtheory.core.wording import join, plural, quote
 from gtheory.design.design import Design
 from gtheory.design.roles import noun_of
-from gtheory.io.selection import select
 from gtheory.io.table import as_text, encode
 from gtheory.reading.reading import Reading
 from gtheory.reading.statement import noun
@@ -80,8 +79,8 @@ def _controls(reading: Reading) -> list[Control]:
 
 def levers_of(reading: Reading) -> Levers:
     coders = []
-    if reading.coder and not any(note.code == "no_coders" for note in reading.table.notes):
-        table = select(reading.table, reading.values.get("where"), reading.values.get("exclude"))
+    if reading.coder and not reading.table.has_note("no_coders"):
+        table = reading.chosen_rows()
         coders = [as_text(level) for level in encode(table.column(reading.coder))[1]]
     return Levers(_controls(reading), reading.coder, coders if 2 < len(coders) <= _MOST_CODERS else ())
 

@@ -335,3 +335,9 @@ def test_names_that_stand_once_in_a_block_are_refused_for_that_cause():
     assert (reading.form, reading.questions) == (None, ())
     assert "merged cells" in reading.notes[0].message
     assert read(table.assign(trial=range(30))) is None  # the rows need no name to be told apart
+
+
+@pytest.mark.parametrize(("analysis", "option"), [("transcripts", "text"), ("spans", "doc"), ("spans", "start")])
+def test_a_column_that_is_not_there_is_named(analysis, option):
+    with pytest.raises(gt.DataError, match='There is no column "ipa"'):
+        detect(misread("span_rowid.csv"), {"analysis": analysis, option: "ipa"})

@@ -400,3 +400,12 @@ def test_terms_beside_a_column_of_raters_are_weighed_before_they_are_added_up():
     table = table.assign(**{name: ratings(table, "thema", seed) for seed, name in enumerate(names)})
     table["selbsteinschaetzung"] = np.random.default_rng(5).integers(2, 7, len(table))
     assert "selbsteinschaetzung" in detect(table, {}).layout["keep"]
+
+
+def test_a_blank_score_does_not_hide_the_column_that_tells_repeats_apart():
+    rows = [
+        (f"i{item}", coder, heat, item % 7 + 3 * heat) for item in range(30) for coder in "abc" for heat in (0.2, 0.7)
+    ]
+    table = pd.DataFrame(rows, columns=["item", "coder", "temperature", "score"])
+    table.loc[5, "score"] = None
+    assert [question.code for question in detect(table, {}).questions] == ["repeats"]

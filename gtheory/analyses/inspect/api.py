@@ -17,10 +17,11 @@ from gtheory.core import doubts
 from gtheory.core.errors import GTheoryError, Note
 from gtheory.core.options import Accept, Column, Columns, Conditions
 from gtheory.core.questions import merged, worded
+from gtheory.core.wording import shortened
 from gtheory.data.observations import read_ids
 from gtheory.data.structure import infer
 from gtheory.design.design import Design
-from gtheory.io.files import Data, Source, load_table
+from gtheory.io.files import Data, as_source, load_table
 from gtheory.io.paths import read_once
 from gtheory.io.selection import select
 from gtheory.io.table import Table
@@ -63,9 +64,8 @@ def _columns(data: Data, reading: Reading, long: Sequence[Profile]) -> pd.DataFr
     described = {column.name: column for column in long}
     roles = {one.column: one for one in reading.columns}
     if roles.keys() - described.keys() and not isinstance(data, Table):
-        source = data if isinstance(data, Source) else Source(data)
         kept = {name: reading.layout[name] for name in ("header", "sheet", "tool", "spans") if name in reading.layout}
-        unshaped = replace(source, wide=None, keep=(), layout=None, count=None, **kept)
+        unshaped = replace(as_source(data), wide=None, keep=(), layout=None, count=None, **kept)
         described |= {column.name: column for column in profiles(load_table(unshaped))}
     facets = (*Design(reading.design).facets, reading.by) if reading.design else (*reading.item, reading.coder)
     rows = []
@@ -74,7 +74,7 @@ def _columns(data: Data, reading: Reading, long: Sequence[Profile]) -> pd.DataFr
         if name in roles:
             row |= {"role": roles[name].role, "reason": roles[name].reason}
         if column := described.get(name):
-            examples = (one if len(one) < _EXAMPLE_LENGTH else one[:15] + "..." for one in column.levels[:_EXAMPLES])
+            examples = (shortened(one, _EXAMPLE_LENGTH) for one in column.levels[:_EXAMPLES])
             row |= {"holds": column.holds, "distinct": len(column.levels), "blank": column.blank}
             row["examples"] = ", ".join(examples)
         row["likely"] = "score" if name in reading.score else "facet" if name in facets else ""

@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from os import PathLike
 from typing import Any
 
 from gtheory.analyses.catalogue import ANALYSES
@@ -13,12 +12,10 @@ from gtheory.analyses.read import read
 from gtheory.core import arguments
 from gtheory.core.errors import GTheoryError
 from gtheory.core.options import options_of
-from gtheory.core.questions import Answer, OpenQuestions, Question, likeliest, worded
-from gtheory.core.questions import merged as merged
+from gtheory.core.questions import Answer, OpenQuestions, Question, likeliest, merged, worded
 from gtheory.core.wording import printable
-from gtheory.io.files import Data, Source
+from gtheory.io.files import Data, Source, as_source
 from gtheory.io.selection import Conditions
-from gtheory.io.table import Table
 from gtheory.reading.reading import Reading
 
 # The flags that split their text at commas.
@@ -146,8 +143,8 @@ class Input:
 
     @classmethod
     def of(cls, data: Data, where: Conditions, exclude: Conditions) -> "Input":
-        source = data if isinstance(data, Source) else Source(data)
-        paths = arguments.listed(source.source) if isinstance(source.source, str | PathLike | Sequence) else []
+        source = as_source(data)
+        paths = arguments.listed(source.source) if source.names_files else []
         given: dict[str, Any] = {"where": where, "exclude": exclude}
         for name, option in options_of(read).items():
             if name in Source.__dataclass_fields__ and (value := getattr(source, name)) != option.default:
@@ -160,5 +157,4 @@ class Input:
         others = {name: value for name, value in options.items() if name not in layout}
         if not layout:
             return data, others
-        source = data if isinstance(data, Source) else Source(data.frame if isinstance(data, Table) else data)
-        return replace(source, **layout), others
+        return replace(as_source(data), **layout), others

@@ -40,9 +40,8 @@ def coverage(table: Table, reading: Reading) -> Coverage:
     sizes = {}
     for facet, parents in lattice.parents.items():
         levels = layout.of(facet)
-        sizes[facet] = {"levels": levels.size, "nested_in": ", ".join(lattice.ordered(parents))} | _spread(
-            levels.counts
-        )
+        nested_in = ", ".join(lattice.ordered(parents))
+        sizes[facet] = {"levels": levels.size, "nested_in": nested_in, **_spread(levels.counts)}
     facets = pd.DataFrame.from_dict(sizes, orient="index").rename_axis("facet")
     summary: dict[str, float] = {"fill": layout.fill, "balanced": bool(layout.balanced)}
 

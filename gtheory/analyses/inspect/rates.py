@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from gtheory.core import limits
 from gtheory.data.structure import infer
 from gtheory.design.design import Design
-from gtheory.design.roles import words_of
+from gtheory.design.roles import says
 from gtheory.reading.columns import Profile, crossed
 from gtheory.reading.reading import Reading
 
-_GROUPS = {"team", "pair", "group", "panel", "lab", "site", "centre", "center"}
 # Conventions.
 _FEWEST_ITEMS = 5  # behind the average rate
 _NEARLY_ALL = 0.9
@@ -27,15 +26,11 @@ class Rates:
     design: str
 
 
-def _is_headed_as_group(column: Profile) -> bool:
-    return bool(_GROUPS & set(words_of(column.name)))
-
-
 def _is_group(column: Profile, coder: Profile) -> bool:
     """Its heading says so, or it shares the coders out evenly among three groups or more."""
     if column is coder or column.blank or len(column.levels) < 2:
         return False
-    if column.part != "aside" and _is_headed_as_group(column):
+    if column.part != "aside" and says(column.name, "panel"):
         return True
     if column.part is not None or len(column.levels) < 3 or not column.follows(coder.cells):
         return False
@@ -80,7 +75,7 @@ def find_rates(columns: Sequence[Profile], reading: Reading) -> Rates | None:
         return None
     coders = [column for column in columns if column.name == reading.coder or column.part == "coder"]
     for coder in coders:
-        if coder.blank or _is_headed_as_group(coder):
+        if coder.blank or says(coder.name, "panel"):
             continue
         for group in columns:
             is_group = group.name not in reading.score and _is_group(group, coder)

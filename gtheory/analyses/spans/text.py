@@ -252,9 +252,7 @@ def _places(places: pd.DataFrame) -> Exhibit:
     shortened = places[["doc", "start", "end"]].copy()
     for name, most in (("text", _LONGEST_TEXT), ("votes", 2 * _LONGEST_TEXT)):
         if name in places:
-            shortened[name] = [
-                text if len(text) <= most else text[: most - 3] + "..." for text in places[name].fillna("")
-            ]
+            shortened[name] = [shortened(text, most) for text in places[name].fillna("")]
     shown = exhibit(PLACES_TABLE, shortened, shortened.columns, most=_MOST_PLACES)
     return replace(shown, whole=places.copy) if shown.whole else shown
 

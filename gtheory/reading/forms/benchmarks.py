@@ -8,9 +8,11 @@ import numpy as np
 from gtheory.design.lattice import Lattice
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import is_examinee, says, stems, words_of
+from gtheory.io.numbers import TRUTH
 from gtheory.reading.columns import Profile
 from gtheory.reading.forms.sheet import OF_ANY_FORM, Roles, Sheet, design_of, which_column
 from gtheory.reading.reading import Reading
+from gtheory.reading.subjects import may_be_model
 
 _SYSTEMS = {"model", "llm", "system", "agent", "checkpoint", "algorithm"}
 _OUTCOMES = {"correct", "acc", "accuracy", "pass", "passed", "solved", "resolved", "success", "reward", "em", "match"}
@@ -20,10 +22,9 @@ _COSTS = {"latency", "cost", "price", "token", "time", "duration", "second", "le
 _SETTINGS = {"temperature", "temp", "shot", "top", "max"}
 _EVEN = 0.9  # of the cells, which have one size where a column was part of the plan
 _MOST_LABELS = 12  # in a column of classes or ratings
-_TRUTH = {"true": "1", "false": "0"}
 WORDINGS = {"prompt", "template", "wording", "variant", "format", "paraphrase"}
 RUNS = {"seed", "run", "trial", "epoch", "attempt", "repeat", "rep"}
-_MODEL_NAME = re.compile(r"(?i)gpt|llama|mi[sx]tral|qwen|deepseek|gemini|gemma|claude|^(model|system|llm)(?![a-z]{2})")
+_UNNAMED_MODEL = re.compile(r"(?i)(model|system|llm)(?![a-z]{2})")  # as model_1 and SystemB start
 
 
 def _names_systems(column: Profile) -> bool:
@@ -78,12 +79,17 @@ def _with_conditions(sheet: Sheet, facets: list[Profile], runs: list[Profile], r
     return chosen
 
 
+def _facet_roles(facets: list[Profile], runs: list[Profile]) -> dict[str, tuple[str, str]]:
+    roles = {column.name: ("facet", "It tells the rows apart.") for column in facets}
+    return roles | {column.name: ("repeat", "It numbers the tries at one question.") for column in runs}
+
+
 def _reading(
     sheet: Sheet, roles: Roles, system: str, question: str, outcomes: list[Profile], score: str, design: str
 ) -> Reading:
     """`outcomes` are the columns of scores, in which true counts as 1."""
     levels = {level for column in outcomes for level in column.levels}
-    merge = {level: _TRUTH[level.lower()] for level in sorted(levels) if level.lower() in _TRUTH}
+    merge = {level: TRUTH[level.lower()] for level in sorted(levels) if level.lower() in TRUTH}
     return sheet.reading(
         "benchmark results",
         roles,
@@ -120,8 +126,7 @@ def as_long_benchmark(sheet: Sheet) -> Reading | None:
     tries = sheet.cells([*facets, *runs])
     if design is None or (tries.size < sheet.rows and (runs or not _is_even(tries))):
         return None
-    roles = {column.name: ("facet", "It tells the rows apart.") for column in facets}
-    roles |= {column.name: ("repeat", "It numbers the tries at one question.") for column in runs * has_repeats}
+    roles = _facet_roles(facets, runs if has_repeats else [])
     roles[system.name] = ("object", "The systems are scored, and nobody judges.")
     roles[question.name] = ("item", "The systems were scored on it.")
     roles[outcomes[0].name] = ("score", "It says how well a system did.")
@@ -150,15 +155,11 @@ def as_one_model(sheet: Sheet) -> Reading | None:
     wordings = [column for column in rest if stems(column.name) & WORDINGS and not column.follows(question.cells)]
     facets = _with_conditions(sheet, [question], runs, wordings)
     has_repeats = sheet.cells(facets).size < sheet.rows
-    design = (
-        design_of(facets, has_repeats)
-        if has_repeats or len(facets) > 1
-        else Lattice({question.name: frozenset()}).text()
-    )
+    has_only_questions = len(facets) == 1 and not has_repeats
+    design = Lattice.crossed([question.name]).text() if has_only_questions else design_of(facets, has_repeats)
     if design is None or sheet.cells([*facets, *runs]).size < sheet.rows:
         return None
-    roles = {column.name: ("facet", "It tells the rows apart.") for column in facets}
-    roles |= {column.name: ("repeat", "It numbers the tries at one question.") for column in runs * has_repeats}
+    roles = _facet_roles(facets, runs if has_repeats else [])
     roles[question.name] = ("item", "The model was scored on it.")
     roles[outcomes[0].name] = ("score", "It says how well the model did.")
     reading = _reading(sheet, roles, question.name, question.name, outcomes[:1], outcomes[0].name, design)
@@ -169,8 +170,8 @@ def as_one_model(sheet: Sheet) -> Reading | None:
 def as_wide_benchmark(sheet: Sheet) -> Reading | None:
     """A row for each system and a column for each question, or the other way round."""
     headings = list(map(str, sheet.table.frame.columns))
-    is_across = sum(bool(_MODEL_NAME.search(heading)) for heading in headings) > 1
-    if sheet.is_reshaped or not (is_across or stems(headings[0]) & _SYSTEMS):
+    is_across = sum(may_be_model(heading) or bool(_UNNAMED_MODEL.match(heading)) for heading in headings) > 1
+    if sheet.source.is_reshaped or not (is_across or stems(headings[0]) & _SYSTEMS):
         return None
     first, *rest = sheet.columns
     scores = [column for column in rest if len(column.values) and column.part not in ("summary", "aside", "count")]
@@ -192,7 +193,7 @@ def as_wide_benchmark(sheet: Sheet) -> Reading | None:
     layout = {"wide": facet, "keep": keep}
     roles = {heading: ("score", f"It holds the scores of one {facet}.") for heading in headings if heading not in keep}
     roles[first.name] = ("item" if is_across else "object", "It names each row.")
-    design = Lattice({system: frozenset(), question: frozenset()}).text()
+    design = Lattice.crossed([system, question]).text()
     return replace(
         _reading(sheet, roles, system, question, scores, "score", design), table=sheet.reshaped(layout), layout=layout
     )

@@ -12,13 +12,13 @@ from gtheory.core.questions import Answer, Question
 from gtheory.core.wording import quoted
 from gtheory.design.lattice import Array
 from gtheory.design.roles import says, stems, words_of
+from gtheory.io.layouts import SURE_ROWS
 from gtheory.io.numbers import looks_numeric
 from gtheory.reading.columns import Profile
 from gtheory.reading.forms.sheet import Roles, Sheet
 from gtheory.reading.reading import Reading
 
 _FULL = 0.8  # of the cells of a grid, or of the rows
-_SURE_ROWS = 8  # from which a pattern in every row is no chance
 _LOST = 0.75  # the most that the totals of votes vary, as a share of what independent columns would give
 _EVEN = 0.5  # of the rows, which have the same number of votes where some items got more or fewer
 _GLANCE = 20  # rows that are added up first; affects only speed
@@ -107,7 +107,7 @@ def _adding_up(columns: list[Profile]) -> tuple[list[Profile], list[Profile]]:
         totals = [c for c, row in zip(columns, numbers, strict=True) if (row == sums).all() and c not in columns[run]]
         has_constant = any(place not in varying and numbers[place].any() for place in range(run.start, run.stop))
         is_even = np.ptp(sums) == 0 and len(sums) > 2
-        has_total = bool(totals) and len(sums) >= _SURE_ROWS and sums.var() < _LOST * votes.var(axis=1).sum()
+        has_total = bool(totals) and len(sums) >= SURE_ROWS and sums.var() < _LOST * votes.var(axis=1).sum()
         if (is_even or has_total) and _compete(votes) and not has_constant:
             return columns[run], totals
     return [], []
@@ -115,7 +115,7 @@ def _adding_up(columns: list[Profile]) -> tuple[list[Profile], list[Profile]]:
 
 def _names_winner(column: Profile, others: list[Profile]) -> bool:
     """Whether a column gives the place of the greatest of the others, counting from 0 or from 1."""
-    if len(others) < 2 or len(column.codes) < _SURE_ROWS:
+    if len(others) < 2 or len(column.codes) < SURE_ROWS:
         return False
     offsets = _numbers([column])[0] - _numbers(others).argmax(axis=0)
     return any(np.mean(offsets == start) > _FULL for start in (0, 1))
@@ -187,6 +187,6 @@ def as_counts(sheet: Sheet) -> Reading | None:
     if source.layout in ("counts", "confusion") or (source.wide == "coder" and source.count):
         parts = {"item": "item", "coder": "coder", "score": "label"}
         return _reading(sheet, {name: (role, "The layout says so.") for name, role in parts.items()}, {})
-    if sheet.is_reshaped or sheet.table.stacked or sheet.told("score", "label", "item", "coder"):
+    if sheet.source.is_reshaped or sheet.table.stacked or sheet.told("score", "label", "item", "coder"):
         return None
     return as_confusion(sheet) or _frequencies(sheet) or _votes(sheet)

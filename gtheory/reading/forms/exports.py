@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 from gtheory.core import arguments
@@ -29,9 +28,7 @@ _ROLES |= {LAYER: "criterion", "sentence": "item", "position": "item", DOC_LENGT
 def _tool(source: Source) -> Tool | None:
     if source.tool is not None:
         return tool_name(source.tool)
-    if source.layout or source.count or source.header is not None:
-        return None
-    if not isinstance(source.source, str | PathLike | list | tuple):
+    if source.layout or source.count or source.header is not None or not source.names_files:
         return None
     paths, _ = files_of(source)
     if source.wide:
@@ -101,9 +98,8 @@ def _chosen_layer(table: Table, given: Mapping[str, Any]) -> Table:
 def _tiers(source: Source, marked: Reading, given: Mapping[str, Any]) -> Reading | None:
     """Tiers are spans, unless they hold text or are given to `transcripts`."""
     is_asked = given.get("analysis") == "transcripts"
-    if not is_asked and (
-        marked.questions or "tolerance" in given or not holds_text(_chosen_layer(marked.table, given))
-    ):
+    is_of_spans = bool(marked.questions) or "tolerance" in given
+    if not is_asked and (is_of_spans or not holds_text(_chosen_layer(marked.table, given))):
         return marked
     texts = loaded(source)
     reading = as_transcripts(Sheet(source, _chosen_layer(texts, given), {**given, "analysis": "transcripts"}))

@@ -1,6 +1,5 @@
 """Rows that hold their judgments in a list: records with a coder and an answer, or ratings with no names."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +7,8 @@ import pandas as pd
 
 from gtheory.core.questions import Answer, OpenQuestions, Question
 from gtheory.core.wording import quote
+from gtheory.data.alpha import quick_alpha
+from gtheory.design.partitions import Partition
 from gtheory.design.roles import part_of, says, stems
 from gtheory.io.layouts import packed_lists, records_in
 from gtheory.io.numbers import looks_numeric
@@ -61,12 +62,10 @@ def _tallies(lists: dict[str, list[Listed]]) -> list[str]:
 
 
 def _agreement(lists: Sequence[Sequence[str]]) -> float:
-    """How much more often two entries of a list match than any two entries do, as a share of what is possible."""
-    uses = np.array(list(Counter(text for texts in lists for text in texts).values()))
-    chance = np.sum((uses / uses.sum()) ** 2)
-    matches = sum(n * (n - 1) for texts in lists for n in Counter(texts).values())
-    pairs = sum(len(texts) * (len(texts) - 1) for texts in lists)
-    return float((matches / pairs - chance) / (1 - chance)) if chance < 1 else 0.0
+    """Alpha among the entries of each list, taken as classes."""
+    items = Partition.of(np.repeat(np.arange(len(lists)), list(map(len, lists))), len(lists))
+    _, classes = np.unique([text for texts in lists for text in texts], return_inverse=True)
+    return quick_alpha(items, classes.astype(float), "nominal") or 0.0
 
 
 def _is_packed(name: str, column: pd.Series, is_told: bool) -> bool:
@@ -82,7 +81,7 @@ def _is_packed(name: str, column: pd.Series, is_told: bool) -> bool:
     if not is_named and (len(values) > _MOST_POINTS or np.median(list(map(len, lists))) < 3):
         return False
     has_repeats = any(len(set(texts)) < len(texts) for texts in lists)
-    return has_repeats and (is_named and are_numbers or _agreement(lists) > _BEYOND_CHANCE)
+    return has_repeats and ((is_named and are_numbers) or _agreement(lists) > _BEYOND_CHANCE)
 
 
 def _packed_answers(sheet: Sheet) -> list[Answer]:
@@ -105,7 +104,7 @@ def _packed_answers(sheet: Sheet) -> list[Answer]:
 
 def ask_for_lists(sheet: Sheet) -> None:
     """Stop at the question of which lists to split, if any hold judgments. One answer alone is taken unasked."""
-    if sheet.is_reshaped or sheet.given.get("scale") == "multilabel" or sheet.coders():
+    if sheet.source.is_reshaped or sheet.given.get("scale") == "multilabel" or sheet.coders():
         return
     sample = sheet.table.frame.iloc[:_SAMPLE]
     lists = {str(name): [cell for cell in column if isinstance(cell, Listed)] for name, column in sample.items()}

@@ -84,7 +84,7 @@ def as_logs(sheet: Sheet) -> Reading:
     has_repeats = bool(frame.duplicated([*facets, *by]).any())
     if has_repeats:
         values["duplicates"] = "replicates"
-    used = [*facets, "score", *["epoch"] * has_repeats]
+    used = [*facets, "score", "epoch"] if has_repeats else [*facets, "score"]
     is_compared = "model" in facets
     reading = sheet.reading(
         "benchmark results",

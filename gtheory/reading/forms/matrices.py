@@ -1,7 +1,5 @@
 """A table with the same names down its side as along its top. Only a confusion matrix on its own can be analysed."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -9,9 +7,8 @@ from gtheory.core.errors import Note
 from gtheory.core.wording import quoted
 from gtheory.io.table import Table, as_text
 from gtheory.reading.forms.sheet import MOST_COLUMNS, Sheet
+from gtheory.reading.headings import uncopied
 from gtheory.reading.reading import Reading
-
-_REPEAT = re.compile(r" \(\d+\)$")  # the number that a repeated heading is given
 
 
 def corner_matrix(table: Table) -> pd.DataFrame | None:
@@ -19,7 +16,7 @@ def corner_matrix(table: Table) -> pd.DataFrame | None:
     corner = table.frame.iloc[:MOST_COLUMNS, :MOST_COLUMNS]
     size = 0
     for side, top in zip(corner.iloc[:, 0], corner.columns[1:], strict=False):
-        if as_text(side).casefold() != _REPEAT.sub("", str(top)).casefold():
+        if as_text(side).casefold() != uncopied(str(top)).casefold():
             break
         size += 1
     if size < 2:
@@ -31,7 +28,7 @@ def corner_matrix(table: Table) -> pd.DataFrame | None:
 
 def as_matrix(sheet: Sheet) -> Reading | None:
     """Refuse figures for pairs of coders, and a confusion matrix that has other things around it."""
-    is_told = sheet.is_reshaped or sheet.told("score", "coder")
+    is_told = sheet.source.is_reshaped or sheet.told("score", "coder")
     numbers = None if is_told else corner_matrix(sheet.table)
     if numbers is None:
         return None

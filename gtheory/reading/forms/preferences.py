@@ -11,7 +11,7 @@ import numpy as np
 from gtheory.core.questions import Answer, Question, merged
 from gtheory.core.wording import quote, quoted
 from gtheory.data.verdicts import are_side_headings, is_tie, side_outcome, winner_and_loser
-from gtheory.design.lattice import Array, Lattice
+from gtheory.design.lattice import Lattice
 from gtheory.design.roles import stems
 from gtheory.reading.columns import Profile
 from gtheory.reading.forms.sheet import OF_ANY_FORM, Sheet, which_column
@@ -23,16 +23,12 @@ _MOST_VERDICTS = 11
 _NEARLY_ALL = 0.9
 
 
-def _texts(column: Profile) -> Array:
-    return np.array([*column.levels, ""], dtype=object)[column.codes]
-
-
 def _are_sides(first: Profile, second: Profile) -> bool:
     """Whether two columns hold one set of names, and two different ones in nearly every row, as no two coders would."""
     is_one_set = 2 * len(set(first.levels) & set(second.levels)) >= max(len(first.levels), len(second.levels))
     if not (is_one_set or are_side_headings([first.name, second.name])):
         return False
-    return bool(np.mean(_texts(first) != _texts(second)) >= _NEARLY_ALL)
+    return bool(np.mean(first.texts != second.texts) >= _NEARLY_ALL)
 
 
 def _plain_share(verdict: Profile, sides: list[Profile]) -> float:
@@ -42,7 +38,7 @@ def _plain_share(verdict: Profile, sides: list[Profile]) -> float:
     headings = [side.name for side in sides]
     names_side = np.array([side_outcome(label, headings) is not None for label in verdict.levels])[verdict.codes]
     winners = np.array([winner_and_loser(label)[0] for label in verdict.levels], dtype=object)[verdict.codes]
-    names_system = (winners == _texts(sides[0])) | (winners == _texts(sides[1]))
+    names_system = (winners == sides[0].texts) | (winners == sides[1].texts)
     return float((names_side | names_system)[verdict.codes >= 0].mean())
 
 
@@ -61,7 +57,9 @@ def _sides_and_verdicts(sheet: Sheet) -> tuple[list[Profile], list[Profile]]:
         unclear = [c for c in answers if (c in headed or c.part == "label") and len(c.levels) <= _MOST_VERDICTS]
         if verdicts := [column for column in plain if column in unclear] or plain or unclear:
             return sides, sheet.allowed(verdicts, "score", "label")
-    return [], sheet.allowed([column for column in headed if column.numbers is None], "score", "label") * bool(headed)
+    if not headed:
+        return [], []
+    return [], sheet.allowed([column for column in headed if column.numbers is None], "score", "label")
 
 
 def _wins_question(verdict: Profile, sides: list[Profile]) -> Question | None:
@@ -96,15 +94,11 @@ def as_preferences(sheet: Sheet) -> Reading | None:
     games = sheet.cells([*items, *sides])
     is_rejudged = bool(items) and games.cross(sheet.cells(judges)).size > (2 - _NEARLY_ALL) * games.size
     objects = tuple(column.name for column in sides or [verdict])
-    is_asked = (
-        sheet.given.get("analysis") == "compare" or "difference" in sheet.given or sheet.told("object") == list(objects)
-    )
-    are_rated = is_rejudged and (
-        games.size == sheet.cells(items).size or sheet.given.get("analysis") not in OF_ANY_FORM
-    )
+    analysis = sheet.given.get("analysis")
+    is_asked = analysis == "compare" or "difference" in sheet.given or sheet.told("object") == list(objects)
+    has_own_ids = games.size == sheet.cells(items).size
     is_tournament = any(stems(column.name) & _PROMPT for column in items) and sheet.cells(sides).size > 2
-    if is_tournament and sheet.given.get("analysis") in OF_ANY_FORM:
-        are_rated = False
+    are_rated = is_rejudged and (analysis not in OF_ANY_FORM or (has_own_ids and not is_tournament))
     if (are_rated or len(verdicts) > 1) and not is_asked:
         return None
     prompts = sorted(items, key=lambda column: (not stems(column.name) & _PROMPT, column.is_prose))[:1]
@@ -127,7 +121,7 @@ def as_preferences(sheet: Sheet) -> Reading | None:
         score=(verdict.name,),
         item=tuple(column.name for column in (*prompts, *sides)),
         coder=judges[0].name if judges else None,
-        design=Lattice({column.name: frozenset() for column in facets}).text(),
+        design=Lattice.crossed(column.name for column in facets).text(),
         object=objects,
         is_label=True,
         analysis="compare",
@@ -140,7 +134,11 @@ def as_marked_winners(sheet: Sheet) -> Reading | None:
     """Preferences with a column for each verdict, such as winner_a, winner_b and winner_tie, and a 1 in one of them."""
     binary = [column for column in sheet.columns if len(column.values) and set(column.values) <= {0, 1}]
     marks = [column for column in binary if stems(column.name) & {*_WINNER, "win"} or is_tie(column.name)]
-    if sheet.is_reshaped or len(marks) < 2 or not np.all(np.nansum([np.array(c.numbers) for c in marks], axis=0) == 1):
+    if (
+        sheet.source.is_reshaped
+        or len(marks) < 2
+        or not np.all(np.nansum([np.array(c.numbers) for c in marks], axis=0) == 1)
+    ):
         return None
     names = [column.name for column in marks]
     opening = re.sub(r"[^\W_]*$", "", commonprefix(names))

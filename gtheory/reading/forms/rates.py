@@ -46,8 +46,8 @@ def as_rates(sheet: Sheet) -> Reading | None:
     measures = [column for column in rates + events if column.name in sheet.told("score", "label")]
     if not sheet.told("score", "label"):
         measures = [column for column in rates if column.name == "pairwise"] or events[:1] or rates
-        if any(column.part == "label" and column not in rates + events for column in sheet.columns):
-            measures *= bool(sizes)
+        if not sizes and any(column.part == "label" and column not in rates + events for column in sheet.columns):
+            return None
     if not measures:
         return None
     rate = measures[0]

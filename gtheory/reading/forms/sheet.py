@@ -6,17 +6,17 @@ from functools import cached_property
 from typing import Any
 
 from gtheory.core import arguments, limits
-from gtheory.core.errors import MismatchError
 from gtheory.core.questions import Answer, Question
 from gtheory.core.wording import quote
-from gtheory.data.structure import check_design, infer
-from gtheory.design.partitions import Layout, Partition
+from gtheory.data.structure import infer
+from gtheory.design.partitions import Partition
 from gtheory.design.roles import noun_of
 from gtheory.io.files import Source, load_table
 from gtheory.io.selection import select
 from gtheory.io.table import Table
 from gtheory.reading.columns import Profile, crossed, profiles
 from gtheory.reading.reading import ColumnRole, Form, Reading
+from gtheory.reading.structure import misfit_of
 
 Roles = Mapping[str, tuple[str, str]]  # for a column, its role and the reason
 
@@ -41,10 +41,6 @@ class Sheet:
     @property
     def rows(self) -> int:
         return len(self.columns[0].codes)
-
-    @property
-    def is_reshaped(self) -> bool:
-        return bool(self.source.wide or self.source.layout or self.source.count)
 
     def cells(self, columns: Sequence[Profile]) -> Partition:
         return crossed(columns, self.rows)
@@ -93,13 +89,7 @@ def design_of(facets: Sequence[Profile], has_repeats: bool) -> str | None:
         return None
     ids = {facet.name: facet.cells for facet in facets}
     lattice, left_out = infer(ids)
-    if left_out:
-        return None
-    try:
-        check_design(Layout(lattice.for_data(has_repeats), ids))
-    except MismatchError:
-        return None
-    return lattice.text()
+    return None if left_out or misfit_of(lattice, ids, has_repeats) else lattice.text()
 
 
 def which_column(columns: Sequence[Profile], what: str) -> tuple[Question, ...]:

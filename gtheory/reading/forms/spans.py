@@ -10,13 +10,12 @@ from gtheory.core.questions import Answer, Question
 from gtheory.core.wording import quote
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import says, stems, words_of
-from gtheory.reading.columns import Profile
+from gtheory.reading.columns import CLOCK, Profile
 from gtheory.reading.forms.sheet import Sheet, which_column
 from gtheory.reading.reading import Reading
 
 _STARTS = {"onset", "beg", "tmin", "xmin"}
 _ENDS = {"offset", "finish", "tmax", "xmax"}
-_CLOCK = 1e9  # a position this large is a time stamp
 _FEW_ROWS = 8  # in which no label need recur
 _MOST_UNNAMED = 5  # columns that are tried as the doc and the coder
 _SELDOM = 0.1
@@ -40,7 +39,7 @@ class _Edges:
 
 def _edges(sheet: Sheet) -> _Edges | None:
     """The start and the end: by their headings, or else as neighbours of which the second is always the greater."""
-    positions = [c for c in sheet.columns if len(c.values) and c.values[-1] < _CLOCK and not c.is_time]
+    positions = [c for c in sheet.columns if len(c.values) and c.values[-1] < CLOCK and not c.is_time]
     starts = [c for c in positions if says(c.name, "start") or stems(c.name) & _STARTS]
     ends = [c for c in positions if c not in starts and (says(c.name, "end") or stems(c.name) & _ENDS)]
     starts = [c for c in positions if c.name in sheet.told("start")] or starts
@@ -72,7 +71,9 @@ def _owners(sheet: Sheet, edges: _Edges, rest: list[Profile]) -> list[tuple[list
         for doc in ([docs] if docs or has_no_doc else [*([c] for c in unnamed if c is not coder), []])
     ]
     apart = [(doc, coder) for doc, coder in owners if edges.overlapping(sheet.cells([*doc, coder])) <= _SELDOM]
-    return sorted(apart or owners * edges.is_named, key=lambda owner: (not owner[0], len(owner[1].levels)))
+    if not apart and not edges.is_named:
+        return []
+    return sorted(apart or owners, key=lambda owner: (not owner[0], len(owner[1].levels)))
 
 
 def _are_spans(sheet: Sheet, edges: _Edges, doc: list[Profile], coder: Profile) -> bool:
@@ -127,7 +128,7 @@ def _unshared(sheet: Sheet, edges: _Edges) -> Reading | None:
 
 
 def as_spans(sheet: Sheet) -> Reading | None:
-    edges = None if sheet.is_reshaped else _edges(sheet)
+    edges = None if sheet.source.is_reshaped else _edges(sheet)
     if edges is None or _has_coders_across(sheet):
         return None
     rest = [column for column in sheet.columns if column not in (edges.start, edges.end)]

@@ -33,10 +33,6 @@ _MOST_LEVELS = 12  # of a column that sorts the items into kinds, such as materi
 _FEWEST_ITEMS = 5  # of each kind, on average
 
 
-def _texts(column: Profile, rows: Array | slice) -> list[str]:
-    return np.array([*column.levels, ""], dtype=object)[column.codes[rows]].tolist()
-
-
 def _sample(column: Profile) -> list[str]:
     """Some of a column's strings, from all over it."""
     return column.levels[:: max(1, len(column.levels) // (4 * _SAMPLE))]
@@ -72,7 +68,7 @@ def _likeness(pairs: Sequence[tuple[str, str]]) -> float:
     return float(np.mean([SequenceMatcher(None, a[:_LONGEST], b[:_LONGEST], False).ratio() for a, b in pairs]))
 
 
-def _are_alike(first: list[str], second: list[str], is_evident: bool = False) -> bool:
+def _are_alike(first: Array, second: Array, is_evident: bool = False) -> bool:
     """Whether the two strings of an item are far more alike than two items'.
 
     Unless they are evidently transcripts, those that differ must be mostly alike too.
@@ -106,10 +102,9 @@ def _target(sheet: Sheet, typed: Sequence[Profile], of_item: Sequence[Profile]) 
     if isinstance(sheet.given.get("target"), str):
         return sheet.told("target")[0], ()
     headed = [column for column in of_item if stems(column.name) & _INTENDED and column.numbers is None]
-    every = slice(None)
     for column in headed:
         is_spelled = 4 * _ipa_share(_sample(column)) < _ipa_share(_sample(typed[0])) >= _PHONES
-        if not is_spelled and _are_alike(_texts(column, every), _texts(typed[0], every), is_evident=True):
+        if not is_spelled and _are_alike(column.texts, typed[0].texts, is_evident=True):
             return column.name, (Note("target", f"Each is aligned to its target, in {quote(column.name)}."),)
     message = "{} is not used as a target, as it is not written like the transcripts."
     return None, tuple(Note("target", message.format(quote(column.name))) for column in headed[:1])
@@ -199,7 +194,7 @@ def _is_alike_within(text: Profile, items: Partition) -> bool:
     """Whether the strings of one item are alike, each held against the next."""
     order = np.argsort(items.codes, kind="stable")
     is_pair = np.diff(items.codes[order]) == 0
-    return _are_alike(_texts(text, order[:-1][is_pair]), _texts(text, order[1:][is_pair]), _is_evident(text))
+    return _are_alike(text.texts[order[:-1][is_pair]], text.texts[order[1:][is_pair]], _is_evident(text))
 
 
 def _long(sheet: Sheet, coder: Profile) -> Reading | None:
@@ -228,11 +223,10 @@ def _wide(sheet: Sheet) -> Reading | None:
     strings = [column for column in sheet.columns if column.part != "item" and _is_typed(column, sheet.rows)]
     strings = [column for column in strings if not stems(column.name) & _INTENDED]
     strings = [column for column in strings if column.name != sheet.given.get("target")]
-    every = slice(None)
     typed: list[Profile] = []
     for a, b in combinations(strings[:6], 2):
-        if _are_alike(_texts(a, every), _texts(b, every), is_asked or (_is_evident(a) and _is_evident(b))):
-            typed = [c for c in strings if c in (a, b) or _are_alike(_texts(a, every), _texts(c, every), True)]
+        if _are_alike(a.texts, b.texts, is_asked or (_is_evident(a) and _is_evident(b))):
+            typed = [c for c in strings if c in (a, b) or _are_alike(a.texts, c.texts, is_evident=True)]
             break
     labels = [column for column in sheet.having("label", "coder", None) if column not in strings]
     are_headed = all(says(column.name, "coder") or _is_evident(column) for column in typed)
@@ -242,7 +236,7 @@ def _wide(sheet: Sheet) -> Reading | None:
     item = [column for column in sheet.columns if column.is_unique and column not in typed and not column.blank]
     item = sorted(item, key=lambda column: column.part != "item")[:1]
     layout = {"wide": "transcriber", "keep": keep}
-    if sheet.is_reshaped or "transcriber" in keep:
+    if sheet.source.is_reshaped or "transcriber" in keep:
         return None
     table = sheet.reshaped(layout)
     if not item and (table.find("item") is None or "item" in keep):
