@@ -54,15 +54,6 @@ class Source:
     count: str | None = None
     spans: bool = False
 
-    @property
-    def is_reshaped(self) -> bool:
-        """Whether an option says how to make a long table of it."""
-        return bool(self.wide or self.layout or self.count)
-
-    @property
-    def names_files(self) -> bool:
-        return isinstance(self.source, str | os.PathLike | Sequence)
-
     @cached_property
     def _table(self) -> Table:
         return _read(self)
@@ -76,6 +67,15 @@ def as_source(data: Data) -> Source:
     if isinstance(data, Source):
         return data
     return Source(data.frame if isinstance(data, Table) else data)
+
+
+def is_reshaped(source: Source) -> bool:
+    """Say whether an option tells how to make a long table of the source."""
+    return bool(source.wide or source.layout or source.count)
+
+
+def names_files(source: Source) -> bool:
+    return isinstance(source.source, str | os.PathLike | Sequence)
 
 
 def load_table(data: Data, where: Conditions = None, exclude: Conditions = None) -> Table:
@@ -192,7 +192,7 @@ def _check_one_kind(paths: Sequence[Path]) -> None:
 @read_once()
 def _from_paths(source: Source) -> Table:
     paths, notes = files_of(source)
-    has_shape = source.is_reshaped or source.header is not None
+    has_shape = is_reshaped(source) or source.header is not None
     tool = source.tool
     if not tool and not has_shape:
         tool = implied_tool(paths, source.encoding, source.spans)

@@ -69,6 +69,8 @@ class Profile:
     @cached_property
     def numbers(self) -> Array | None:
         """Each row's number, with true as 1, or None for a column of anything else."""
+        if self.levels and all(map(str.isdecimal, self.levels)):  # such as ids, of which there may be very many
+            return np.array([*map(float, self.levels), np.nan])[self.codes]
         texts = [TRUTH.get(text.lower(), text) for text in self.levels[:_SAMPLE]] + self.levels[_SAMPLE:]
         if all(looks_numeric(text) or NO_VALUE.fullmatch(text) for text in texts) and any(map(looks_numeric, texts)):
             known = np.array([not NO_VALUE.fullmatch(text) for text in texts])
@@ -169,7 +171,7 @@ class Profile:
 
     def follows(self, cells: Partition) -> bool:
         """Whether it is constant within each cell."""
-        return cells.cross(self.cells).size == cells.size
+        return self.cells.size <= cells.size and cells.cross(self.cells).size == cells.size
 
 
 def _profile(table: Table, column: pd.Series) -> Profile:

@@ -17,7 +17,7 @@ from gtheory.core.errors import DataError, GTheoryError, Note
 from gtheory.core.questions import Answer, OpenQuestions, Question, merged
 from gtheory.data import evidence
 from gtheory.design.design import Design
-from gtheory.io.files import Data, Source, as_source, load_table
+from gtheory.io.files import Data, Source, as_source, is_reshaped, load_table
 from gtheory.io.paths import read_once
 from gtheory.io.selection import select
 from gtheory.io.table import Table
@@ -146,10 +146,10 @@ def _attempt(file: _File, given: Given, asked: list[Question]) -> Reading:
         return _as_ratings(file, export, merged(given, export.values), asked) if export.form == "export" else export
 
     table = file.table(layout)
-    may_be_wide = not (source.is_reshaped or _names_columns(table, given))
+    may_be_wide = not (is_reshaped(source) or _names_columns(table, given))
     if may_be_wide and _lacks_header(source, table):
         return _attempt(file, {**given, **layout, "header": 0}, asked)
-    columns = [] if source.is_reshaped else _own_columns(table)
+    columns = [] if is_reshaped(source) else _own_columns(table)
     closing = {}
     if may_be_wide and (names := closing_summaries(columns)):
         closing = {"exclude": {columns[0].name: names}}
@@ -170,7 +170,7 @@ def _attempt(file: _File, given: Given, asked: list[Question]) -> Reading:
         given = {"object": layout.pop("object"), **given}
     given = merged(given, closing) if "wide" in layout else given
     reading = _as_ratings(file, Reading(None, file.table(layout), layout=layout), given, asked)
-    if table.stacked and reading.layout.get("wide") and "wide" not in layout and not source.is_reshaped:
+    if table.stacked and reading.layout.get("wide") and "wide" not in layout and not is_reshaped(source):
         reading = _file_by_file(file, reading, given, asked)
     with _carrying({key: layout[key] for key in layout if key == "header"} | closing):
         return _with_columns_explained(file, reading, columns, given, asked)

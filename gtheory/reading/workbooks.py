@@ -12,7 +12,7 @@ from gtheory.core.errors import DataError, GTheoryError, Note
 from gtheory.core.questions import Answer, Question, likeliest, merged
 from gtheory.core.wording import quoted
 from gtheory.design.roles import part_of, role, says
-from gtheory.io.files import Source, files_of, load_table, without_name
+from gtheory.io.files import Source, files_of, load_table, names_files, without_name
 from gtheory.io.formats import WORKBOOKS, read_file, sheets_of
 from gtheory.io.numbers import looks_numeric
 from gtheory.io.table import Table, as_text
@@ -33,7 +33,7 @@ Cells = Mapping[str, tuple[str, ...]]  # a sheet's columns, by heading
 
 def _paths(source: Source) -> list[Path]:
     """The files that the source is, if they are plain tables."""
-    if source.tool or not source.names_files:
+    if source.tool or not names_files(source):
         return []
     return files_of(source)[0]
 

@@ -341,3 +341,9 @@ def test_names_that_stand_once_in_a_block_are_refused_for_that_cause():
 def test_a_column_that_is_not_there_is_named(analysis, option):
     with pytest.raises(gt.DataError, match='There is no column "ipa"'):
         detect(misread("span_rowid.csv"), {"analysis": analysis, option: "ipa"})
+
+
+def test_a_table_of_tokens_is_read_for_check_unless_its_sentences_start_again():
+    table = pd.DataFrame({"sentence": [1, 1, 2, 2], "word": ["a", "cat", "a", "dog"], "POS": ["DET", "N"] * 2})
+    assert read(table, analysis="check").options == {"token": "word", "label": "POS", "sentence": "sentence"}
+    assert read(pd.concat([table, table], ignore_index=True), analysis="check") is None

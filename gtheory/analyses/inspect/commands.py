@@ -14,7 +14,7 @@ from gtheory.core.errors import GTheoryError
 from gtheory.core.options import options_of
 from gtheory.core.questions import Answer, OpenQuestions, Question, likeliest, merged, worded
 from gtheory.core.wording import printable
-from gtheory.io.files import Data, Source, as_source
+from gtheory.io.files import Data, Source, as_source, names_files
 from gtheory.io.selection import Conditions
 from gtheory.reading.reading import Reading
 
@@ -144,7 +144,7 @@ class Input:
     @classmethod
     def of(cls, data: Data, where: Conditions, exclude: Conditions) -> "Input":
         source = as_source(data)
-        paths = arguments.listed(source.source) if source.names_files else []
+        paths = arguments.listed(source.source) if names_files(source) else []
         given: dict[str, Any] = {"where": where, "exclude": exclude}
         for name, option in options_of(read).items():
             if name in Source.__dataclass_fields__ and (value := getattr(source, name)) != option.default:

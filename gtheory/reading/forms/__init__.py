@@ -15,6 +15,7 @@ from gtheory.reading.forms.preferences import as_marked_winners, as_preferences
 from gtheory.reading.forms.rates import as_rates
 from gtheory.reading.forms.sheet import MOST_COLUMNS, Sheet
 from gtheory.reading.forms.spans import as_spans
+from gtheory.reading.forms.tokens import as_tokens
 from gtheory.reading.forms.transcripts import as_transcripts
 from gtheory.reading.reading import Reading
 
@@ -22,6 +23,7 @@ __all__ = ["read_export", "recognise"]
 
 _FORMS = (
     as_blocks,
+    as_tokens,
     as_spans,
     as_marked_winners,
     as_preferences,

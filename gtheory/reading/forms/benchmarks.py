@@ -171,7 +171,7 @@ def as_wide_benchmark(sheet: Sheet) -> Reading | None:
     """A row for each system and a column for each question, or the other way round."""
     headings = list(map(str, sheet.table.frame.columns))
     is_across = sum(may_be_model(heading) or bool(_UNNAMED_MODEL.match(heading)) for heading in headings) > 1
-    if sheet.source.is_reshaped or not (is_across or stems(headings[0]) & _SYSTEMS):
+    if sheet.is_reshaped or not (is_across or stems(headings[0]) & _SYSTEMS):
         return None
     first, *rest = sheet.columns
     scores = [column for column in rest if len(column.values) and column.part not in ("summary", "aside", "count")]

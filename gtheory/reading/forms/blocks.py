@@ -52,7 +52,7 @@ def _repeated_headings(sheet: Sheet) -> str | None:
 
 
 def as_blocks(sheet: Sheet) -> Reading | None:
-    if sheet.source.is_reshaped or not sheet.rows:
+    if sheet.is_reshaped or not sheet.rows:
         return None
     cause = _blank_keys(sheet.columns) or _repeated_headings(sheet)
     if cause is None:

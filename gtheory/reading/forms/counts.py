@@ -187,6 +187,6 @@ def as_counts(sheet: Sheet) -> Reading | None:
     if source.layout in ("counts", "confusion") or (source.wide == "coder" and source.count):
         parts = {"item": "item", "coder": "coder", "score": "label"}
         return _reading(sheet, {name: (role, "The layout says so.") for name, role in parts.items()}, {})
-    if sheet.source.is_reshaped or sheet.table.stacked or sheet.told("score", "label", "item", "coder"):
+    if sheet.is_reshaped or sheet.table.stacked or sheet.told("score", "label", "item", "coder"):
         return None
     return as_confusion(sheet) or _frequencies(sheet) or _votes(sheet)

@@ -9,7 +9,7 @@ from gtheory.core import arguments
 from gtheory.core.errors import DataError, Note
 from gtheory.core.questions import Answer, Question
 from gtheory.core.wording import quote, quoted
-from gtheory.io.files import Source, files_of, load_table, loaded
+from gtheory.io.files import Source, files_of, load_table, loaded, names_files
 from gtheory.io.spans import DOC_LENGTH, LAYER, layers
 from gtheory.io.table import Table, as_text
 from gtheory.io.tiers import TIER_SUFFIXES, holds_text
@@ -28,7 +28,7 @@ _ROLES |= {LAYER: "criterion", "sentence": "item", "position": "item", DOC_LENGT
 def _tool(source: Source) -> Tool | None:
     if source.tool is not None:
         return tool_name(source.tool)
-    if source.layout or source.count or source.header is not None or not source.names_files:
+    if source.layout or source.count or source.header is not None or not names_files(source):
         return None
     paths, _ = files_of(source)
     if source.wide:

@@ -104,7 +104,7 @@ def _packed_answers(sheet: Sheet) -> list[Answer]:
 
 def ask_for_lists(sheet: Sheet) -> None:
     """Stop at the question of which lists to split, if any hold judgments. One answer alone is taken unasked."""
-    if sheet.source.is_reshaped or sheet.given.get("scale") == "multilabel" or sheet.coders():
+    if sheet.is_reshaped or sheet.given.get("scale") == "multilabel" or sheet.coders():
         return
     sample = sheet.table.frame.iloc[:_SAMPLE]
     lists = {str(name): [cell for cell in column if isinstance(cell, Listed)] for name, column in sample.items()}

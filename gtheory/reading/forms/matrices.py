@@ -28,7 +28,7 @@ def corner_matrix(table: Table) -> pd.DataFrame | None:
 
 def as_matrix(sheet: Sheet) -> Reading | None:
     """Refuse figures for pairs of coders, and a confusion matrix that has other things around it."""
-    is_told = sheet.source.is_reshaped or sheet.told("score", "coder")
+    is_told = sheet.is_reshaped or sheet.told("score", "coder")
     numbers = None if is_told else corner_matrix(sheet.table)
     if numbers is None:
         return None

@@ -134,11 +134,7 @@ def as_marked_winners(sheet: Sheet) -> Reading | None:
     """Preferences with a column for each verdict, such as winner_a, winner_b and winner_tie, and a 1 in one of them."""
     binary = [column for column in sheet.columns if len(column.values) and set(column.values) <= {0, 1}]
     marks = [column for column in binary if stems(column.name) & {*_WINNER, "win"} or is_tie(column.name)]
-    if (
-        sheet.source.is_reshaped
-        or len(marks) < 2
-        or not np.all(np.nansum([np.array(c.numbers) for c in marks], axis=0) == 1)
-    ):
+    if sheet.is_reshaped or len(marks) < 2 or not np.all(np.nansum([np.array(c.numbers) for c in marks], axis=0) == 1):
         return None
     names = [column.name for column in marks]
     opening = re.sub(r"[^\W_]*$", "", commonprefix(names))

@@ -11,7 +11,7 @@ from gtheory.core.wording import quote
 from gtheory.data.structure import infer
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import noun_of
-from gtheory.io.files import Source, load_table
+from gtheory.io.files import Source, is_reshaped, load_table
 from gtheory.io.selection import select
 from gtheory.io.table import Table
 from gtheory.reading.columns import Profile, crossed, profiles
@@ -41,6 +41,10 @@ class Sheet:
     @property
     def rows(self) -> int:
         return len(self.columns[0].codes)
+
+    @property
+    def is_reshaped(self) -> bool:
+        return is_reshaped(self.source)
 
     def cells(self, columns: Sequence[Profile]) -> Partition:
         return crossed(columns, self.rows)

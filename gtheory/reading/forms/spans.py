@@ -128,7 +128,7 @@ def _unshared(sheet: Sheet, edges: _Edges) -> Reading | None:
 
 
 def as_spans(sheet: Sheet) -> Reading | None:
-    edges = None if sheet.source.is_reshaped else _edges(sheet)
+    edges = None if sheet.is_reshaped else _edges(sheet)
     if edges is None or _has_coders_across(sheet):
         return None
     rest = [column for column in sheet.columns if column not in (edges.start, edges.end)]

@@ -236,7 +236,7 @@ def _wide(sheet: Sheet) -> Reading | None:
     item = [column for column in sheet.columns if column.is_unique and column not in typed and not column.blank]
     item = sorted(item, key=lambda column: column.part != "item")[:1]
     layout = {"wide": "transcriber", "keep": keep}
-    if sheet.source.is_reshaped or "transcriber" in keep:
+    if sheet.is_reshaped or "transcriber" in keep:
         return None
     table = sheet.reshaped(layout)
     if not item and (table.find("item") is None or "item" in keep):
