@@ -16,7 +16,7 @@ from gtheory.core import tables
 from gtheory.core.errors import Note
 from gtheory.core.questions import Answer, Question
 from gtheory.core.tables import TableSpec
-from gtheory.core.wording import count, join, level, quote, quoted
+from gtheory.core.wording import count, join, level, quote, quoted, shortened
 from gtheory.data.background import NOT_MARKED
 from gtheory.design.lattice import Array
 from gtheory.render.charts import BLUE, GREEN, ORANGE, PURPLE, safe
@@ -249,11 +249,11 @@ def _exhibits(agreement: SpanAgreement, confidence: float | None) -> list[Exhibi
 
 def _places(places: pd.DataFrame) -> Exhibit:
     """Show the first places, with long texts shortened."""
-    shortened = places[["doc", "start", "end"]].copy()
+    rows = places[["doc", "start", "end"]].copy()
     for name, most in (("text", _LONGEST_TEXT), ("votes", 2 * _LONGEST_TEXT)):
         if name in places:
-            shortened[name] = [shortened(text, most) for text in places[name].fillna("")]
-    shown = exhibit(PLACES_TABLE, shortened, shortened.columns, most=_MOST_PLACES)
+            rows[name] = [shortened(text, most) for text in places[name].fillna("")]
+    shown = exhibit(PLACES_TABLE, rows, rows.columns, most=_MOST_PLACES)
     return replace(shown, whole=places.copy) if shown.whole else shown
 
 
