@@ -121,6 +121,11 @@ class Groups(Collection):
         return replace(first, text=text.strip(), facts=facts)
 
 
+def each(result: Any) -> list[Any]:
+    """The result of each group, or the one result where there are no groups."""
+    return list(result._each().values()) if isinstance(result, Groups) else [result]
+
+
 def _notes(by: str, parts: Sequence[Part]) -> tuple[Note, ...]:
     """The parts' notes. One that does not hold for every value names its own."""
     everywhere = set.intersection(*(set(part.result.notes) for part in parts))

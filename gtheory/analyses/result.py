@@ -325,8 +325,8 @@ class Result:
     def _text(self, document: Document, width: int | None, flags: Collection[str]) -> str:
         """Plain text. Under a command, options are spelled as flags, and the notes are left to standard error."""
         if not flags:
-            return render_text(document, width, width is not None)
-        text = render_text(replace(document, notes=()), width, width is not None)
+            return render_text(document, width)
+        text = render_text(replace(document, notes=()), width)
         # What stands in a table's cells or in the inputs is the user's own text, even if it looks like an option.
         columns = [column for block in document.blocks if isinstance(block, Exhibit) for column in block.columns]
         cells = [cell for column in columns for cell in (column.header, *column.cells)]

@@ -10,7 +10,7 @@ from gtheory.cli.flags import Given
 from gtheory.cli.study import has_gstudy, keys_of
 from gtheory.core import arguments
 from gtheory.core.errors import GTheoryError
-from gtheory.reports.study import READING, REPEATABLE, SHARED, Study, sections_of
+from gtheory.reports.study import READING, REPEATABLE, SHARED, Study, first_section
 from gtheory.reports.study_file import located, read_study
 
 _FOR_A_GSTUDY = ("design", "score", "by", "method", "drop")
@@ -48,22 +48,17 @@ def carried_to(command: str, files: list[str]) -> Carried:
     return Carried(flags | own, roles, top)
 
 
-def _first(study: Study, *names: str) -> dict[str, Any]:
-    """Return the first section that a study has for any of these analyses."""
-    return next((section for name in names for section in sections_of(study, name)), {})
-
-
 def _roles(study: Study, has_rows: bool, command: str) -> dict[str, Any]:
     """Return the part that each column plays in a study. What its analyses do not fix, or test, is settled too."""
     roles: dict[str, Any] = {}
-    if labels := _first(study, "agreement", "labels", "judges"):
+    if labels := first_section(study, "agreement", "labels", "judges"):
         roles |= {"item": arguments.names(labels["item"]), "coder": labels["coder"], "score": labels["label"]}
         roles |= {key: labels[key] for key in SHARED if key in labels and key != "exclude"}
     if has_rows:
         roles |= {key: study[key] for key in _FOR_A_GSTUDY if key in study}
     if "variable" in study:
         roles["by"] = study["variable"]
-    measured = _first(study, *(name for name in REPEATABLE if name != "means"))
+    measured = first_section(study, *(name for name in REPEATABLE if name != "means"))
     if "object" in measured and (has_rows or has_gstudy(command)):
         roles["object"] = measured["object"]
         roles |= {key: measured.get(key, ["none"]) for key in ("fixed", "within")}
@@ -90,13 +85,13 @@ def _for_report(study: Study, roles: dict[str, Any]) -> Given:
 def _own_keys(command: str, study: Study, roles: dict[str, Any], has_rows: bool) -> Given:
     """Return the keys at the top, and in the command's own sections, as its flags."""
     keys = keys_of(command)
-    own = [_first(study, name) for name in (ANALYSES[command].after, command) if name]
+    own = [first_section(study, name) for name in (ANALYSES[command].after, command) if name]
     flags: Given = {}
     if has_gstudy(command) and "design" in study and not own[-1].keys() & {"object", "rates"}:
         flags |= {name: roles[name] for name in ("object", "fixed", "within") if name in keys and name in roles}
     for flag, key in keys.items():
         is_top = not key.section and (has_rows or has_gstudy(command) or key.name not in _FOR_A_GSTUDY)
-        places = [study, *own] if is_top else [_first(study, key.section)]
+        places = [study, *own] if is_top else [first_section(study, key.section)]
         for place in places:
             if key.name in place and (place is study or key.section or key.name in SHARED):
                 flags[flag] = place[key.name]

@@ -18,23 +18,21 @@ from gtheory.cli.reading import ROLES, absent_roles, flags_from, is_taken, settl
 from gtheory.cli.study import check_flags, is_saved, is_simulation, run_command, score_columns
 from gtheory.cli.terminal import Redirect
 from gtheory.cli.ticker import say
-from gtheory.core import arguments
 from gtheory.core.errors import DataError, GTheoryError
 from gtheory.core.options import options_of
 from gtheory.core.questions import Answer, OpenQuestions, Question, merged
 from gtheory.io.files import Source, loaded
 from gtheory.reading.detect import detect
 from gtheory.reading.reading import Reading
-from gtheory.reports.api import carry_out, of_scores
-from gtheory.reports.study import ANSWERS, READING
+from gtheory.reports.api import carry_out, with_scores
+from gtheory.reports.study import ANSWERS, LAYOUT, source_of
 from gtheory.reports.study_file import read_study
 
-_LAYOUT = [option.name for option in READING.values()]
 _ONE_PART = ("labels", "judges", "reproducibility")  # commands that cannot analyse several criteria apart
 
 
 def _source(given: Given) -> Source:
-    return Source(data_files(given), **{name: given[name] for name in _LAYOUT if name in given})
+    return source_of(data_files(given), given)
 
 
 @dataclass
@@ -95,12 +93,12 @@ class DataJob:
         source = _source(self._with(answers))
         given = settled_by(self.command, self.given)
         if self.command == "report" and "score" in given:
-            given |= of_scores(source, arguments.names(given.pop("score")), given)
-            source = replace(source, **{name: given[name] for name in _LAYOUT if name in given and name not in answers})
+            given = with_scores(source, given)
+            source = replace(source, **{name: given[name] for name in LAYOUT if name in given and name not in answers})
         elif self._has_several_scores:  # the design is the same for each
             given["score"] = score_columns(source, self.given["score"])[0]
         settled = merged(self._carried.roles | given, answers)
-        settled = {name: value for name, value in settled.items() if name not in (*_LAYOUT, "data")}
+        settled = {name: value for name, value in settled.items() if name not in (*LAYOUT, "data")}
         if self.command != "report":
             settled["analysis"] = self.command
         reading = detect(source, settled)
@@ -108,7 +106,7 @@ class DataJob:
             for answer in (answer for question in reading.questions for answer in question.answers):
                 if self._splits(answers, answer):
                     whole = self._reading(merged(answers, answer.options))
-                    layout = {name: value for name, value in answer.options.items() if name in _LAYOUT}
+                    layout = {name: value for name, value in answer.options.items() if name in LAYOUT}
                     return replace(whole, layout={**layout, **whole.layout})
         return reading
 
@@ -141,7 +139,7 @@ class DataJob:
             needed = ", ".join(map(spelled, absent_roles(self.command, given)))
             reasons = [note.message for note in reading.notes if note not in reading.table.notes]
             raise DataError(" ".join([*reasons, f"To say which column is which yourself, give {needed}."]))
-        settled = {name: value for name, value in self.typed.items() if name in (*_LAYOUT, "where", "exclude")}
+        settled = {name: value for name, value in self.typed.items() if name in (*LAYOUT, "where", "exclude")}
         command = spell(right, self.typed["data"], settled)
         raise Redirect(
             f"The data were read as {reading.form}, which `gtheory {self.command}` cannot analyse as they stand. "
@@ -192,9 +190,9 @@ class DataJob:
         if questions := self.questions(answers):
             raise OpenQuestions(questions)
         reading = self._reading(answers)
-        flags = self._worked_out(answers)
-        flags = merged(flags, given, {"by": [reading.by, *given["by"]]} if self._is_split_twice(reading) else {})
-        shown = {name: flags[name] for name in self._worked_out(answers)}
+        worked_out = self._worked_out(answers)
+        flags = merged(worked_out, given, {"by": [reading.by, *given["by"]]} if self._is_split_twice(reading) else {})
+        shown = {name: flags[name] for name in worked_out}
         say(f"Read as {reading.form}: {line(flag_words(shown)) or 'no flag is needed'}")
         check_flags(self.command, flags)
         result = run_command(self.command, flags, table=reading.table)

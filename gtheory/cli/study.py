@@ -11,7 +11,6 @@ from gtheory.analyses.read import read
 from gtheory.analyses.result import Result
 from gtheory.cli.flags import Given, data_files, flag_name, refuse, spelled
 from gtheory.core import arguments
-from gtheory.core.errors import GTheoryError
 from gtheory.core.options import Option, options_of
 from gtheory.io.files import Data, load_table
 from gtheory.io.paths import reading
@@ -188,17 +187,9 @@ def score_columns(data: Data, score: str | Sequence[str]) -> list[str]:
     split = options_of(find("mgstudy"))["score"].kind.parse
     columns: list[str] = []
     for text in [score] if isinstance(score, str) else score:
-        columns += split([text]) if "," in text and not _is_column(data, text) else [text]
+        is_list = "," in text and load_table(data).find(text) is None
+        columns += split([text]) if is_list else [text]
     return columns
-
-
-def _is_column(data: Data, name: str) -> bool:
-    table = load_table(data)
-    try:
-        table.column(name)
-    except GTheoryError:
-        return False
-    return True
 
 
 def _check(command: str, run: Run) -> None:

@@ -87,8 +87,7 @@ def reporting_errors() -> Iterator[None]:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", GTheoryWarning)  # they are among the notes
+        with warnings.catch_warnings(action="ignore", category=GTheoryWarning):  # they are among the notes
             yield
     except GTheoryError as error:
         tell("Error", str(error))

@@ -1,9 +1,9 @@
-"""What Word and LaTeX share: tables with the symbols and intervals of APA style, and code within prose."""
+"""What several formats share: tables with the symbols and intervals of APA style, and code within prose."""
 
 import re
 from dataclasses import replace
 
-from gtheory.core.wording import OPTION
+from gtheory.core.wording import OPTION, uncapital
 from gtheory.render.document import Column, Exhibit
 
 # By the name of the column. Those of generalizability theory are Brennan's (2001).
@@ -48,7 +48,7 @@ def _column(column: Column) -> Column:
 
 
 def _meaning(column: Column) -> str:
-    return f"{column.symbol} = {column.header[:1].lower()}{column.header[1:]}"
+    return f"{column.symbol} = {uncapital(column.header)}"
 
 
 def styled(table: Exhibit) -> Exhibit:

@@ -14,6 +14,9 @@ from gtheory.render.document import Chart
 
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 GREY, BLACK = "#6B7280", "#000000"
+GRID = "#e5e7eb"
+_GUIDE = "#d1d5db"  # a line to compare with
+_FAINT = "#c4c9d1"  # lines behind the points
 SERIES = list(zip((BLUE, ORANGE, PURPLE, SKY, GREY, BLACK), "os^DvP", strict=True))
 _MOST_BARS = 20
 _MOST_STUDIES = 60
@@ -47,12 +50,13 @@ def _rows(ax: Any, labels: Sequence[Any]) -> None:
     ax.set_ylim(len(labels) - 0.4, -0.6)
 
 
-def target_line(ax: Any, target: float | None, label: str = "target") -> list[tuple[Any, str]]:
-    """Draw a dashed line at any target, and return its entry for the legend."""
-    if target is None:
-        return []
-    line = ax.axhline(target, color="black", linestyle="--", linewidth=1)
-    return [(line, f"{label} {target:g}")]
+def _dots(ax: Any, table: pd.DataFrame, axis: str) -> None:
+    """Draw each row's estimate as a dot, on a line from its low to its high."""
+    ax.hlines(range(len(table)), table["low"], table["high"], color=BLUE)
+    ax.plot(table["estimate"], range(len(table)), "o", color=BLUE)
+    _rows(ax, list(table.index))
+    ax.set_xlabel(axis)
+    ax.grid(axis="x", color=GRID)
 
 
 def share_bars(table: pd.DataFrame, title: str, axis: str, signal: Collection[str] = (), name: str = "shares") -> Chart:
@@ -87,6 +91,9 @@ def share_bars(table: pd.DataFrame, title: str, axis: str, signal: Collection[st
 
 
 def frontier(table: pd.DataFrame, best: pd.DataFrame, coefficient: str, target: float | None) -> Chart:
+    """Chart the most that each cost buys, with a star on the plan."""
+    is_margin = coefficient == "margin"
+
     def draw(ax: Any) -> None:
         steps = ax.step(table["cost"], table[coefficient], where="post", color=BLUE, marker="o", markersize=3)[0]
         entries = [(steps, "best for the cost")]
@@ -104,22 +111,25 @@ def frontier(table: pd.DataFrame, best: pd.DataFrame, coefficient: str, target: 
             entries.append((mark, f"the plan, at {money(best['cost'].iloc[0])}"))
         name = "Share of majority labels repeated" if coefficient == "vote" else coefficient.capitalize()
         ax.set(xlabel="Cost", ylabel=name.replace("_", " "), ylim=(0, None if is_margin else 1.02))
-        ax.grid(axis="y", color="#e5e7eb")
-        _legend(ax, entries + target_line(ax, target), "upper right" if is_margin else "lower right")
+        ax.grid(axis="y", color=GRID)
+        if target is not None:
+            entries.append((ax.axhline(target, color="black", linestyle="--", linewidth=1), f"target {target:g}"))
+        _legend(ax, entries, "upper right" if is_margin else "lower right")
 
-    is_margin = coefficient == "margin"
     bought = {"power": "power", "margin": "precision"}.get(coefficient, "reliability")
     return Chart("frontier", f"What {bought} costs", draw)
 
 
 def bias_and_noise(table: pd.DataFrame, facet: str, is_label: bool) -> Chart:
+    """Chart a facet's levels by their bias and their noise, and name those that are flagged where there is room."""
+
     def draw(ax: Any) -> None:
         flagged = table[table["flagged"]]
         rest = table[~table["flagged"]]
-        ax.axvline(0, color="#d1d5db", linewidth=1)
+        ax.axvline(0, color=_GUIDE, linewidth=1)
         barred = table if len(table) <= 40 else flagged.head(40)
-        ax.hlines(barred["noise"], barred["low"], barred["high"], color="#c4c9d1", linewidth=0.8, zorder=1)
-        ax.vlines(barred["bias"], barred["noise_low"], barred["noise_high"], color="#c4c9d1", linewidth=0.8, zorder=1)
+        ax.hlines(barred["noise"], barred["low"], barred["high"], color=_FAINT, linewidth=0.8, zorder=1)
+        ax.vlines(barred["bias"], barred["noise_low"], barred["noise_high"], color=_FAINT, linewidth=0.8, zorder=1)
         entries = []
         for part, colour, marker, label in ((rest, BLUE, "o", "not flagged"), (flagged, RED, "^", "flagged")):
             if len(part):
@@ -163,7 +173,7 @@ def interaction(grid: pd.DataFrame, title: str, axis: str) -> Chart:
         ]
         _rows(ax, list(shown.index))
         ax.set(xlabel=safe(axis, 60), ylabel=safe(grid.index.name) + cut)
-        ax.grid(color="#e5e7eb")
+        ax.grid(color=GRID)
         if grid.columns.name:
             heading = safe(grid.columns.name, 60)
             ax.legend(lines, list(map(safe, shown.columns)), title=heading, fontsize=9, title_fontsize=9)
@@ -218,38 +228,29 @@ def means(table: pd.DataFrame, name: str, thing: str, axis: str, most: int) -> C
     """Chart the first `most` rows of a table that has estimate, low and high, the highest first."""
     top = table.head(most)
 
-    def draw(ax: Any) -> None:
-        ax.hlines(range(len(top)), top["low"], top["high"], color=BLUE)
-        ax.plot(top["estimate"], range(len(top)), "o", color=BLUE)
-        _rows(ax, list(top.index))
-        ax.set_xlabel(axis)
-        ax.grid(axis="x", color="#e5e7eb")
-
     which = f"the top {len(top)}" if len(top) < len(table) else f"each {thing}"
     title = f"{axis} of {which}" + (", with its interval" if top["low"].notna().any() else "")
     first, last = (f"{figure(top['estimate'].iloc[place])} for {top.index[place]}" for place in (0, -1))
-    return Chart(name, title, draw, 1.1 + 0.22 * len(top), f"From {first} to {last}.")
+    return Chart(name, title, lambda ax: _dots(ax, top, axis), 1.1 + 0.22 * len(top), f"From {first} to {last}.")
 
 
 def intervals(table: pd.DataFrame, name: str, title: str, axis: str) -> Chart:
     """Chart estimates with their intervals. `table` has estimate, low and high."""
 
     def draw(ax: Any) -> None:
-        ax.hlines(range(len(table)), table["low"], table["high"], color=BLUE)
-        ax.plot(table["estimate"], range(len(table)), "o", color=BLUE)
-        _rows(ax, list(table.index))
+        _dots(ax, table, axis)
         ax.set_xlim(min(0, ax.get_xlim()[0]), 1.02)
-        ax.set_xlabel(axis)
-        ax.grid(axis="x", color="#e5e7eb")
 
     return Chart(name, title, draw, 1.1 + 0.28 * len(table))
 
 
 def votes(table: pd.DataFrame) -> Chart:
+    """Chart how often another panel's majority would differ, by the size of the panel."""
+
     def draw(ax: Any) -> None:
         ordered = table.sort_index()
         entries = []
-        ax.plot(ordered.index, 100 * ordered["change"], color="#c4c9d1", zorder=1)
+        ax.plot(ordered.index, 100 * ordered["change"], color=_FAINT, zorder=1)
         for (method, part), (colour, marker) in zip(ordered.groupby("method", sort=False), SERIES, strict=False):
             ax.vlines(part.index, 100 * part["low"], 100 * part["high"], color=colour)
             entries.append((ax.plot(part.index, 100 * part["change"], marker, color=colour)[0], str(method)))
@@ -259,13 +260,15 @@ def votes(table: pd.DataFrame) -> Chart:
         ax.set(xlabel="Coders on a panel", ylabel="Items whose label changes (%)", ylim=(0, None))
         if len(table) <= 15:
             ax.set_xticks(ordered.index)
-        ax.grid(axis="y", color="#e5e7eb")
+        ax.grid(axis="y", color=GRID)
         _legend(ax, entries)
 
     return Chart("votes", "How often another panel's majority would differ", draw)
 
 
 def simulated_votes(table: pd.DataFrame) -> Chart:
+    """Chart the same for simulated labels, with a band for each number of labels and kappa."""
+
     def draw(ax: Any) -> None:
         entries = []
         parts = table.sort_values("coders").groupby(["categories", "kappa"])
@@ -288,13 +291,14 @@ def simulated_votes(table: pd.DataFrame) -> Chart:
 
 
 def forest(studies: pd.DataFrame, pooled: pd.Series, rows: str) -> Chart:
+    """Draw a forest plot. Of many studies, the rates are sorted and go unnamed. `rows` says what they are."""
     shown = studies if len(studies) <= _MOST_STUDIES else studies.sort_values("rate")
     step = max(1.0, len(shown) / _MOST_STUDIES)
 
     def draw(ax: Any) -> None:
         places = np.arange(len(shown)) / step
         last = len(shown) / step + 0.3
-        ax.axvline(100 * pooled["rate"], color="#d1d5db", linewidth=1)
+        ax.axvline(100 * pooled["rate"], color=_GUIDE, linewidth=1)
         ax.hlines(places, 100 * shown["low"], 100 * shown["high"], color=BLUE, linewidth=1 / step)
         ax.scatter(
             100 * shown["rate"],

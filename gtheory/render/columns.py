@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gtheory.core.wording import level
@@ -66,19 +65,22 @@ def p_values(header: str, values: Iterable[float]) -> Column:
     return Column(header, ["<0.001" if value < 0.001 else show(value, ".3f") for value in values])
 
 
-def interval(
-    low: Iterable[float], high: Iterable[float], confidence: float | None, spec: str = ".3f", of: str = ""
-) -> list[Column]:
+def show_or_no_limit(value: float, spec: str) -> str:
+    return "no limit" if math.isinf(value) else show(value, spec)
+
+
+def interval_cell(low: float, high: float, spec: str) -> str:
+    if math.isnan(low) and math.isnan(high):
+        return BLANK
+    return f"{show_or_no_limit(low, spec)} to {show_or_no_limit(high, spec)}"
+
+
+def interval(low: Iterable[float], high: Iterable[float], confidence: float | None, spec: str = ".3f") -> list[Column]:
     """One column, or none where there are no intervals."""
-    cells = [
-        f"{show(a, spec)} to {show(b, spec)}" if np.isfinite([a, b]).any() else BLANK
-        for a, b in zip(low, high, strict=True)
-    ]
-    return (
-        [Column(f"{level(confidence)} interval{of}", cells, is_interval=True)]
-        if confidence and set(cells) - {BLANK}
-        else []
-    )
+    cells = [interval_cell(*limits, spec) for limits in zip(low, high, strict=True)]
+    if not confidence or set(cells) <= {BLANK}:
+        return []
+    return [Column(f"{level(confidence)} interval", cells, is_interval=True)]
 
 
 def with_rows(table: Exhibit, size: int) -> Exhibit:

@@ -16,6 +16,7 @@ import pandas as pd
 
 from gtheory.core.wording import count, printable
 from gtheory.io import export
+from gtheory.render.apa import split_code
 from gtheory.render.brief import Part, caption, outline
 from gtheory.render.columns import numbers, sizes, words
 from gtheory.render.document import Block, Bullets, Chart, Column, Command, Document, Exhibit, Gauge, Heading, Paragraph
@@ -23,6 +24,13 @@ from gtheory.render.gauges import badge, strip
 
 _PLAIN_BYTES = 200_000  # a larger file is zipped
 _SAMPLE = 5000  # rows, from which the size of a long table is foretold, so that a hopeless one is not written
+# The largest whole table that opens in the page. Any other is a file to save.
+_OPENED_ROWS = 500
+_OPENED_CELLS = 6000
+# The room for all those files.
+_PAGE_BYTES = 20_000_000
+_NOTEBOOK_BYTES = 200_000
+_PHONE = 50  # the characters of a table that fit across a phone
 
 
 @dataclass(frozen=True)
@@ -62,21 +70,14 @@ def download(title: str, frame: pd.DataFrame, room: int) -> Download | None:
     return Download(f"{stem}.{ending}", address, len(content), is_zipped)
 
 
-# The largest whole table that opens in the page. Any other is a file to save.
-_OPENED_ROWS = 500
-_OPENED_CELLS = 6000
-# The room for all those files.
-_PAGE_BYTES = 20_000_000
-_NOTEBOOK_BYTES = 200_000
-_PHONE = 50  # the characters of a table that fit across a phone
-
-
 def _escape(text: str) -> str:
     return html.escape(printable(text))
 
 
 def _prose(text: str) -> str:
-    return re.sub(r"`(gtheory [^`]+|[a-z_]+(?:=&quot;[^`]*&quot;)?)`", r"<code>\1</code>", _escape(text))
+    """Escape prose, with options and commands in the typeface of code."""
+    pieces = split_code(text)
+    return "".join(f"<code>{_escape(piece)}</code>" if is_code else _escape(piece) for piece, is_code in pieces)
 
 
 def _is_wide(table: Exhibit) -> bool:

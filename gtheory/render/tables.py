@@ -12,11 +12,8 @@ from gtheory.core.wording import count, join, level
 from gtheory.io.export import flat, free_name
 from gtheory.render.apa import SYMBOLS
 from gtheory.render.caveats import Caveat, marked
-from gtheory.render.columns import BLANK, decimals, p_values, show, sizes, words
+from gtheory.render.columns import decimals, interval_cell, p_values, show_or_no_limit, sizes, words
 from gtheory.render.document import Column, Exhibit
-
-# MERGED render.tables
-# A result's table, put into words by its specification.
 
 _SETTINGS = {"object": "object of measurement", "within": "within", "fixed": "fixed", "weights": "weights"}
 
@@ -46,16 +43,6 @@ def _number_format(spec: ColumnSpec, values: pd.Series) -> str:
     return ".3f" if largest == 0 or 0.1 <= largest < 10 else decimals(values, 3)
 
 
-def _number(value: float, format: str) -> str:
-    return "no limit" if np.isinf(value) else show(value, format)
-
-
-def _interval(low: float, high: float, format: str) -> str:
-    if np.isnan(low) and np.isnan(high):
-        return BLANK
-    return f"{_number(low, format)} to {_number(high, format)}"
-
-
 def _column(spec: ColumnSpec, heading: str, values: pd.Series) -> Column:
     if spec.kind == "text":
         cells = [_text(value) for value in values]
@@ -66,7 +53,7 @@ def _column(spec: ColumnSpec, heading: str, values: pd.Series) -> Column:
     if spec.kind == "count":
         return sizes(heading, values)
     format = _number_format(spec, values)
-    return Column(heading, [_number(value, format) for value in values])
+    return Column(heading, [show_or_no_limit(value, format) for value in values])
 
 
 def interval_heading(confidence: float | None, noun: str = "interval") -> str:
@@ -140,7 +127,7 @@ class TableView:
             if np.isnan(limits).all():
                 continue
             format = _number_format(spec, self.frame[name].astype(float))
-            cells = [_interval(low, high, format) for low, high in limits]
+            cells = [interval_cell(low, high, format) for low, high in limits]
             columns.append(Column(interval_heading(self.confidence, noun), cells, is_interval=True))
         return marked(columns, self.marks(name))
 

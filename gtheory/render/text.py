@@ -128,9 +128,9 @@ def _widths(columns: Sequence[_MeasuredColumn], width: int | None) -> list[int]:
     return widths
 
 
-def _bar(percent: float, fancy: bool, room: int) -> str:
+def _bar(percent: float, room: int, is_terminal: bool) -> str:
     length = room * min(percent, 100) / 100 if math.isfinite(percent) and percent > 0 else 0.0
-    if not fancy:
+    if not is_terminal:
         return "#" * round(length)
     return "█" * int(length) + " ▏▎▍▌▋▊▉"[int(length % 1 * 8)]
 
@@ -143,9 +143,7 @@ def _cell_lines(text: str, width: int) -> list[str]:
     return [first, *(" " * GAP + line for line in rest)]
 
 
-def _aligned(
-    columns: Sequence[_MeasuredColumn], shares: Sequence[float] | None, width: int | None, fancy: bool
-) -> list[str]:
+def _aligned(columns: Sequence[_MeasuredColumn], shares: Sequence[float] | None, width: int | None) -> list[str]:
     widths = _widths(columns, width)
 
     def line(cells: Sequence[str]) -> str:
@@ -163,7 +161,7 @@ def _aligned(
     for place, row in enumerate(zip(*(column.cells for column in columns), strict=True)):
         first, *rest = map(line, zip_longest(*map(_cell_lines, row, widths), fillvalue=""))
         if shares is not None and room >= _SHORTEST_BAR:
-            first += f"  {_bar(shares[place], fancy, room)}"
+            first += f"  {_bar(shares[place], room, width is not None)}"
         lines += [first, *rest]
     return [text.rstrip() for text in lines]
 
@@ -178,20 +176,20 @@ def _records(columns: Sequence[_MeasuredColumn], width: int) -> Iterator[str]:
                 yield from wrap(f"{column.header}: {column.cells[place]}", width)
 
 
-def grid(table: Exhibit, width: int | None, fancy: bool) -> list[str]:
+def grid(table: Exhibit, width: int | None) -> list[str]:
     """The lines of a table. Where it is too wide its words wrap, and then its columns go on in a further table."""
     columns = [_MeasuredColumn.of(column) for column in table.columns]
     if not columns:
         return []
     if width is None:
-        return _aligned(columns, table.shares, width, fancy)
+        return _aligned(columns, table.shares, width)
     least = [column.least for column in columns]
     panels = [[columns[place] for place in places] for places in split_columns(table.columns, least, width, width)]
     if any(span([column.least for column in panel]) > width for panel in panels):
         return list(_records(columns, width))
-    lines = _aligned(panels[0], table.shares, width, fancy)
+    lines = _aligned(panels[0], table.shares, width)
     for panel in panels[1:]:
-        lines += ["", *_aligned(panel, None, width, fancy)]
+        lines += ["", *_aligned(panel, None, width)]
     return lines
 
 
@@ -208,7 +206,7 @@ def _underlined(text: str, rule: str, width: int | None) -> list[str]:
     return [*lines, rule * min(max(map(cell_len, lines)), width or 100)] if lines else []
 
 
-def lines_of(block: Block, width: int | None, fancy: bool = False) -> list[str]:
+def lines_of(block: Block, width: int | None) -> list[str]:
     """The lines of one block. A chart has none."""
     match block:
         case Heading(text):
@@ -223,12 +221,12 @@ def lines_of(block: Block, width: int | None, fancy: bool = False) -> list[str]:
         case Command(text):
             return command_lines(printable(text), width)
         case Exhibit():
-            return [*_prose(block.caption, width), *grid(block, width, fancy), *_prose(block.note, width)]
+            return [*_prose(block.caption, width), *grid(block, width), *_prose(block.note, width)]
     return []
 
 
-def render_text(document: Document, width: int | None = None, fancy: bool = False) -> str:
+def render_text(document: Document, width: int | None = None) -> str:
     width = None if width is None else max(width, NARROWEST)
     parts = [_underlined(document.title, "=", width)]
-    parts += [lines_of(block, width, fancy) for block in document.all_blocks()]
+    parts += [lines_of(block, width) for block in document.all_blocks()]
     return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"

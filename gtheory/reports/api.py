@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -53,7 +53,7 @@ from gtheory.reports.periods import with_period
 from gtheory.reports.result import Report, notes_of
 from gtheory.reports.runner import Run
 from gtheory.reports.stated import stated_reading
-from gtheory.reports.study import FOR_SHARING, Study, sections_of, set_section
+from gtheory.reports.study import FOR_SHARING, Study, has_data, sections_of, set_section
 from gtheory.reports.study_file import files_of, located, read_study
 
 
@@ -155,8 +155,7 @@ def report(
     for_sharing = {key: given.pop(key) for key in FOR_SHARING if key in given}
     data = as_source(data)
     source = Input.of(data, where, exclude)
-    if "score" in given:
-        given |= of_scores(data, arguments.names(given.pop("score")), given)
+    given = with_scores(data, given)
     reading = detect(data, given)
     if reading.questions:
         raise OpenQuestions(reading.questions)
@@ -166,8 +165,7 @@ def report(
     draft = Draft(
         run, reading, [*reading.choices, *(note for note in reading.notes if note not in reading.table.notes)]
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", GTheoryWarning)  # the report raises each once
+    with warnings.catch_warnings(action="ignore", category=GTheoryWarning):  # the report raises each once
         draft.fill(given)
         made = _report_of(run, run.study)
     measured = {"object": list(reading.object) or None} if reading.design else {}
@@ -192,8 +190,7 @@ def _anonymised(plain: Report, study: Study, reading: Reading, keeps_title: bool
     key = Key.of(study, reading, [*plain._files(), *map(str, arguments.listed(study.get("data", [])))])
     coded = key.study(study) | ({} if keeps_title else {"title": key.title(study.get("title", "Report"))})
     run = Run(coded, key.table(coded))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", GTheoryWarning)
+    with warnings.catch_warnings(action="ignore", category=GTheoryWarning):
         made = _report_of(run, coded)
     said = {note.code for note in made.notes}
     notes = (*key.notes(note for note in plain.notes if note.code not in said), *made.notes, anonymous.note(coded))
@@ -211,18 +208,22 @@ def _anonymised(plain: Report, study: Study, reading: Reading, keeps_title: bool
     )
 
 
-def of_scores(data: Source, names: Sequence[str], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Turn `score` into the one column that it names or, for several, into the layout of a rubric."""
+def with_scores(data: Source, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords, with any `score` as the one column that it names or, for several, as the layout of a rubric."""
+    if "score" not in given:
+        return dict(given)
+    others = {name: value for name, value in given.items() if name != "score"}
+    names = arguments.names(given["score"])
     heading = ",".join(names)
     if len(names) == 1 or loaded(data).find(heading) is not None:  # only the data can tell a comma from a list
-        return {"score": heading}
+        return others | {"score": heading}
     if "by" in given or data.wide or data.layout:
         raise GTheoryError("Several columns in `score` are a rubric's criteria. Leave out `by`, `wide` and `layout`.")
     table = loaded(data)
     criteria = [table.column(name).name for name in names]
     layout = {"wide": "criterion", "keep": [str(name) for name in table.frame if name not in criteria]}
     is_apart = "design" in given and "criterion" not in Design(given["design"]).facets
-    return layout | ({"by": "criterion"} if is_apart else {})
+    return others | layout | ({"by": "criterion"} if is_apart else {})
 
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -265,6 +266,8 @@ def run_study(
         >>> round(result.to_dict()["results"]["components"][0]["percent"], 1)
         25.7
     """
+    if path is not None and example is not None:
+        raise GTheoryError("Give `path` or `example`, not both.")
     if path is None:
         path = BUNDLED / f"{arguments.choice('example', example, arguments.DEMOS)}.toml"
     keys = {key: value for key, value in (("title", title), ("anonymise", anonymise)) if value}
@@ -289,7 +292,7 @@ def carry_out(
             made = _report_of(run, study, path)
             reading = stated_reading(run)
             made = replace(made, _reading=statement(reading)) if reading else made
-            if not (study.get("anonymise") and study.keys() & {"data", "example"}):
+            if not (study.get("anonymise") and has_data(study)):
                 return made
             reading = reading or Reading(None, load_table(run.data))
             return _anonymised(made, run.study, reading, keeps_title="title" in answers)
@@ -326,7 +329,7 @@ def _report_of(run: Run, study: Study, study_file: Path | None = None) -> Report
         except GTheoryError as error:
             idle.append(Note("left_out", f"The report has no total. {error}", warning=True))
     paths = [str(study_file.absolute())] if study_file else []
-    if study.keys() & {"data", "example"}:
+    if has_data(study):
         paths += map(str, arguments.listed(run.data.source) if isinstance(run.data, Source) else run.data.paths)
     for part in parts:
         paths += part.result._paths

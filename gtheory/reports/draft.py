@@ -11,7 +11,7 @@ import pandas as pd
 from gtheory.analyses.diagnose.review import coder_of
 from gtheory.analyses.dstudy.request import cases, make_scenario
 from gtheory.analyses.dstudy.weights import Scenario
-from gtheory.analyses.groups import Groups
+from gtheory.analyses.groups import each
 from gtheory.analyses.inspect.commands import Input
 from gtheory.analyses.transcripts.sources import OWN_FACETS
 from gtheory.core import arguments
@@ -34,7 +34,7 @@ from gtheory.reports.first_page.answer import Estimate, overall
 from gtheory.reports.first_page.ranges import at_weakest_cut, can_hold, coefficients
 from gtheory.reports.periods import likely_period
 from gtheory.reports.runner import Run
-from gtheory.reports.study import ON_DATA, READING, Study
+from gtheory.reports.study import NO_PRICES, ON_DATA, READING, Study
 
 _FOR_ALL = ("where", "exclude", "accept", "confidence", "seed")
 _FOR_SPANS = ("tolerance", "lengths", "seen")
@@ -50,11 +50,6 @@ _LEAD = 0.1  # in the share of games won less lost, which a plan for preferences
 _MOST_COMPARED = 50
 
 
-def each(result: Any) -> list[Any]:
-    """The result of each group, or the one result where there are no groups."""
-    return list(result._each().values()) if isinstance(result, Groups) else [result]
-
-
 def _one(names: Sequence[str]) -> str | list[str]:
     return names[0] if len(names) == 1 else list(names)
 
@@ -62,6 +57,11 @@ def _one(names: Sequence[str]) -> str | list[str]:
 def _sizes(reviews: Sequence[Any]) -> dict[str, float]:
     """Each facet's smallest size in any group."""
     return {facet: min(review.scenario.sizes[facet] for review in reviews) for facet in reviews[0].scenario.sizes}
+
+
+def _upwards(size: int) -> str:
+    """The range in which a plan may raise a size."""
+    return f"{size}..{max(_GROWTH * size, _LEAST_REACH)}"
 
 
 def _ranges(case: Scenario, now: Mapping[str, float], must_grow: bool, groups: Sequence[str]) -> dict[str, int | str]:
@@ -75,7 +75,7 @@ def _ranges(case: Scenario, now: Mapping[str, float], must_grow: bool, groups: S
         if facet in (*case.fixed, *groups, REPLICATE) or is_order(facet) or role(facet) == "scheme":
             ranges[facet] = whole
         elif must_grow:
-            ranges[facet] = f"{whole}..{max(_GROWTH * whole, _LEAST_REACH)}"
+            ranges[facet] = _upwards(whole)
         else:
             ranges[facet] = f"1..{math.ceil(size)}"
     return ranges
@@ -84,10 +84,7 @@ def _ranges(case: Scenario, now: Mapping[str, float], must_grow: bool, groups: S
 def _more(now: Mapping[str, float], fixed: Sequence[str]) -> dict[str, int | str]:
     """The sizes to search for an evaluation, from the present ones up."""
     sizes = {facet: max(1, round(size)) for facet, size in now.items()}
-    return {
-        facet: size if facet in fixed or is_order(facet) else f"{size}..{max(_GROWTH * size, _LEAST_REACH)}"
-        for facet, size in sizes.items()
-    }
+    return {facet: size if facet in fixed or is_order(facet) else _upwards(size) for facet, size in sizes.items()}
 
 
 def _round_margin(table: pd.DataFrame) -> float | None:
@@ -171,8 +168,8 @@ class Draft:
 
     def fill(self, given: Mapping[str, Any]) -> None:
         """Add the analyses that the reading's form calls for."""
-        self.stated_group = given.get("coder_group")
         reading = self.reading
+        self.stated_group = given.get("coder_group")
         self.period = given.get("period")
         if reading.analysis == "transcripts":
             self.transcripts(given)
@@ -241,7 +238,7 @@ class Draft:
         if ("gstudy", 1) not in self.run.made:  # one score for each question leaves no choice to plan
             return
         sizes = {facet: size for facet, size in self.run.result("gstudy").n.items() if facet not in systems}
-        plan = held | {"cost": given.get("cost", {"label": 1}), "n": _more(sizes, reading.fixed)}
+        plan = held | {"cost": given.get("cost", NO_PRICES), "n": _more(sizes, reading.fixed)}
         if not systems:
             if margin := _round_margin(means._means):
                 self.extra("plan", plan | {"margin": margin / 2})
@@ -255,7 +252,7 @@ class Draft:
         comparison = self.run.add("compare", scope)
         if not comparison.pairs["shown"].all():
             scope.pop("wins", None)
-            self.extra("plan", scope | {"difference": _LEAD, "cost": given.get("cost", {"label": 1})})
+            self.extra("plan", scope | {"difference": _LEAD, "cost": given.get("cost", NO_PRICES)})
 
     def plan_gap(self, comparison: Any, section: Mapping[str, Any]) -> None:
         """Plan for a gap that these data would often miss: the usual margin of the pairs that are left open."""
@@ -325,12 +322,8 @@ class Draft:
         held = self.held(in_use.get("n"))
         reviews = [result._review for result in each(self.run.add("diagnose", aimed | sized | held))]
         is_vote = is_label and reviews[0].scenario.sizes.keys() <= {reading.coder, REPLICATE}
-        if (
-            reading.coder
-            and not reading.by
-            and is_vote == is_label
-            and reading.coder not in lattice.closure(reading.object)
-        ):
+        has_coders = reading.coder and reading.coder not in lattice.closure(reading.object)
+        if has_coders and not reading.by and is_vote == is_label:
             self.agreement(lattice.named)
         elif reading.form == "test-retest" and not (reading.by or reading.coder or is_label):  # for its limits
             (occasion,) = (facet for facet in lattice.named if facet not in reading.object)
@@ -346,13 +339,13 @@ class Draft:
         if "cut" in in_use:
             priced |= {"coefficient": "cut_dependability", "cut": in_use["cut"]}
         if goal and is_vote and len(reviews[0].scenario.sizes) == 1 and first._fit.kind.is_one_class:
-            self.run.add("plan", {**priced, "coefficient": "majority", "target": GOOD, "cost": {"label": 1}, **goal})
+            self.run.add("plan", {**priced, "coefficient": "majority", "target": GOOD, "cost": NO_PRICES, **goal})
         elif goal:
             now = [self.aim(review, priced) for review in reviews]
             must_grow = any(estimate is None or estimate.value < goal.get("target", GOOD) for estimate in now)
             sizes = _ranges(reviews[0].scenario, _sizes(reviews), must_grow, self.groups)
             bounds = {} if "cost" in goal else {"n": sizes | objects}
-            self.run.add("plan", priced | {"target": GOOD, "cost": {"label": 1}} | bounds | dict(goal))
+            self.run.add("plan", priced | {"target": GOOD, "cost": NO_PRICES} | bounds | dict(goal))
         elif not is_vote and not lattice.dropped:
             self.plan(priced, reviews, may_shrink=not competes)
 
@@ -403,7 +396,7 @@ class Draft:
             return
         now = _sizes(reviews)
         sizes = _ranges(reviews[0].scenario, now, must_grow, self.groups)
-        section = {**aimed, "target": GOOD, "cost": {"label": 1}, "n": sizes | aimed.get("n", {})}
+        section = {**aimed, "target": GOOD, "cost": NO_PRICES, "n": sizes | aimed.get("n", {})}
         plan = self.extra("plan", section if must_grow else section | {"assurance": _SURE})
         if not plan or must_grow:
             return

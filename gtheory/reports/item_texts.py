@@ -16,6 +16,7 @@ from gtheory.io.table import Table, as_text
 from gtheory.render.columns import words
 from gtheory.render.document import Exhibit
 from gtheory.reports.runner import Run
+from gtheory.reports.study import has_data
 
 _SAMPLE = 200  # rows, by which a column is told to hold text
 _FEWEST_WORDS = 4  # in a text, on average; a convention
@@ -57,8 +58,8 @@ def _texts(table: Table, unit: Sequence[str]) -> pd.Series | None:
 
 def of_run(run: Run, parts: Sequence[Part]) -> dict[str, pd.Series | None]:
     """Return the items' texts for each kind of result that lists the hardest items."""
-    has_data = run.source is not None or run.study.keys() & {"data", "example"}
-    if not has_data or run.study.get("groups"):
+    has_rows = run.source is not None or has_data(run.study)
+    if not has_rows or run.study.get("groups"):
         return {}
     table = loaded(run.data) if isinstance(run.data, Source) else run.data
     return {part.result._kind: _texts(table, _unit(part.result)) for part in parts}

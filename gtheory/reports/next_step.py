@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from gtheory.analyses.groups import each
 from gtheory.analyses.inspect.commands import Input, own_terms, spell
 from gtheory.core import arguments
 from gtheory.core.errors import DataError
 from gtheory.core.wording import join, plural
 from gtheory.reading.reading import Reading
 from gtheory.reading.statement import noun, summary
-from gtheory.reports.draft import each
+from gtheory.render.document import Block, Command, Paragraph
 from gtheory.reports.runner import Run
 
 _STEPS = {  # by command: the file to suggest, and the sentence that introduces it
@@ -21,7 +22,6 @@ _STEPS = {  # by command: the file to suggest, and the sentence that introduces 
     "transcripts": ("final", "To save an agreed transcript of each item:"),
     "spans": ("final", "To save the likeliest spans, with how sure each is:"),
 }
-_ELSEWHERE = {"meta": "To pool the studies"}
 
 
 def _own_flags(name: str, source: Input, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -39,11 +39,9 @@ def check_has_page(reading: Reading, source: Input, given: Mapping[str, Any]) ->
         raise DataError(" ".join([*sentences, "`gtheory inspect` lists the columns."]))
     if reading.design:
         return
-    if reading.analysis in _ELSEWHERE:
+    if reading.analysis == "meta":
         command = spell(reading.analysis, source.files, _own_flags(reading.analysis, source, given))
-        raise DataError(
-            f"{summary(reading)} A report has no page for these. {_ELSEWHERE[reading.analysis]}:\n    {command}"
-        )
+        raise DataError(f"{summary(reading)} A report has no page for these. To pool the studies:\n    {command}")
     if reading.analysis is None and (reading.form == "rates" or not reading.score):
         raise DataError(" ".join([summary(reading), "A report has no page for these.", *reasons]))
 
@@ -69,11 +67,11 @@ def _free_file(stem: str, inputs: Sequence[str]) -> str:
     return next(name for name in names if name not in taken and not Path(name).exists())
 
 
-def next_step(run: Run, reading: Reading, source: Input, given: Mapping[str, Any]) -> tuple[str, str]:
-    """A sentence, and the command that takes the job to its end. Both are empty where there is none to offer."""
+def next_step(run: Run, reading: Reading, source: Input, given: Mapping[str, Any]) -> list[Block]:
+    """A sentence, and the command that takes the job to its end. Nothing where there is none to offer."""
     name = _next_analysis(run, reading)
     if name is None or not source.files or "-" in source.files:
-        return "", ""
+        return []
     flags = _own_flags(name, source, given)
     if name == "spans":
         flags = {key: value for key, value in flags.items() if key not in ("lengths", "seen")}
@@ -93,4 +91,4 @@ def next_step(run: Run, reading: Reading, source: Input, given: Mapping[str, Any
     one = join(noun(reading, facet) for facet in reading.object)
     if reading.form == "preferences":
         one = "system"
-    return sentence.format(one=one, several=plural(one)), spell(name, source.files, flags)
+    return [Paragraph(sentence.format(one=one, several=plural(one))), Command(spell(name, source.files, flags))]

@@ -23,9 +23,8 @@ from gtheory.analyses.spans.api import Spans
 from gtheory.analyses.transcripts.api import Transcripts
 from gtheory.core import tables
 from gtheory.core.tables import TableSpec
-from gtheory.core.wording import capital, count, join, quote
+from gtheory.core.wording import capital, count, join, quote, uncapital, with_interval
 from gtheory.render import caveats
-from gtheory.render.caveats import Caveat
 from gtheory.render.columns import decimals
 from gtheory.render.document import Block, Exhibit, Heading, Paragraph
 from gtheory.render.tables import TableView, restyled, stack
@@ -94,7 +93,7 @@ def designs(results: Sequence[Result]) -> TableView | None:
 
 def _figure(row: pd.Series, result: Result, name: str = "estimate", limits: str = "") -> str:
     confidence = result._inputs.get("confidence")
-    return caveats.estimate(row[name], row[f"{limits}low"], row[f"{limits}high"], confidence, Caveat())
+    return with_interval(row[name], row[f"{limits}low"], row[f"{limits}high"], confidence)
 
 
 def _of_components(study: GStudy) -> str:
@@ -152,7 +151,7 @@ def _of_page(page: Page | None, group: str) -> list[str]:
     """Give the figures that only the first page has."""
     answer = page.answers.get(group) if page else None
     uses = [use for use in answer.uses if use.code in _OF_PAGE and use.estimate] if answer else []
-    return [f"{_OF_PAGE[use.code]} ({use.name[0].lower()}{use.name[1:]}) was {use.estimate}." for use in uses]
+    return [f"{_OF_PAGE[use.code]} ({uncapital(use.name)}) was {use.estimate}." for use in uses]
 
 
 def paragraphs(

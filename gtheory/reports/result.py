@@ -32,75 +32,12 @@ from gtheory.reports.item_texts import with_texts
 from gtheory.reports.study import sections_of
 from gtheory.reports.study_file import study_text
 
-USES_TABLE = TableSpec(
-    "uses",
-    "What the labels can be used for",
-    [
-        tables.text("group"),
-        tables.text(
-            "use",
-            words={
-                "single": "One label or score alone",
-                "overlap": "One coder's spans, with any overlap",
-                "broad": "Broad transcripts",
-                "narrow": "Narrow transcripts",
-                "majority": "The majority",
-                "shares": "The shares of votes",
-                "cut": "Passing or failing",
-                "ranking": "Ranking",
-                "face_value": "At face value",
-                "stand_in": "A model in place of a coder (its worth)",
-            },
-        ),
-        tables.text("verdict"),
-        tables.estimate("estimate"),
-        tables.number("low_new", "Low, other coders"),
-        tables.number("high_new", "High, other coders"),
-    ],
-)
-PURCHASE_TABLE = TableSpec(
-    "purchase",
-    "What to buy",
-    [
-        tables.text("group"),
-        tables.text("kind"),
-        tables.text("facet"),
-        tables.number("now", format=",.4g"),
-        tables.number("size", format=",.0f"),
-        tables.number("size_low", "At least", ",.0f"),
-        tables.number("size_high", "At most", ",.0f"),
-        tables.text("after_advice"),
-    ],
-)
-ADVICE_TABLE = TableSpec(
-    "advice",
-    "What would help most",
-    [
-        tables.text("group"),
-        tables.text("problem"),
-        tables.text("remedy"),
-        tables.number("before"),
-        tables.number("after"),
-        tables.text("action"),
-        tables.text("facet"),
-        tables.text("levels"),
-    ],
-)
 REPORTING_TABLE = TableSpec(
     "reporting",
     "What a paper should report",
-    [
-        tables.text("fact"),
-        tables.text("name"),
-        tables.text("value"),
-        tables.text("source"),
-    ],
+    [tables.text("fact"), tables.text("name"), tables.text("value"), tables.text("source")],
 )
-METHODS_TABLE = TableSpec(
-    "methods",
-    "The methods paragraph",
-    [tables.text("text")],
-)
+METHODS_TABLE = TableSpec("methods", "The methods paragraph", [tables.text("text")])
 
 _NO_PAGE = page.Page({}, None, ())
 _WIDTH = 100  # columns of the first page that repr gives
@@ -119,7 +56,7 @@ class Report(Collection):
     _reading: str = field(default="", kw_only=True)  # how the data were read
     _is_drafted: bool = field(default=False, kw_only=True)  # from the data alone, and not from a study file
     _choices: Sequence[str] = field(default=(), kw_only=True)  # notes on the reading, which a study file cannot give
-    _step: tuple[str, str] = field(default=("", ""), kw_only=True)  # a sentence, and the command to run next
+    _step: Sequence[Block] = field(default=(), kw_only=True)  # a sentence, and the command to run next
     _total: DStudy | None = field(default=None, kw_only=True)  # of the sum over the values of `by`
     _key: pd.DataFrame | None = field(default=None, kw_only=True)  # the codes of an anonymised report
     _plain: "Report | None" = field(default=None, kw_only=True)  # the report that this one anonymises
@@ -127,9 +64,9 @@ class Report(Collection):
 
     _KIND = "report"
     _TABLES = (
-        USES_TABLE,
-        ADVICE_TABLE,
-        PURCHASE_TABLE,
+        page.USES_TABLE,
+        page.ADVICE_TABLE,
+        page.PURCHASE_TABLE,
         page.MAJORITIES_TABLE,
         REPORTING_TABLE,
         METHODS_TABLE,
@@ -180,17 +117,21 @@ class Report(Collection):
             return self._plain._study_file(folder)
         return study_text(self._study, self._folder, folder, self._choices)
 
+    @property
+    def _analyses(self) -> list[Result]:
+        return [part.result for part in self._parts]
+
     @cached_property
     def _page(self) -> page.Page | None:
         """The first page. Where the data give no figure for one, the results' own answers say why."""
         with suppress(GTheoryError), worded():
-            return first_page([part.result for part in self._parts], self._study, self._total)
+            return first_page(self._analyses, self._study, self._total)
         return None
 
     @cached_property
     def _evaluation(self) -> dict[str, evaluation.Evaluation]:
         """The first page of benchmark results or preferences, which gives no verdict on reliability."""
-        return evaluation_pages([part.result for part in self._parts], self._study)
+        return evaluation_pages(self._analyses, self._study)
 
     @property
     def _is_annotation(self) -> bool:
@@ -217,12 +158,12 @@ class Report(Collection):
     @cached_property
     def _designs(self) -> TableView | None:
         with worded():
-            return paper.designs([part.result for part in self._parts])
+            return paper.designs(self._analyses)
 
     @cached_property
     def _results_text(self) -> list[str]:
         with worded():
-            return paper.paragraphs([part.result for part in self._parts], self._page, self._evaluation, self._total)
+            return paper.paragraphs(self._analyses, self._page, self._evaluation, self._total)
 
     @cached_property
     def _own_tables(self) -> dict[str, pd.DataFrame]:
@@ -327,13 +268,13 @@ class Report(Collection):
         if self._page:
             return [*self._preamble(), *self._laid_out(self._page)]
         if self._evaluation:
-            return [*self._preamble(), *evaluation.lay_out(self._evaluation, self.notes, self._step)]
+            return [*self._preamble(), *evaluation.lay_out(self._evaluation, self.notes), *self._step]
         return []
 
     def _laid_out(self, first: page.Page) -> list[Block]:
         """A page on reliability, with the lead of each result that it does not speak for."""
         covered = {*COVERED, "comparison"} if self._is_drafted else set(COVERED)
-        results = [part.result for part in self._parts]
+        results = self._analyses
         leads = [lead for result in results if result._kind not in covered for lead in result._section().answer[:1]]
         leads += [block for result in results if isinstance(result, Agreement) for block in result._over_time()]
         also: list[Block] = [Heading("Also"), *leads] if leads else []

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from gtheory.analyses.catalogue import ANALYSES
+from gtheory.analyses.groups import each
 from gtheory.core import arguments
 from gtheory.core.errors import Note
 from gtheory.core.wording import quoted
@@ -12,9 +13,8 @@ from gtheory.design.design import Design
 from gtheory.design.roles import noun_of, part_of
 from gtheory.io.files import Source, loaded
 from gtheory.reading.reading import ColumnRole, Form, Reading
-from gtheory.reports.draft import each
 from gtheory.reports.runner import Run
-from gtheory.reports.study import ON_DATA, READING, REPEATABLE, Study, sections_of
+from gtheory.reports.study import ON_DATA, READING, REPEATABLE, Study, first_section, has_data
 
 _OF_LABELS = ("agreement", "labels", "judges")
 _OWN_FORMS: dict[str, Form] = {
@@ -23,10 +23,6 @@ _OWN_FORMS: dict[str, Form] = {
     "meta": "rates",
     "transcripts": "transcripts",
 }
-
-
-def _first(study: Study, *names: str) -> dict[str, Any]:
-    return next((section for name in names for section in sections_of(study, name)), {})
 
 
 def _names(section: Mapping[str, Any], *keys: str) -> tuple[str, ...]:
@@ -48,7 +44,7 @@ def texts_in(value: Any) -> Iterator[str]:
 def _form(study: Study) -> Form:
     if study.get("total"):
         return "rubric"
-    if _first(study, "diagnose").get("rates") and not study.get("groups"):
+    if first_section(study, "diagnose").get("rates") and not study.get("groups"):
         return "rates"
     if "tool" in study:
         return "export"
@@ -61,13 +57,13 @@ def _of_design(run: Run) -> dict[str, Any]:
     """The fields of a reading that a G-study of the data's own rows gives."""
     study = run.study
     facets = Design(study["design"]).facets
-    measured = _first(study, "diagnose", *REPEATABLE)
+    measured = first_section(study, "diagnose", "dstudy", *REPEATABLE)  # of which the report speaks first
     coders = [facet for facet in facets if part_of(facet) == "coder"]
     fields = {key: _names(measured, key) for key in ("object", "within", "fixed")}
     return fields | {
         "design": study["design"],
         "score": tuple(arguments.listed(study["score"])),
-        "coder": _first(study, *_OF_LABELS).get("coder", next(iter(coders), None)),
+        "coder": first_section(study, *_OF_LABELS).get("coder", next(iter(coders), None)),
         "by": study.get("by", study.get("variable")),
         "is_label": not run.is_multivariate and each(run.result("gstudy"))[0]._fit.kind.is_categorical,
     }
@@ -89,7 +85,7 @@ def _of_section(run: Run, name: str) -> dict[str, Any]:
 def stated_reading(run: Run) -> Reading | None:
     """The reading of a study that has been run. None where it analyses no rows, or none in a way that this covers."""
     study = run.study
-    if not study.keys() & {"data", "example"}:
+    if not has_data(study):
         return None
     values = {key: study[key] for key in ON_DATA if key in study}
     name = next((name for name in ("agreement", *_OWN_FORMS) if name in study), None)

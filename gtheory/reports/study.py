@@ -5,7 +5,7 @@ has a section, or a list of them if it follows the G-study. A study file, a comm
 and `runner.Run` runs it. Only flags can give the keys "saved" (a saved G-study) and "as_spans" (`spans` of `read`).
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from gtheory.analyses.catalogue import ANALYSES, find
 from gtheory.analyses.read import read
 from gtheory.core.descriptions import MEASURED
 from gtheory.core.options import Kind, Option, options_of
+from gtheory.io.files import Source
 
 Study = dict[str, Any]
 
@@ -23,12 +24,16 @@ SHARED = (*ON_DATA, "confidence", "seed")
 READING = {
     "as_spans" if name == "spans" else name: option for name, option in options_of(read).items() if name not in SHARED
 }
+LAYOUT = [option.name for option in READING.values()]  # the same, as keywords of `read`
 # The keys at the top that settle a doubt about the data, which `gtheory run` takes as flags too.
 ANSWERS = {name: option for name, option in options_of(find("gstudy")).items() if name in ON_DATA}
 # The keys at the top that change how a report is shown, and none of its figures.
 FOR_SHARING = ("title", "anonymise")
 # The analyses that follow the G-study. A study may ask for each several times.
 REPEATABLE = [name for name, entry in ANALYSES.items() if entry.after == "gstudy"]
+# The `cost` of a plan that has no prices, and only counts the labels.
+NO_PRICES = {"label": 1}
+
 # It stands for `object=None`, which neither TOML nor a flag can say.
 _RATES_HELP = "In place of `object`: the scores are rates of agreement, and you want to know what lowers them."
 RATES = Option("rates", Kind(toml=(bool,)), False, _RATES_HELP, takes_none=False, group=MEASURED)
@@ -39,6 +44,11 @@ def sections_of(study: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
     if name not in study:
         return []
     return study[name] if name in REPEATABLE else [study[name]]
+
+
+def first_section(study: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """The first section that a study has for any of these analyses, or an empty one."""
+    return next((section for name in names for section in sections_of(study, name)), {})
 
 
 def set_section(study: Study, name: str, section: Mapping[str, Any]) -> None:
@@ -62,6 +72,16 @@ def simulation_keys(name: str) -> list[str]:
     simulation = ANALYSES[name].simulation
     options = options_of(find(simulation)) if simulation else {}
     return [key for key, option in options.items() if option.is_required]
+
+
+def has_data(study: Mapping[str, Any]) -> bool:
+    """Whether a study names the files that it analyses."""
+    return "data" in study or "example" in study
+
+
+def source_of(files: Sequence[str], options: Mapping[str, Any]) -> Source:
+    """The files, to be read as those of `options` say that are keywords of `read`."""
+    return Source(files, **{name: options[name] for name in LAYOUT if name in options})
 
 
 def has_several_variables(study: Mapping[str, Any]) -> bool:

@@ -17,11 +17,13 @@ from gtheory.io import export
 from gtheory.io.paths import read_toml, reading
 from gtheory.render.methods import FACTS
 from gtheory.reports.study import (
+    NO_PRICES,
     READING,
     REPEATABLE,
     SHARED,
     Study,
     conflicts,
+    has_data,
     has_several_variables,
     section_options,
     sections_of,
@@ -142,7 +144,6 @@ def _check_section(name: str, section: Any) -> None:
 
 def _check_sources(study: Study) -> None:
     """Refuse a study whose analyses lack what they run on, or are given it twice."""
-    has_data = "data" in study or "example" in study
     is_published = "variances" in study or "mean_squares" in study
     is_fitted = "design" in study and not is_published
     sections = [name for name in _ANALYSES if name in study]
@@ -157,7 +158,7 @@ def _check_sources(study: Study) -> None:
         raise DataError('Published components need a "design".')
     if "mean_squares" in study and "n" not in study:
         raise DataError('"mean_squares" needs the sizes in "n".')
-    if is_fitted and not (has_data and "score" in study):
+    if is_fitted and not (has_data(study) and "score" in study):
         raise DataError('A "design" needs "data" and "score", or "variances".')
     if not is_published and study.keys() & {"n", "mean"}:
         raise DataError(
@@ -175,7 +176,7 @@ def _check_sources(study: Study) -> None:
         )
     if on_gstudy and "design" not in study:
         raise DataError(f'For {join(on_gstudy)} you need a "design" at the top.')
-    if on_data and not has_data:
+    if on_data and not has_data(study):
         raise DataError(f'For {join(on_data)} you need "data".')
     has_rates = study["agreement"].get("by") if "agreement" in study else "transcripts" in study
     if study.get("groups") and not (is_fitted and has_rates):
@@ -269,7 +270,7 @@ def study_text(study: Mapping[str, Any], old: Path, new: Path, remarks: Sequence
     import tomli_w
 
     needs_data = "score" in study or any(name in study and not ANALYSES[name].after for name in _ANALYSES)
-    if needs_data and not study.keys() & {"data", "example"}:
+    if needs_data and not has_data(study):
         raise GTheoryError(_NO_FILES)
     moved = with_files(study, partial(_moved, old=old, new=new))
     contents = {key: value for key, value in moved.items() if key not in SECTIONS}
@@ -280,6 +281,6 @@ def study_text(study: Mapping[str, Any], old: Path, new: Path, remarks: Sequence
     if "confidence" in contents and contents["confidence"] is None:
         contents["confidence"] = "none"
     comments = [_OPENING, *(f"# {printable(remark)}\n" for remark in remarks)]
-    if any(plan["cost"] == {"label": 1} for plan in sections_of(study, "plan")):
+    if any(plan["cost"] == NO_PRICES for plan in sections_of(study, "plan")):
         comments.append(_PRICES)
     return "".join(comments) + tomli_w.dumps(export.plain(contents))

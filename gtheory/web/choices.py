@@ -6,10 +6,7 @@ from typing import Any, Literal
 
 from gtheory.core.options import options_of
 from gtheory.core.questions import merged
-from gtheory.io.files import Source
 from gtheory.reports.api import report
-from gtheory.reports.study import READING
-from gtheory.web.uploads import Upload
 
 
 @dataclass(frozen=True)
@@ -28,11 +25,6 @@ def keywords(choices: Sequence[Choice]) -> dict[str, Any]:
     """Put the choices together. One of None takes an earlier keyword away."""
     options = merged(*(choice.options for choice in choices))
     return {name: value for name, value in options.items() if value is not None}
-
-
-def source_of(upload: Upload, options: Mapping[str, Any]) -> Source:
-    layout = {option.name: options[option.name] for option in READING.values() if option.name in options}
-    return Source(list(map(str, upload.paths)), **layout)
 
 
 def for_report(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from gtheory.analyses.groups import each
 from gtheory.analyses.result import Result
 from gtheory.core.errors import GTheoryWarning
 from gtheory.io.export import to_csv
-from gtheory.reports.draft import each
 from gtheory.reports.result import Report
 from gtheory.reports.runner import Run
-from gtheory.reports.study import SHARED, sections_of, set_section
+from gtheory.reports.study import SHARED, first_section, set_section
 from gtheory.reports.study_file import located
 from gtheory.web.uploads import Upload
 
@@ -57,7 +57,7 @@ def _final(report: Report, upload: Upload) -> Download | None:
     is_fitted = report.study is not None and report.study._kind == "gstudy" and "score" in study
     values = each(report.study)[0]._fit.kind if is_fitted else None
     agreement = study.get("agreement", {})
-    measured: dict[str, Any] = next(iter(sections_of(study, "diagnose")), {})
+    measured = first_section(study, "diagnose")
     section: dict[str, Any]
     if values and not values.is_categorical and "object" in measured:
         section = {key: value for key, value in measured.items() if key in ("object", "fixed", "within")}

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gtheory.core import arguments
 from gtheory.core.errors import GTheoryError
 from gtheory.core.questions import OpenQuestions, Question
 from gtheory.io.files import Source, loaded
@@ -13,9 +12,9 @@ from gtheory.io.table import Table, as_text, encode
 from gtheory.reading.detect import detect
 from gtheory.reading.reading import Reading
 from gtheory.reading.statement import statement
-from gtheory.reports.api import of_scores
-from gtheory.reports.study import FOR_SHARING
-from gtheory.web.choices import Choice, for_report, keywords, source_of
+from gtheory.reports.api import with_scores
+from gtheory.reports.study import FOR_SHARING, source_of
+from gtheory.web.choices import Choice, for_report, keywords
 from gtheory.web.roles import Column, columns_of, not_followed
 from gtheory.web.uploads import Upload
 from gtheory.web.what_if import Levers, levers_of
@@ -49,9 +48,7 @@ def _first_rows(table: Table) -> list[tuple[str, ...]]:
 def _detected(source: Source, options: Mapping[str, Any]) -> Reading:
     """The reading that `report` will make."""
     given = {name: value for name, value in for_report(options).items() if name not in FOR_SHARING}
-    if "score" in given:
-        given |= of_scores(source, arguments.names(given.pop("score")), given)
-    reading = detect(source, given)
+    reading = detect(source, with_scores(source, given))
     shape = {name: options[name] for name in ("wide", "keep", "layout", "count") if name in options}
     return replace(reading, layout={**shape, **reading.layout})
 
@@ -72,7 +69,7 @@ def preview(upload: Upload, choices: Sequence[Choice]) -> Preview:
         said = study.get("description", f"{upload.study_file.name} says how to read and analyse the data.")
         return Preview(said, is_read=True)
     options = keywords(choices)
-    source = source_of(upload, options)
+    source = source_of(list(map(str, upload.paths)), options)
     try:
         reading = _detected(source, options)
     except OpenQuestions as stop:

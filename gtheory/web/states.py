@@ -13,7 +13,8 @@ from gtheory.core import progress
 from gtheory.core.questions import OpenQuestions, Question
 from gtheory.reports.api import carry_out, report
 from gtheory.reports.result import Report
-from gtheory.web.choices import Choice, for_report, keywords, source_of
+from gtheory.reports.study import source_of
+from gtheory.web.choices import Choice, for_report, keywords
 from gtheory.web.preview import Preview, preview
 from gtheory.web.tasks import Task
 from gtheory.web.uploads import Upload
@@ -39,11 +40,12 @@ class Outcome:
 
 def _report_of(state: State) -> Report:
     upload = state.upload
-    options = keywords(state.choices)
     if upload.study_file:
         study = upload.study(upload.study_file)
+        study.pop("title", None)  # among the answers it would count as typed just now, and would not be anonymised
         return carry_out(upload.study_file, keywords([Choice("answer", "", "", study), *state.choices]))
-    made: Report = report(source_of(upload, options), **for_report(options))
+    options = keywords(state.choices)
+    made: Report = report(source_of(list(map(str, upload.paths)), options), **for_report(options))
     return with_changes_stated(made, state.choices)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from gtheory.core.errors import GTheoryError
-from gtheory.core.figures import GOOD
+from gtheory.core.figures import GOOD, defined, mark
 from gtheory.core.wording import join, plural, quote
 from gtheory.design.design import Design
 from gtheory.design.roles import noun_of
@@ -17,7 +17,8 @@ from gtheory.io.table import as_text, encode
 from gtheory.reading.reading import Reading
 from gtheory.reading.statement import noun
 from gtheory.reports.draft import check_options
-from gtheory.reports.result import USES_TABLE, Report
+from gtheory.reports.first_page.page import USES_TABLE
+from gtheory.reports.result import Report
 from gtheory.web.choices import Choice, keywords
 
 _KEYWORDS = {"size": "n", "target": "target", "price": "cost"}
@@ -144,8 +145,8 @@ def in_own_words(message: str, levers: Levers) -> str:
 
 
 def _verdict(row: Mapping[str, Any]) -> str:
-    figure = "" if pd.isna(row["estimate"]) else f" ({row['estimate']:z.2f})"
-    return f"{row['verdict']}{figure}"
+    figure = defined(row["estimate"])
+    return row["verdict"] if figure is None else f"{row['verdict']} ({mark(figure)})"
 
 
 def _size(row: Mapping[str, Any]) -> str:

@@ -52,7 +52,7 @@ def results():
 
 
 def shown(document, width):
-    text = render_text(brief(document, width), width, True)
+    text = render_text(brief(document, width), width)
     assert len(text.splitlines()) <= 60 and max(map(cell_len, text.splitlines())) <= width
     return " ".join(text.split())
 

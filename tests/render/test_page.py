@@ -91,3 +91,8 @@ def test_every_shortened_table_carries_the_whole():
                 assert block.whole and f"{len(block.whole()):,}" == cut[1], (kind, block.caption)
                 checked += 1
     assert checked >= 8
+
+
+def test_a_quoted_label_keeps_its_backticks_and_an_option_is_set_as_code():
+    page = html.render_html(Document("T", [Paragraph('Coders confuse "`if`" with "if". Give `merge`.')]))
+    assert "&quot;`if`&quot; with &quot;if&quot;. Give <code>merge</code>." in page

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+import gtheory as gt
 from tests.helpers import ROOT, case, run
 
 STUDY = 'version = 1\ndata = "data.csv"\ndesign = "item x coder"\nscore = "score"\n'
@@ -131,3 +132,8 @@ def test_doubts_come_with_the_answer(attempt):
     study = STUDY.replace('"data.csv"', f"'{case('missing_as_blank_cells')}'") + '[diagnose]\nobject = "item"'
     answer = attempt(study).stdout.partition("The study")[0]
     assert "Warning: The ANOVA estimates are doubtful" in answer and "Nothing is wrong" not in answer
+
+
+def test_a_path_and_an_example_are_not_both_taken():
+    with pytest.raises(gt.GTheoryError, match="not both"):
+        gt.run_study(ROOT / "designs" / "before_data.toml", example="pilot")

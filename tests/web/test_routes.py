@@ -265,3 +265,12 @@ def test_the_command_serves_a_named_file_and_deletes_its_copy(tmp_path, monkeypa
     monkeypatch.setattr(signal, "signal", handlers.__setitem__)
     assert command("open", data).startswith("http://127.0.0.1:")
     assert not list(scratch.iterdir()) and data.exists()
+
+
+def test_a_study_files_title_is_anonymised_like_the_rest(visitor, monkeypatch):
+    monkeypatch.setitem(_RENDERERS, "html", _RENDERERS["markdown"])  # the charts are slow to draw
+    study = 'title = "How Annika did"\n' + STUDY.format("votes.csv")
+    visitor.upload({"votes.csv": LABELS.replace("ann", "Annika"), "study.toml": study})
+    assert "How Annika did" in visitor.get(f"{visitor.state}document").text
+    visitor.post("share", anonymise="on")
+    assert "Annika" not in visitor.get(f"{visitor.state}document").text

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gtheory.analyses.dstudy.charts import key_below
 from gtheory.core.figures import GOOD
-from gtheory.render.charts import BLUE, GREEN, GREY, PURPLE, safe
+from gtheory.render.charts import BLUE, GREEN, GREY, GRID, PURPLE, safe
 from gtheory.render.document import Chart
 from gtheory.reports.first_page.answer import several
 
@@ -53,7 +53,7 @@ def growth(
             entries.append((ax.axvline(named.size, color=GREEN, linewidth=1.2), named.words))
         ax.set(xlabel=safe(axes[0], 60), ylabel=axes[1], ylim=(0, 1.03), yticks=_TICKS)
         ax.locator_params(axis="x", integer=True)
-        ax.grid(axis="y", color="#e5e7eb")
+        ax.grid(axis="y", color=GRID)
         key_below(ax, entries, ())
 
     return Chart("answer", title, draw, _CHART_HEIGHT)

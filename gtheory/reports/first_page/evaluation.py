@@ -20,10 +20,10 @@ from gtheory.design.roles import part_of, role, stems
 from gtheory.reading.forms.benchmarks import RUNS, WORDINGS
 from gtheory.render import charts
 from gtheory.render.columns import by_precision, decimals, interval, numbers, words
-from gtheory.render.document import Block, Bullets, Command, Exhibit, Heading, Paragraph
+from gtheory.render.document import Block, Bullets, Exhibit, Heading, Paragraph
 from gtheory.reports.first_page.answer import MOST_NAMES, Nouns, about
 from gtheory.reports.first_page.page import possible_ranks, warning_blocks
-from gtheory.reports.study import sections_of
+from gtheory.reports.study import NO_PRICES, sections_of
 
 _MOST_ROWS = 10
 _MOST_GROUPED_ROWS = 60
@@ -124,7 +124,9 @@ def leader(scores: pd.DataFrame, thing: str, measure: str, confidence: float | N
     others = len(scores) - 1
     if others == 1:
         return f"{lead}, and is {'' if beaten else 'not '}shown to beat the other."
-    return f"{lead}, and is shown to beat {'all' if beaten == others else beaten or 'none'} of the other {others:,}."
+    every, none = ("both", "neither") if others == 2 else ("all", "none")
+    how_many = {others: every, 0: none}.get(beaten, f"{beaten:,}")
+    return f"{lead}, and is shown to beat {how_many} of the other {others:,}."
 
 
 def _key(page: Evaluation) -> str:
@@ -168,7 +170,8 @@ def _who_differs(page: Evaluation, comparison: Comparison) -> str:
         pair = pairs.iloc[0].rename({"difference": "estimate"})
         said = f"{quote(pair['a'])} less {quote(pair['b'])} is {_estimate(pair, page.confidence)}."
     else:
-        said = f"Of the {len(pairs):,} pairs, {'all' if shown == len(pairs) else f'{shown:,}' if shown else 'none'} "
+        how_many = {len(pairs): "all", 0: "none"}.get(shown, f"{shown:,}")
+        said = f"Of the {len(pairs):,} pairs, {how_many} "
         said += f"{'is' if shown == 1 else 'are'} shown to differ, allowing for their number."
         if page.axis == "Strength":
             said += " The ranks above allow only for each system's own comparisons, which is less strict."
@@ -255,24 +258,20 @@ def _next_run(page: Evaluation) -> str:
             return f"Four times as many {things} would about halve the margin of error."
         return "These data give no sound figure for that. `gtheory plan` weighs designs at your prices."
     asked = sections_of(page.study, "plan")[0]
+    chance = level(asked.get("power", 0.8))
     if "margin" in asked:
         goal = f"bring the margin of error to {asked['margin']:g}"
     elif page.means is None:
         lead = f"{level(round((1 + asked['difference']) / 2, 6))} of the games"
-        chance = level(asked.get("power", 0.8))
         goal = f"show in {chance} of studies that one of a pair is ahead, if it truly wins {lead} between them"
     else:
-        chance = level(asked.get("power", 0.8))
         goal = f"find a true gap of {asked['difference']:g} between two {plural(page.thing)} in {chance} of studies"
     best = page.plan.best
     if best is None:
         return f"No design within the sizes tried would {goal}. `gtheory plan` tries others."
     if page.means is None:
-        sizes = [
-            count(size, page.noun(key[2:]))
-            for key, size in best.items()
-            if key in {f"n_{facet}" for facet in page.sizes}
-        ]
+        facets = {f"n_{facet}": facet for facet in page.sizes}
+        sizes = [count(size, page.noun(facets[key])) for key, size in best.items() if key in facets]
         return f"To {goal}, that pair needs about {join(sizes)}. `gtheory plan` takes your own goal and prices."
     changed = []
     kept = []
@@ -287,7 +286,7 @@ def _next_run(page: Evaluation) -> str:
     said = f"To {goal}, use about {join(changed)}."
     if kept:
         said += f" Keep the number of {join(kept)} as it is."
-    if asked["cost"] != {"label": 1}:
+    if asked["cost"] != NO_PRICES:
         return f"{said} That costs {money(best['cost'])}."
     return f"{said} That adds the fewest scores. `gtheory plan` takes your own goal and prices."
 
@@ -325,8 +324,6 @@ def _of_groups(pages: Mapping[str, Evaluation], notes: Sequence[Note]) -> list[B
     return [*laid, table, Heading("What to run next"), Paragraph(next_run)]
 
 
-def lay_out(pages: Mapping[str, Evaluation], notes: Sequence[Note], step: tuple[str, str]) -> list[Block]:
-    """Lay out the page, from the evaluation of each group. `step` is a sentence and the command that it introduces."""
-    laid = _of_whole(pages[""], notes) if "" in pages else _of_groups(pages, notes)
-    sentence, command = step
-    return [*laid, Paragraph(sentence), Command(command)] if command else laid
+def lay_out(pages: Mapping[str, Evaluation], notes: Sequence[Note]) -> list[Block]:
+    """Lay out the page, from the evaluation of each group."""
+    return _of_whole(pages[""], notes) if "" in pages else _of_groups(pages, notes)

@@ -22,7 +22,6 @@ from gtheory.data.response import Labels
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
 from gtheory.io.export import free_name
-from gtheory.io.table import as_text
 from gtheory.models.holdout import fresh_gain, leaders
 from gtheory.render import charts
 from gtheory.render.document import Chart
@@ -75,12 +74,8 @@ class _Table:
         return promise(self.alpha, seen, fresh_gain(self.places, len(self.labels.answers), merits, gain, 1))
 
 
-def _names(labels: ItemCoderLabels) -> Array:
-    return np.array([as_text(name) for name in labels.response.categories or labels.points], dtype=object)
-
-
 def _drop_gains(labels: ItemCoderLabels) -> pd.Series:
-    return pd.Series(breakdown.dropped_set_alphas(labels) - _alpha(labels), _names(labels))
+    return pd.Series(breakdown.dropped_set_alphas(labels) - _alpha(labels), labels.category_names)
 
 
 def _weakest_label(table: _Table, coder: str) -> Iterator[Advice]:
@@ -99,7 +94,7 @@ def _weakest_label(table: _Table, coder: str) -> Iterator[Advice]:
 def _confusions(table: _Table, coder: str, spoken_for: Sequence[str]) -> Iterator[Advice]:
     """Yield the pairs of labels whose merging would gain most. No label is in two, nor is one that is `spoken_for`."""
     labels = table.labels
-    names = _names(labels)
+    names = labels.category_names
     taken = [NOT_MARKED, *spoken_for]
 
     def gains(part: ItemCoderLabels) -> pd.Series:
@@ -171,7 +166,7 @@ def confusion_chart(labels: ItemCoderLabels, advice: Sequence[Advice]) -> Chart 
     pairs = [change.levels for change in advice if change.code == "merge"]
     if not pairs or labels.is_sets:
         return None
-    names = _names(labels)
+    names = labels.category_names
     is_confused = np.isin(names, np.ravel(pairs))
     uses = np.bincount(labels.answers, minlength=len(names))
     chosen = np.sort(np.lexsort((-uses, ~is_confused))[: min(_MOST_CHARTED, np.count_nonzero(uses))])
@@ -195,7 +190,7 @@ def followed(labels: ItemCoderLabels, names: Array | None, advice: Sequence[Advi
         if change.code == "drop" and names is not None:
             labels = labels.select(np.flatnonzero(~np.isin(names.astype(str), change.levels)[labels.coders.codes]))
         elif change.code == "merge" and not labels.is_sets:
-            kept, gone = np.flatnonzero(np.isin(_names(labels), change.levels))
+            kept, gone = np.flatnonzero(np.isin(labels.category_names, change.levels))
             answers = np.where(labels.answers == gone, kept, labels.answers)
             answers -= answers > gone
             points = np.delete(labels.points, gone)

@@ -16,12 +16,66 @@ from gtheory.core.wording import capital, count, join
 from gtheory.io.export import free_name
 from gtheory.render import charts
 from gtheory.render.columns import by_precision, numbers, sizes, words
-from gtheory.render.document import Block, Bullets, Column, Command, Exhibit, Heading, Paragraph, first_warnings
+from gtheory.render.document import Block, Bullets, Column, Exhibit, Heading, Paragraph, first_warnings
 from gtheory.render.gauges import PASSED
 from gtheory.render.methods import Method
 from gtheory.render.tables import exhibit, part_of
 from gtheory.reports.first_page.answer import MOST_NAMES, Answer, Estimate, Use, use_list
 
+USES_TABLE = TableSpec(
+    "uses",
+    "What the labels can be used for",
+    [
+        tables.text("group"),
+        tables.text(
+            "use",
+            words={
+                "single": "One label or score alone",
+                "overlap": "One coder's spans, with any overlap",
+                "broad": "Broad transcripts",
+                "narrow": "Narrow transcripts",
+                "majority": "The majority",
+                "shares": "The shares of votes",
+                "cut": "Passing or failing",
+                "ranking": "Ranking",
+                "face_value": "At face value",
+                "stand_in": "A model in place of a coder (its worth)",
+            },
+        ),
+        tables.text("verdict"),
+        tables.estimate("estimate"),
+        tables.number("low_new", "Low, other coders"),
+        tables.number("high_new", "High, other coders"),
+    ],
+)
+PURCHASE_TABLE = TableSpec(
+    "purchase",
+    "What to buy",
+    [
+        tables.text("group"),
+        tables.text("kind"),
+        tables.text("facet"),
+        tables.number("now", format=",.4g"),
+        tables.number("size", format=",.0f"),
+        tables.number("size_low", "At least", ",.0f"),
+        tables.number("size_high", "At most", ",.0f"),
+        tables.text("after_advice"),
+    ],
+)
+ADVICE_TABLE = TableSpec(
+    "advice",
+    "What would help most",
+    [
+        tables.text("group"),
+        tables.text("problem"),
+        tables.text("remedy"),
+        tables.number("before"),
+        tables.number("after"),
+        tables.text("action"),
+        tables.text("facet"),
+        tables.text("levels"),
+    ],
+)
 MAJORITIES_TABLE = TableSpec(
     "majorities",
     "How often a new panel would repeat the majority",
@@ -76,6 +130,10 @@ class Page:
         """The groups with their answers, the weakest first."""
         return sorted(self.answers.items(), key=lambda pair: pair[1].main.value)
 
+    def of_weakest(self, title: str) -> str:
+        """Add to the title of a chart or a table that it is of the weakest group, if there are groups."""
+        return f"{title} ({self.ranked[0][0]})" if self.by else title
+
     def uses(self) -> pd.DataFrame:
         """Make the table of uses, with each one's verdict and figure."""
         uses = [(group, use) for group, answer in self.answers.items() for use in answer.uses]
@@ -93,14 +151,12 @@ class Page:
             for group, answer in self.answers.items()
             for one in answer.helps
         ]
-        columns = ["group", "problem", "remedy", "before", "after", "action", "facet", "levels"]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=[column.name for column in ADVICE_TABLE.columns])
 
     def purchase(self) -> pd.DataFrame:
         """Make the table of what to buy."""
         rows = [(group or None, *order) for group, answer in self.answers.items() for order in answer.buy.orders]
-        columns = ["group", "kind", "facet", "now", "size", "size_low", "size_high", "after_advice"]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=[column.name for column in PURCHASE_TABLE.columns])
 
 
 def _numbers(estimate: Estimate | None) -> tuple[float, float, float]:
@@ -180,6 +236,11 @@ def warning_blocks(notes: Sequence[Note], most: int = _MOST_WARNINGS) -> list[Bl
     return first_warnings(notes, most, _NOT_ON_PAGE)
 
 
+def advice_block(answer: Answer, if_none: str) -> Block:
+    """List an answer's advice, or say that there is none."""
+    return Bullets([(one.message, details(one)) for one in answer.helps]) if answer.helps else Paragraph(if_none)
+
+
 def _of_groups(page: Page, by: str) -> list[Block]:
     """Give the verdicts on each group, after those on their total if there is one, since that is what gets used."""
     each: list[Block] = [Paragraph(_group_lead(page), is_lead=not page.total), _group_table(page, by)]
@@ -227,26 +288,24 @@ def _ranks(page: Page) -> list[Block]:
 
 def _means_chart(page: Page) -> list[Block]:
     """Chart the systems' mean scores, for the study or its weakest group."""
-    group, answer = page.ranked[0]
+    _, answer = page.ranked[0]
     if answer.ranks is None:
         return []
     chart = charts.means(answer.ranks, "means", str(answer.ranks.index.name), "Mean score", _MOST_RANKED)
-    return [
-        replace(chart, title=chart.title + (f" ({group})" if page.by else ""), height=0.6 * chart.height, is_aside=True)
-    ]
+    return [replace(chart, title=page.of_weakest(chart.title), height=0.6 * chart.height, is_aside=True)]
 
 
 def other_designs(page: Page) -> list[Block]:
     """Show what other designs would give, for the study or its weakest group. Scant data give no grid."""
-    group, answer = page.ranked[0]
+    _, answer = page.ranked[0]
     grid = answer.buy.designs() if answer.buy.designs and not answer.main.is_scant else None
     if grid is None:
         return []
-    return [Heading("Other designs"), replace(grid, caption=grid.caption + (f" ({group})" if page.by else ""))]
+    return [Heading("Other designs"), replace(grid, caption=page.of_weakest(grid.caption))]
 
 
-def blocks(page: Page, notes: Sequence[Note], also: Sequence[Block], step: tuple[str, str]) -> list[Block]:
-    """Lay out the page. `step` is a sentence and the command that it introduces. Advice is for the weakest group."""
+def blocks(page: Page, notes: Sequence[Note], also: Sequence[Block], step: Sequence[Block]) -> list[Block]:
+    """Lay out the page. `step` gives the command to run next. Advice is for the weakest group."""
     group, answer = page.ranked[0]
     laid: list[Block]
     if page.by:
@@ -273,20 +332,12 @@ def blocks(page: Page, notes: Sequence[Note], also: Sequence[Block], step: tuple
     laid.append(Heading(f"What would {aim} most{scope}"))
     if answer.confusions:
         laid.append(replace(answer.confusions, title=answer.confusions.title + scope))
-    if answer.helps:
-        laid.append(Bullets([(finding.message, details(finding)) for finding in answer.helps]))
-    else:
-        laid.append(Paragraph("Nothing stands out that would add much."))
+    laid.append(advice_block(answer, "Nothing stands out that would add much."))
 
     laid += [Heading(f"What to buy{scope}"), Paragraph(answer.buy.text or "These data give no sound figure for that.")]
     if answer.buy.chart:
-        laid.append(
-            replace(answer.buy.chart, title=f"{answer.buy.chart.title} ({group})") if page.by else answer.buy.chart
-        )
-    sentence, command = step
-    if command:
-        laid += [Paragraph(sentence), Command(command)]
-    return [*laid, *also]
+        laid.append(replace(answer.buy.chart, title=page.of_weakest(answer.buy.chart.title)))
+    return [*laid, *step, *also]
 
 
 def terms(page: Page, has_effects: bool) -> list[Block]:
@@ -319,7 +370,7 @@ def majority_section(page: Page, confidence: float | None) -> list[Block]:
     shown = own[own["coders"].isin([*_PANELS, *enough])]
     if shown.empty:
         return []
-    caption = MAJORITIES_TABLE.caption + (f" ({group})" if page.by else "")
+    caption = page.of_weakest(MAJORITIES_TABLE.caption)
     columns = ["coders", "repeated", "kappa", "modelled"]
     footnote = "Ties are broken at random."
     some = exhibit(MAJORITIES_TABLE, shown, columns, caption=caption, footnote=footnote, confidence=confidence)

@@ -14,12 +14,12 @@ from gtheory.analyses.plan.solution import Solution
 from gtheory.analyses.result import Result
 from gtheory.core.arguments import COEFFICIENTS
 from gtheory.core.figures import GOOD, defined, mark, percent
-from gtheory.core.wording import count, join, level, money, plural
+from gtheory.core.wording import count, join, level, money, plural, uncapital
 from gtheory.design.lattice import REPLICATE
 from gtheory.models.votes import Curve
 from gtheory.reports.first_page.advice import Advice
 from gtheory.reports.first_page.answer import Estimate, Kind, Nouns, Order, Purchase, about, several
-from gtheory.reports.study import sections_of
+from gtheory.reports.study import NO_PRICES, sections_of
 
 _CHANGES = {"drop": "drop those named above", "merge": "merge those labels"}
 
@@ -48,7 +48,7 @@ def sizes(case: Scenario, noun: Nouns, now: Scenario | None = None) -> str:
 def both_ways(helps: Sequence[Advice], after: str, without: str) -> str:
     """Join what to buy after the page's advice with what to buy without it. Each starts with a word of our own."""
     changes = join(words for code, words in _CHANGES.items() if any(one.code == code for one in helps))
-    return f"If you {changes}, {after[0].lower()}{after[1:]} If not, {without[0].lower()}{without[1:]}"
+    return f"If you {changes}, {uncapital(after)} If not, {uncapital(without)}"
 
 
 def _purpose(plan: Solution, is_label: bool) -> str:
@@ -130,11 +130,16 @@ def _may_reach(plan: Solution) -> bool:
     return bool(project([largest], plan.cut).at[0, f"{plan.coefficient}_high"] >= plan.target)
 
 
+def number_needed(needed: PanelSize, thing: str) -> str:
+    """Give the range of a size to buy, to follow another sentence. Nothing if it has no range."""
+    if not math.isfinite(needed.low) or needed.low == needed.high:
+        return ""
+    return f" The number needed is {size_range(needed, thing)}."
+
+
 def _range_text(plan: Solution, now: Scenario, noun: Nouns) -> str:
     facet, needed = _needed(plan, now) or ("", None)
-    if needed is None or not math.isfinite(needed.low) or needed.low == needed.high:
-        return ""
-    return f" The number needed is {size_range(needed, noun(facet))}."
+    return number_needed(needed, noun(facet)) if needed else ""
 
 
 def _plan_text(plan: Solution, now: Scenario, noun: Nouns, is_priced: bool) -> str:
@@ -164,7 +169,7 @@ def _plan_text(plan: Solution, now: Scenario, noun: Nouns, is_priced: bool) -> s
 
 def _is_priced(section: Mapping[str, Any]) -> bool:
     """Say whether a plan has the user's prices or budget, and does not just count labels."""
-    return section["cost"] != {"label": 1} or section.get("budget") is not None
+    return section["cost"] != NO_PRICES or section.get("budget") is not None
 
 
 def _is_asked(section: Mapping[str, Any]) -> bool:

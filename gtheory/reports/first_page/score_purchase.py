@@ -14,19 +14,13 @@ from gtheory.analyses.dstudy.projection import as_nested, project
 from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.core.figures import GOOD, Figure, mark
 from gtheory.core.findings import LIKELY, OPEN, YES
-from gtheory.core.wording import capital, count, join, plural
+from gtheory.core.wording import capital, count, join, plural, uncapital
 from gtheory.design.lattice import REPLICATE
 from gtheory.design.roles import role, says
 from gtheory.render.document import Chart, Exhibit
 from gtheory.reports.first_page import designs, ranges
 from gtheory.reports.first_page.advice import Advice
-from gtheory.reports.first_page.answer import (
-    Estimate,
-    Nouns,
-    Order,
-    Purchase,
-    about,
-)
+from gtheory.reports.first_page.answer import Estimate, Nouns, Order, Purchase, about
 from gtheory.reports.first_page.chart import Named, growth
 from gtheory.reports.first_page.purchase import Plans, both_ways, most_changed, object_noun
 
@@ -241,7 +235,7 @@ def to_buy(
         orders += after.orders
     if is_own_aim and not case.is_label:
         if rank and rank.verdict == YES and not main.is_good:
-            text = f"Nothing more for ranking. For face value: {text[0].lower()}{text[1:]}"
+            text = f"Nothing more for ranking. For face value: {uncapital(text)}"
         if face.verdict == OPEN and main.is_good:
             instead = _if_not_for_sale(case, "dependability", noun, face) if noun.coder_group else ""
             pilot, _ = _pilot(case, "dependability", noun, face)

@@ -14,7 +14,7 @@ from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.analyses.gstudy.api import GStudy
 from gtheory.core.figures import defined, percent
 from gtheory.core.findings import LIKELY, NO, OPEN, TENTATIVELY, UNLIKELY
-from gtheory.core.wording import join, plural
+from gtheory.core.wording import join, plural, uncapital
 from gtheory.reports.first_page import causes, ranges, score_purchase
 from gtheory.reports.first_page.answer import (
     MOST_NAMES,
@@ -232,8 +232,7 @@ def answer(
         uses.insert(0, at_cut)
         if at_cut.estimate:
             main = at_cut.estimate
-            purpose = at_cut.name[0].lower() + at_cut.name[1:]
-            lead = f"For {purpose}, these scores {state(main)}."
+            lead = f"For {uncapital(at_cut.name)}, these scores {state(main)}."
             question = "Can these scores be used to pass or fail?"
             what = "reliability at that mark"
             bought_for = cut

@@ -12,13 +12,13 @@ from gtheory.analyses.transcripts.api import Transcripts
 from gtheory.analyses.transcripts.text import costs_sentence
 from gtheory.core.errors import Note
 from gtheory.core.figures import Figure, percent
-from gtheory.core.findings import FEWEST_JUDGED, details
+from gtheory.core.findings import FEWEST_JUDGED
 from gtheory.core.wording import count, join, quote
 from gtheory.render.columns import marks, numbers, sizes, words
-from gtheory.render.document import Block, Bullets, Command, Exhibit, Heading, Paragraph
+from gtheory.render.document import Block, Bullets, Exhibit, Heading, Paragraph
 from gtheory.reports.first_page.advice import LEAST_GAIN, MOST_HELPS, Advice
 from gtheory.reports.first_page.answer import Answer, Estimate, Purchase, Use, marks_key, state, use_list
-from gtheory.reports.first_page.page import Page, warning_blocks
+from gtheory.reports.first_page.page import Page, advice_block, warning_blocks
 
 _NAMES = {"broad": "Broad, without the diacritics", "narrow": "Narrow, as typed"}
 _OF_RATES = ("source", "cleared")  # the findings that the page repeats
@@ -33,24 +33,19 @@ class TranscriptPage(Page):
 
     where: Sequence[Block] = ()
 
-    def lay_out(self, notes: Sequence[Note], also: Sequence[Block], step: tuple[str, str]) -> list[Block]:
+    def lay_out(self, notes: Sequence[Note], also: Sequence[Block], step: Sequence[Block]) -> list[Block]:
         answer = self.answers[""]
-        laid: list[Block] = [
+        return [
             Paragraph(answer.lead, is_lead=True),
             use_list(answer.uses),
             Paragraph(answer.key),
             *warning_blocks(notes),
             *self.where,
             Heading("What to train"),
+            advice_block(answer, "No sound, spelling or coder is shown to stand out."),
+            *step,
+            *also,
         ]
-        if answer.helps:
-            laid.append(Bullets([(advice.message, details(advice)) for advice in answer.helps]))
-        else:
-            laid.append(Paragraph("No sound, spelling or coder is shown to stand out."))
-        sentence, command = step
-        if command:
-            laid += [Paragraph(sentence), Command(command)]
-        return [*laid, *also]
 
 
 def _use(row: pd.Series, unit: str) -> Use:

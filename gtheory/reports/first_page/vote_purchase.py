@@ -25,7 +25,7 @@ from gtheory.reports.first_page import designs
 from gtheory.reports.first_page.advice import Advice
 from gtheory.reports.first_page.answer import Estimate, Kind, Order, Purchase, Use, several
 from gtheory.reports.first_page.chart import Named, growth
-from gtheory.reports.first_page.purchase import both_ways
+from gtheory.reports.first_page.purchase import both_ways, number_needed
 from gtheory.reports.first_page.ranges import with_new
 
 _DEAR = 3  # times the votes that an item has now, or three votes; a convention
@@ -102,12 +102,6 @@ def majority_use(panels: Panels, name: str, things: str) -> list[Use]:
     return [Use("majority", f"{name} {several(panels.now, 'vote')}", panels.majority, evidence)]
 
 
-def _range(needed: PanelSize, coder: str) -> str:
-    if not math.isfinite(needed.low) or needed.low == needed.high:
-        return ""
-    return f" The number needed is {size_range(needed, coder)}."
-
-
 def _reach(panels: Panels, coder: str, thing: str) -> str:
     size = int(panels.needed.size)
     return f"{count(size, coder)} per {thing} should bring the majority to {mark(panels.new['value'][size])}"
@@ -146,11 +140,11 @@ def _if_more_votes(panels: Panels, coder: str, thing: str, is_by_item: bool) -> 
     if needed.size == 3 and panels.usual == 2 and is_by_item and panels.tied:
         return (
             f"A third {coder} for the {count(panels.tied, thing)} with tied votes. The majority of three "
-            f"should reach {mark(panels.new['value'][3])}.{_range(needed, coder)}"
+            f"should reach {mark(panels.new['value'][3])}.{number_needed(needed, coder)}"
         )
     lacking = int(np.maximum(needed.size - panels.counts, 0).sum())
     more = f"About {lacking:,} more {'labels' if is_by_item else 'readings'}" if lacking else "Nothing, or little"
-    return f"{more}: {_reach(panels, coder, thing)}.{_range(needed, coder)}"
+    return f"{more}: {_reach(panels, coder, thing)}.{number_needed(needed, coder)}"
 
 
 def _need(panels: Panels, single: Estimate | None, coder: str, thing: str, is_by_item: bool) -> tuple[str, Order]:
