@@ -35,7 +35,7 @@ from gtheory.reading.layouts import (
 from gtheory.reading.leftovers import accounted_for
 from gtheory.reading.panels import RELATED
 from gtheory.reading.ratings import read_ratings
-from gtheory.reading.reading import Reading, coding_of
+from gtheory.reading.reading import Reading, coding_of, unread
 from gtheory.reading.workbooks import with_sheets
 
 _OF_READ = ("tool", "header", "wide", "keep", "layout", "count")
@@ -70,6 +70,12 @@ def _names_columns(table: Table, given: Given) -> bool:
     return "design" in given and all(table.find(name) is not None for name in Design(given["design"]).facets)
 
 
+def _absent_scores(table: Table, given: Given) -> list[str]:
+    """The caller's columns of scores that the table lacks, and that no layout would add."""
+    names = [name for name in arguments.listed(given.get("score")) if str(name).casefold() not in ("score", "label")]
+    return [name for name in names if table.find(name) is None]
+
+
 @contextmanager
 def _carrying(settled: Given) -> Iterator[None]:
     """Add these keywords to any answer that lays the table out, since nothing more is guessed of such a table."""
@@ -100,7 +106,7 @@ def _as_ratings(file: _File, start: Reading, given: Given, asked: list[Question]
     except OpenQuestions:
         raise
     except DataError as error:
-        return replace(start, form=None, columns=(), notes=(Note("reading_problem", str(error), warning=True),))
+        return replace(unread(start.table, str(error)), layout=start.layout, values=start.values)
 
 
 def _file_by_file(file: _File, reading: Reading, given: Given, asked: list[Question]) -> Reading:
@@ -157,6 +163,8 @@ def _attempt(file: _File, given: Given, asked: list[Question]) -> Reading:
         columns = _own_columns(table)
     if other := _other_form(source, table, given):
         return replace(other, layout={**layout, **other.layout})
+    if may_be_wide and (absent := _absent_scores(table, given)):
+        return replace(unread(table, table.lacks(absent[0])), layout=layout)
     if columns:
         seen = {column.name for column in columns} | {table.stacked}
         unseen = [str(name) for name in table.frame if str(name) not in seen]

@@ -65,6 +65,11 @@ class Reading:
         return select(self.table, self.values.get("where"), self.values.get("exclude"))
 
 
+def unread(table: Table, cause: str) -> Reading:
+    """The reading of a table that no form explains, with the cause."""
+    return Reading(None, table, notes=(Note("reading_problem", cause, warning=True),))
+
+
 def coding_of(values: Mapping[str, Any]) -> Coding:
     """The coding of labels that these keywords give."""
     return Coding.checked(*map(values.get, OF_CODING))

@@ -347,3 +347,8 @@ def test_a_table_of_tokens_is_read_for_check_unless_its_sentences_start_again():
     table = pd.DataFrame({"sentence": [1, 1, 2, 2], "word": ["a", "cat", "a", "dog"], "POS": ["DET", "N"] * 2})
     assert read(table, analysis="check").options == {"token": "word", "label": "POS", "sentence": "sentence"}
     assert read(pd.concat([table, table], ignore_index=True), analysis="check") is None
+
+
+def test_a_missing_score_is_looked_for_among_the_files_own_columns():
+    [cause] = detect(misread("abstain.csv"), {"score": "mark"}).notes
+    assert 'no column "mark"' in cause.message and '"worker_0"' in cause.message

@@ -4,12 +4,11 @@ from itertools import takewhile
 
 import numpy as np
 
-from gtheory.core.errors import Note
 from gtheory.core.wording import quote, quoted
 from gtheory.design.lattice import Array
 from gtheory.reading.columns import Profile
 from gtheory.reading.forms.sheet import Sheet
-from gtheory.reading.reading import Reading
+from gtheory.reading.reading import Reading, unread
 
 _BLANK = 0.45  # of the rows, which blocks of two or more leave without a name; a convention
 _ADVICE = "Give every row its own copy of the name, under one row of headings."
@@ -57,4 +56,4 @@ def as_blocks(sheet: Sheet) -> Reading | None:
     cause = _blank_keys(sheet.columns) or _repeated_headings(sheet)
     if cause is None:
         return None
-    return Reading(None, sheet.table, notes=(Note("reading_problem", f"{cause} {_ADVICE}", warning=True),))
+    return unread(sheet.table, f"{cause} {_ADVICE}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from gtheory.core import arguments
-from gtheory.core.errors import DataError, Note
+from gtheory.core.errors import DataError
 from gtheory.core.questions import Answer, Question
 from gtheory.core.wording import quote, quoted
 from gtheory.io.files import Source, files_of, load_table, loaded, names_files
@@ -18,7 +18,7 @@ from gtheory.io.tools.logs import LOG_TOOLS
 from gtheory.reading.forms.logs import as_logs
 from gtheory.reading.forms.sheet import OF_ANY_FORM, Roles, Sheet
 from gtheory.reading.forms.transcripts import as_transcripts
-from gtheory.reading.reading import Reading
+from gtheory.reading.reading import Reading, unread
 
 _UNANIMOUS = 0.99  # of the answers to a question such as "Do you speak English?"
 _ROLES = {name: name for name in ("item", "coder", "label", "doc", "start", "end", "token")}
@@ -131,8 +131,7 @@ def read_export(source: Source, given: Mapping[str, Any]) -> Reading | None:
                 return marked
         if not isinstance(error, NoLabelsError):
             raise
-        reason = Note("reading_problem", str(error), warning=True)
-        return Reading(None, loaded(replace(source, tool=None)), notes=(reason,))
+        return unread(loaded(replace(source, tool=None)), str(error))
     if tool != "conll":
         is_chosen = any("question" in (given.get(key) or {}) for key in ("where", "exclude")) or "design" in given
         idle = _idle_questions(sheet.table) if tool == "mturk" and not is_chosen else []

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from gtheory.core.errors import Note
 from gtheory.core.wording import quoted
 from gtheory.io.table import Table, as_text
 from gtheory.reading.forms.sheet import MOST_COLUMNS, Sheet
 from gtheory.reading.headings import uncopied
-from gtheory.reading.reading import Reading
+from gtheory.reading.reading import Reading, unread
 
 
 def corner_matrix(table: Table) -> pd.DataFrame | None:
@@ -46,4 +45,4 @@ def as_matrix(sheet: Sheet) -> Reading | None:
             f"It has {names} both down the side and along the top, and the cells are no counts. They look like "
             "correlations, shares or other results. Give the ratings that they came from, or a matrix of counts."
         )
-    return Reading(None, sheet.table, notes=(Note("reading_problem", message, warning=True),))
+    return unread(sheet.table, message)

@@ -23,7 +23,7 @@ def _columns_for(sheet: Sheet, option: str) -> list[Profile]:
 
 def _starts_again(sentence: Profile) -> bool:
     """Whether an id comes back after other sentences, as it does where each document numbers its own."""
-    return np.count_nonzero(np.diff(sentence.codes)) >= len(sentence.levels)
+    return int(np.count_nonzero(np.diff(sentence.codes))) >= len(sentence.levels)
 
 
 def as_tokens(sheet: Sheet) -> Reading | None:
