@@ -137,7 +137,7 @@ class DataJob:
         right = suited_command(reading)
         if right is None:
             needed = ", ".join(map(spelled, absent_roles(self.command, given)))
-            reasons = [note.message for note in reading.notes if note not in reading.table.notes]
+            reasons = [note.message for note in reading.own_notes]
             raise DataError(" ".join([*reasons, f"To say which column is which yourself, give {needed}."]))
         settled = {name: value for name, value in self.typed.items() if name in (*LAYOUT, "where", "exclude")}
         command = spell(right, self.typed["data"], settled)

@@ -60,6 +60,11 @@ class Reading:
     notes: tuple[Note, ...] = ()
     questions: tuple[Question, ...] = ()
 
+    @property
+    def own_notes(self) -> list[Note]:
+        """The notes that the reading adds to those of its table."""
+        return [note for note in self.notes if note not in self.table.notes]
+
     def chosen_rows(self) -> Table:
         """The rows of `table` that the reading keeps."""
         return select(self.table, self.values.get("where"), self.values.get("exclude"))

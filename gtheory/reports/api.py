@@ -162,9 +162,7 @@ def report(
     check_has_page(reading, source, given)
     check_options(reading, given)
     run = Run(opening(source, reading, given) | for_sharing, reading.table)
-    draft = Draft(
-        run, reading, [*reading.choices, *(note for note in reading.notes if note not in reading.table.notes)]
-    )
+    draft = Draft(run, reading, [*reading.choices, *reading.own_notes])
     with warnings.catch_warnings(action="ignore", category=GTheoryWarning):  # the report raises each once
         draft.fill(given)
         made = _report_of(run, run.study)

@@ -32,7 +32,7 @@ def _own_flags(name: str, source: Input, given: Mapping[str, Any]) -> dict[str, 
 
 def check_has_page(reading: Reading, source: Input, given: Mapping[str, Any]) -> None:
     """Stop where no form explains the file, or where its form has no report."""
-    reasons = [note.message for note in reading.notes if note not in reading.table.notes]
+    reasons = [note.message for note in reading.own_notes]
     if reading.form is None:
         advice = "Name the columns with `design` and `score`, or say how the table is laid out with `wide` or `layout`."
         sentences = ["The file has none of the forms that gtheory knows.", *(reasons or [advice])]

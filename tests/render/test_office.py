@@ -1,6 +1,7 @@
 """Word and Excel files, read back. All data are synthetic."""
 
 import io
+import tempfile
 import zipfile
 
 import docx
@@ -107,6 +108,16 @@ def test_too_much_is_refused(monkeypatch, tmp_path):
     with pytest.raises(gt.GTheoryError, match="cells for Word"):
         G.save("g.docx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_workbook_leaves_no_temporary_file_and_says_if_it_can_make_none(monkeypatch, tmp_path):
+    temporary = tmp_path / "temporary"
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    with pytest.raises(gt.GTheoryError, match="folder for temporary files"):
+        G.save("g.xlsx")
+    temporary.mkdir()
+    G.save("g.xlsx")
+    assert not list(temporary.iterdir())
 
 
 def test_only_untouched_results_are_replaced(tmp_path):

@@ -137,3 +137,8 @@ def test_doubts_come_with_the_answer(attempt):
 def test_a_path_and_an_example_are_not_both_taken():
     with pytest.raises(gt.GTheoryError, match="not both"):
         gt.run_study(ROOT / "designs" / "before_data.toml", example="pilot")
+
+
+def test_what_is_said_to_be_measured_is_what_the_answer_is_about(attempt):
+    result = attempt(STUDY + '[compare]\nobject = "item"\n[dstudy]\nobject = "coder"\n', "--detail", "brief")
+    assert "What is measured: each coder." in " ".join(result.stdout.split())

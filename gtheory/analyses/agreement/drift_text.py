@@ -13,7 +13,7 @@ from gtheory.core.tables import TableSpec
 from gtheory.core.wording import count, join, quote
 from gtheory.data.labels import ItemCoderLabels
 from gtheory.data.periods import Periods
-from gtheory.render.charts import BLUE, RED, safe
+from gtheory.render.charts import BLUE, GRID, RED, safe
 from gtheory.render.document import Block, Chart, Paragraph
 from gtheory.render.tables import exhibit
 
@@ -121,7 +121,7 @@ def _chart(periods: Periods, table: pd.DataFrame, drift: pd.DataFrame) -> Chart:
         ax.set_xticks(ticks, names, fontsize=9, **slant)
         ax.set(xlabel=safe(periods.step or periods.column), ylabel="Krippendorff's alpha")
         ax.set_ylim(min(0, ax.get_ylim()[0]), 1.02)
-        ax.grid(axis="y", color="#e5e7eb")
+        ax.grid(axis="y", color=GRID)
 
     return Chart("periods", "Agreement over time", draw)
 

@@ -14,14 +14,13 @@ from gtheory.analyses.dstudy.text import ALL_COEFFICIENTS, PROJECTIONS_TABLE, fa
 from gtheory.analyses.dstudy.weights import Scenario
 from gtheory.core.wording import count, join, level, printable
 from gtheory.design.nouns import count_of, plural_of
-from gtheory.render.charts import SERIES, safe
+from gtheory.render.charts import GRID, SERIES, safe
 from gtheory.render.document import Chart
 
 _MOST_DESIGNS = 25  # whose names fit one under another in a chart
 _MOST_MARKERS = 40  # on one line of a chart
 _MOST_BANDS = 2  # more would hide each other, so each line then gets error bars
 _MOST_ERROR_BARS = 10  # on one line
-_GRID_COLOUR = "#e5e7eb"
 
 
 def chart(table: pd.DataFrame, names: Sequence[str], scenario: Scenario, is_chosen: bool) -> Chart:
@@ -143,7 +142,7 @@ def _curves_chart(table: pd.DataFrame, names: Sequence[str], confidence: float |
         ax.set(xlabel=safe(x_label, 80), ylabel=_heading(names, "Coefficient"))
         ax.set_ylim(_axis_range(table, names))
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-        ax.grid(axis="y", color=_GRID_COLOUR)
+        ax.grid(axis="y", color=GRID)
         key_below(ax, entries, remarks)
 
     title = f"{_heading(names, 'Reliability')} by number of {plural_of(along)}"
@@ -170,7 +169,7 @@ def _points_chart(table: pd.DataFrame, names: Sequence[str], confidence: float |
             entries.append((handle, PROJECTIONS_TABLE.heading(name)))
         ax.set_yticks(range(len(shown)), labels, fontsize=9)
         ax.set(xlabel=_heading(names, "Coefficient"), xlim=_axis_range(shown, names), ylim=(len(shown) - 0.4, -0.6))
-        ax.grid(axis="x", color=_GRID_COLOUR)
+        ax.grid(axis="x", color=GRID)
         key_below(ax, entries, remarks)
 
     line_breaks = max(label.count("\n") for label in labels)

@@ -16,6 +16,7 @@ from gtheory.core.tables import TableSpec
 from gtheory.core.wording import count, figure, join, level, plural
 from gtheory.design.nouns import named, plural_of, spoken
 from gtheory.render import charts
+from gtheory.render.charts import GRID
 from gtheory.render.columns import decimals, words
 from gtheory.render.document import Block, Chart, Exhibit, Paragraph, Section
 from gtheory.render.methods import MOST_NAMED, Method
@@ -236,7 +237,7 @@ def _caterpillar(scenario: Scenario, score: str, ranked: pd.DataFrame, cuts: Seq
             placement = {"loc": "lower right"}
         band = f", with {level(scenario.confidence)} band" if scenario.confidence else ""
         ax.set_xlabel(f"Estimate of {charts.safe(score)}{band}")
-        ax.grid(axis="x", color="#e5e7eb")
+        ax.grid(axis="x", color=GRID)
         ax.legend(list(handles.values()), list(handles), fontsize=9, **placement)
 
     height = max(3, 1.2 + 0.22 * len(shown)) if is_named else 5
