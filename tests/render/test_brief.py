@@ -120,7 +120,7 @@ def test_a_front_is_the_page_and_is_cut_only_if_it_must_be(width, points):
 @pytest.mark.parametrize("width", [8, 20, 40, 60])
 def test_a_wide_table_keeps_every_number_whole(width):
     numbers = [Column(f"A long heading {k}", [f"{k}.125", f"{k}.875"]) for k in range(10, 24)]
-    lines = grid(Exhibit("", [Column("Name", ["first 評価者 " * 4, "second"], False), *numbers]), width, True)
+    lines = grid(Exhibit("", [Column("Name", ["first 評価者 " * 4, "second"], False), *numbers]), width)
     assert max(map(cell_len, lines)) <= width
     assert {cell for column in numbers for cell in column.cells} <= set(" ".join(lines).split())
 
