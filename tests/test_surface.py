@@ -13,8 +13,6 @@ RELEASED = json.loads((surface.ROOT / "tests" / "fixtures" / "v1" / "surface.jso
 LATER = json.loads((surface.ROOT / "tests" / "fixtures" / "v2" / "surface.json").read_text())
 # Defaults that gave wrong results, as they are now. Each has its upgrade step in the changelog.
 CHANGED = {("meta_analysis", "test"): "None", ("meta", "--test"): None}
-# Choices that were listed and always refused, so that no working program gives them.
-NEVER_ALLOWED = {("mgstudy", "--scale"): {"nominal", "multilabel"}}
 
 
 def each(part):
@@ -66,8 +64,7 @@ def test_flags(command, before):
         assert (now[flag]["default"], now[flag]["switch"]) == (default, then["switch"]), flag
         assert now[flag]["required"] <= then["required"] and now[flag]["repeats"] >= then["repeats"], flag
         if now[flag]["choices"]:
-            allowed = set(then["choices"]) - NEVER_ALLOWED.get((command, flag), set())
-            assert allowed and allowed <= set(now[flag]["choices"]), flag
+            assert then["choices"] and set(then["choices"]) <= set(now[flag]["choices"]), flag
     assert not [flag for flag in now.keys() - before.keys() if now[flag]["required"]]
 
 

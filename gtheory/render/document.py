@@ -1,6 +1,6 @@
 """A document that knows nothing of any format. All its strings are plain text, which each renderer escapes."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -111,15 +111,15 @@ def note_list(notes: Sequence[Note], prefix: str = "") -> Bullets:
     return Bullets([(("Warning: " if note.warning else prefix) + note.message, "") for note in notes], notes)
 
 
-def first_warnings(notes: Sequence[Note], most: int, unshown: Collection[str] = ()) -> list[Block]:
-    """List up to `most` warnings, and count the rest. Those whose code is in `unshown` are only counted."""
+def first_warnings(notes: Sequence[Note], most: int = 2) -> list[Block]:
+    """List up to `most` warnings, and count the rest."""
     warnings = [note for note in notes if note.warning]
     if not warnings:
         return []
-    shown = [note for note in warnings if note.code not in unshown][:most]
+    shown = warnings[:most]
     points = list(note_list(shown).points)
     if more := len(warnings) - len(shown):
-        points.append((f"The notes hold {count(more, 'more warning' if shown else 'warning')}.", ""))
+        points.append((f"The notes hold {count(more, 'more warning')}.", ""))
     return [Bullets(points, shown)]
 
 

@@ -22,7 +22,17 @@ from gtheory.core.tables import TableSpec
 from gtheory.design.design import Design
 from gtheory.design.roles import is_examinee, role
 from gtheory.render import caveats, methods, sharing
-from gtheory.render.document import Block, Chart, Document, Exhibit, Heading, Paragraph, Section, opening
+from gtheory.render.document import (
+    Block,
+    Chart,
+    Document,
+    Exhibit,
+    Heading,
+    Paragraph,
+    Section,
+    first_warnings,
+    opening,
+)
 from gtheory.render.tables import TableView
 from gtheory.reports import paper
 from gtheory.reports.first_page import evaluation, page
@@ -302,7 +312,7 @@ class Report(Collection):
         for part, section in sorted(sections, key=lambda pair: BY_KIND[pair[0].result._kind].answer_rank):
             if part.result._kind in leading:
                 blocks += section.answer
-        return blocks + page.warning_blocks(self.notes, _MOST_WARNINGS)
+        return blocks + first_warnings(self.notes, _MOST_WARNINGS)
 
     def _details(self, part: Part, section: Section) -> list[Block]:
         """A result's details, in which each exhibit has the name that its table has in the report."""

@@ -433,10 +433,9 @@ def agreement_section(
     """Write the section from the result's tables. `intended` is a column that gives each item's intended category."""
     coefficients = frames["coefficients"]
     alpha = coefficients.loc["alpha"]
-    lead = (
-        f"Krippendorff's alpha is {with_interval(alpha['estimate'], alpha['low'], alpha['high'], confidence)}. "
-        f"Two coders give an item the same label {coefficients.at['pairwise', 'estimate']:.1%} of the time."
-    )
+    lead = f"Krippendorff's alpha is {with_interval(alpha['estimate'], alpha['low'], alpha['high'], confidence)}."
+    if labels.has_categories:  # finely measured scores are hardly ever the same
+        lead += f" Two coders give an item the same label {coefficients.at['pairwise', 'estimate']:.1%} of the time."
     details = list(_indices(labels, coefficients, majority, confidence))
     if len(frames["icc"]):
         details.append(_intraclass(frames["icc"], confidence))

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ from gtheory.analyses.mgstudy.composites import Covaried
 from gtheory.analyses.mgstudy.text import ANOVA_TABLE, COMPONENTS_TABLE, COVARIANCES_TABLE, SUMMARY_TABLE
 from gtheory.analyses.refusals import worded
 from gtheory.analyses.result import analysis, kept, origin
-from gtheory.core import arguments, options
+from gtheory.core import arguments
 from gtheory.core.arguments import Negative
 from gtheory.core.errors import DesignError, GTheoryError, Refusal
 from gtheory.core.options import (
@@ -32,6 +31,7 @@ from gtheory.core.options import (
     Intervals,
     Merges,
     Reverse,
+    Scale,
     Seed,
     Values,
 )
@@ -53,10 +53,6 @@ from gtheory.render.tables import TableView, stack
 
 _SPARSE = 0.5  # a convention: with a smaller share of the design's cells filled, REML is used
 _MOST_REML_ROWS = 2_000_000  # a convention: the rows of all the fits that REML needs, one for each two variables
-
-# The other scales pass this check, so that reading the variables can say why they will not do.
-_ANY_SCALE = options.one_of(*arguments.SCALES)
-OrderedScale = Annotated[Literal["interval", "ordinal"], replace(_ANY_SCALE, choices=("interval", "ordinal"))]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -221,7 +217,7 @@ def mgstudy(
     linked: Facets | None = None,
     where: Conditions | None = None,
     exclude: Conditions | None = None,
-    scale: OrderedScale | None = None,
+    scale: Scale | None = None,
     order: Values = None,
     missing: Values = (),
     merge: Merges | None = None,
@@ -239,7 +235,7 @@ def mgstudy(
         score: A column of scores for each criterion, or the one column of scores if you give `variable`.
 
     Values:
-        scale: What the values are: amounts (interval) or ordered steps (ordinal).
+        scale: What the values are: amounts (interval) or ordered steps (ordinal). Classes and sets cannot be combined.
 
     Several criteria:
         variable: To analyse criteria together that are in rows: the column that names each row's criterion.

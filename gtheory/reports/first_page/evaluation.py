@@ -20,9 +20,9 @@ from gtheory.design.roles import part_of, role, stems
 from gtheory.reading.forms.benchmarks import RUNS, WORDINGS
 from gtheory.render import charts
 from gtheory.render.columns import by_precision, decimals, interval, numbers, words
-from gtheory.render.document import Block, Bullets, Exhibit, Heading, Paragraph
+from gtheory.render.document import Block, Bullets, Exhibit, Heading, Paragraph, first_warnings
 from gtheory.reports.first_page.answer import MOST_NAMES, Nouns, about
-from gtheory.reports.first_page.page import possible_ranks, warning_blocks
+from gtheory.reports.first_page.page import possible_ranks
 from gtheory.reports.study import NO_PRICES, sections_of
 
 _MOST_ROWS = 10
@@ -295,7 +295,7 @@ def _of_whole(page: Evaluation, notes: Sequence[Note]) -> list[Block]:
     laid: list[Block] = [Paragraph(lead(page), is_lead=True)]
     if key := _key(page):
         laid.append(Paragraph(key))
-    laid += warning_blocks(notes)
+    laid += first_warnings(notes)
     if len(page.scores) > 1:
         laid += [_table(page, page.scores), charts.means(page.scores, "answer", page.thing, page.axis, _MOST_CHARTED)]
     if page.comparison:
@@ -317,7 +317,7 @@ def _of_groups(pages: Mapping[str, Evaluation], notes: Sequence[Note]) -> list[B
     if first.comparison:
         key += f" The tests allow for the pairs within one {by}, and not for the number of {plural(by)}."
     laid += [Paragraph(key.strip())] if key else []
-    laid += warning_blocks(notes)
+    laid += first_warnings(notes)
     scores = pd.concat({group: page.scores for group, page in pages.items()})
     table = _table(first, scores.fillna({"best_rank": 1, "worst_rank": 1}), by)
     next_run = f"For the sources of noise and a plan, choose one {by} with `where`, in place of `by`."

@@ -90,7 +90,6 @@ MAJORITIES_TABLE = TableSpec(
 
 _MOST_GROUPS = 6
 _MOST_RANKED = 6  # systems
-_MOST_WARNINGS = 2
 _PANELS = (1, 3, 5, 7, 9, 15, 25)  # the sizes that the table of majorities shows
 _HEADINGS = {
     "cut": "At the pass mark",
@@ -112,7 +111,6 @@ _TERMS = {
     "shares": 'The agreement of the shares of votes is "dependability".',
     "majority": 'The agreement of a majority is the "kappa between panels".',
 }
-_NOT_ON_PAGE = ("lengths_assumed",)  # warnings that the page's key gives in its own words
 
 
 @dataclass(frozen=True)
@@ -231,11 +229,6 @@ def _group_table(page: Page, by: str) -> Exhibit:
     return Exhibit(f"Each {by}, weakest first", columns, name="uses", whole=whole, total_rows=len(page.answers))
 
 
-def warning_blocks(notes: Sequence[Note], most: int = _MOST_WARNINGS) -> list[Block]:
-    """Show the first warnings that bear on the page, and count the rest."""
-    return first_warnings(notes, most, _NOT_ON_PAGE)
-
-
 def advice_block(answer: Answer, if_none: str) -> Block:
     """List an answer's advice, or say that there is none."""
     return Bullets([(one.message, details(one)) for one in answer.helps]) if answer.helps else Paragraph(if_none)
@@ -325,7 +318,7 @@ def blocks(page: Page, notes: Sequence[Note], also: Sequence[Block], step: Seque
         laid.append(Paragraph(page.others))
     elif answer.others:
         laid.append(Paragraph(f"{answer.others} That is for {group}, the weakest." if page.by else answer.others))
-    laid += [Paragraph(key), *warning_blocks(notes)]
+    laid += [Paragraph(key), *first_warnings(notes), *also]
 
     scope = f" ({group}, the weakest)" if len(page.answers) > 1 else ""
     aim = f"raise {answer.aim}" if answer.aim else "help"
@@ -337,7 +330,7 @@ def blocks(page: Page, notes: Sequence[Note], also: Sequence[Block], step: Seque
     laid += [Heading(f"What to buy{scope}"), Paragraph(answer.buy.text or "These data give no sound figure for that.")]
     if answer.buy.chart:
         laid.append(replace(answer.buy.chart, title=page.of_weakest(answer.buy.chart.title)))
-    return [*laid, *step, *also]
+    return [*laid, *step]
 
 
 def terms(page: Page, has_effects: bool) -> list[Block]:

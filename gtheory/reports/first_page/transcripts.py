@@ -15,10 +15,10 @@ from gtheory.core.figures import Figure, percent
 from gtheory.core.findings import FEWEST_JUDGED
 from gtheory.core.wording import count, join, quote
 from gtheory.render.columns import marks, numbers, sizes, words
-from gtheory.render.document import Block, Bullets, Exhibit, Heading, Paragraph
+from gtheory.render.document import Block, Bullets, Exhibit, Heading, Paragraph, first_warnings
 from gtheory.reports.first_page.advice import LEAST_GAIN, MOST_HELPS, Advice
 from gtheory.reports.first_page.answer import Answer, Estimate, Purchase, Use, marks_key, state, use_list
-from gtheory.reports.first_page.page import Page, advice_block, warning_blocks
+from gtheory.reports.first_page.page import Page, advice_block
 
 _NAMES = {"broad": "Broad, without the diacritics", "narrow": "Narrow, as typed"}
 _OF_RATES = ("source", "cleared")  # the findings that the page repeats
@@ -39,12 +39,12 @@ class TranscriptPage(Page):
             Paragraph(answer.lead, is_lead=True),
             use_list(answer.uses),
             Paragraph(answer.key),
-            *warning_blocks(notes),
+            *first_warnings(notes),
+            *also,
             *self.where,
             Heading("What to train"),
             advice_block(answer, "No sound, spelling or coder is shown to stand out."),
             *step,
-            *also,
         ]
 
 

@@ -132,7 +132,6 @@ def test_a_key_that_would_do_nothing_is_refused(lines, named, tmp_path):
     assert named in done.stderr
 
 
-def test_only_scales_with_an_order_are_offered():
-    assert "nominal" not in run("mgstudy", "--help").stdout
+def test_a_scale_without_an_order_is_refused():
     done = run("mgstudy", *DATA, "--variable", "criterion", "--scale", "nominal")
     assert done.exit_code and "ordinal" in done.stderr
