@@ -134,4 +134,4 @@ def test_a_key_that_would_do_nothing_is_refused(lines, named, tmp_path):
 
 def test_a_scale_without_an_order_is_refused():
     done = run("mgstudy", *DATA, "--variable", "criterion", "--scale", "nominal")
-    assert done.exit_code and "ordinal" in done.stderr
+    assert done.exit_code and "labels with no order" in done.stderr
