@@ -1,7 +1,8 @@
 """Minimising the REML criterion from one start, by Newton steps with the expected Hessian (Fisher scoring).
 
 Each step minimises a quadratic model with every variance bounded at zero, and is halved while the criterion rises. A
-point is returned only if it is shown to be optimal. The last variance is the error's, which is kept above a floor.
+point is returned only if it is shown to be optimal, or is a step from one where the quadratic model is close. The last
+variance is the error's, which is kept above a floor.
 """
 
 from collections.abc import Callable
@@ -17,6 +18,8 @@ TINY = 1e-12  # keeps a ratio of two sums of squares finite where one is 0
 LEAST_EIGENVALUE = 1e-10  # of a Hessian with unit diagonal; smaller ones are rounding error, and may be negative
 _ROUNDING = 1e-5  # near a perfect fit the criterion cannot show a change this small, though the gradient can
 _BLIND_STEPS = 8  # steps taken on the gradient's word alone; more would only follow its rounding error
+_MOST_DRIFT = 0.05  # with less, a last step lands where the model says, and needs no evaluation to show it
+_UNCHECKED = 5  # times the tolerance: the most by which the criterion can then be off
 _HALVINGS = 20  # a millionth of a step that still goes uphill had the wrong direction
 _FASTEST_FALL = 30  # of the error variance in one step: the quadratic model knows nothing of the pole at 0
 _PLAIN_STEPS = 5  # a fit that needs more has a Hessian unlike its information
@@ -83,14 +86,16 @@ def minimise(
         here = point.variances
         if give_up and give_up(here):
             return None
-        is_optimal = point.promised_gain(floor) < OPTIMAL
+        promised = point.promised_gain(floor)
+        is_optimal = promised < OPTIMAL
         hessian = point.information
         if previous is not None and number >= _PLAIN_STEPS:
             hessian = _bfgs_update(point, previous)
         lowest = lower_bounds(len(here), max(floor, here[-1] / _FASTEST_FALL))
         step = bounded_step(point.gradient, hessian, lowest - here)
         gain = -float(point.gradient @ step + step @ hessian @ step / 2)
-        if is_optimal and abs(gain) < tolerance:
+        is_last = is_optimal and abs(gain) < tolerance
+        if is_last or max(gain, promised, TINY) * _drift(point, step) < _UNCHECKED * tolerance:
             return replace(point, variances=np.maximum(here + step, lowest), criterion=point.criterion - gain)
 
         trial = None
@@ -109,6 +114,19 @@ def minimise(
         previous = point
         point = trial
     return None
+
+
+def _drift(point: Point, step: Array) -> float:
+    """A generous bound on the quadratic model's relative error over a step. It is infinite unless data are plentiful.
+
+    The Hessian changes in proportion to the variances, and differs from its expectation by less than they do.
+    """
+    if not (point.variances > 0).all():
+        return np.inf
+    eigenvalues = np.linalg.eigvalsh(point.information * np.outer(point.variances, point.variances))
+    relative_error = np.sqrt(2 / max(eigenvalues[0], TINY))  # of the worst-known mix of variances
+    drift = float(np.abs(step / point.variances).max() + relative_error / 2)
+    return drift if drift < _MOST_DRIFT else np.inf
 
 
 def bounded_step(gradient: Array, hessian: Array, lowest: Array) -> Array:

@@ -17,7 +17,7 @@ _RANK = 1e-9  # eigenvalues of a matrix of counts that are this small a part of 
 _MOST_SEARCHES = 40  # for sets of effects that fit; three facets have only 18 sets, but five have thousands
 
 # These affect only speed.
-_SWEEPS = 7
+_SWEEPS = 12
 _WARM_UP = 2  # sweeps before any variance moves
 _TRUSTED = 3.0  # sweeps that change a variance by a larger factor have lost their way
 _WORTHWHILE = 10_000  # the dense matrix's width cubed, for each row of data: one step then costs several times as much

@@ -275,3 +275,19 @@ def test_the_fit_takes_one_thread_and_gives_the_others_back(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             reml(crowd(0))
         assert seen[0] <= {1} and threads() == before
+
+
+def test_a_last_step_that_is_not_evaluated_lands_on_the_optimum(monkeypatch):
+    """The same fit with every step evaluated is the reference."""
+    table = crowd(3, 6000, 900, 4)
+    table["score"] += np.random.default_rng(0).normal(0, 0.5, 900)[pd.factorize(table["coder"])[0]]
+    evaluations = []
+    evaluate = MixedModel.evaluate
+    monkeypatch.setattr(MixedModel, "evaluate", lambda *given: evaluations.append(1) or evaluate(*given))
+    quick = gt.gstudy(table, "item x coder", score="score", method="exact_reml", confidence=None)
+    fewer = len(evaluations)
+    monkeypatch.setattr(optimise, "_MOST_DRIFT", 0.0)
+    checked = gt.gstudy(table, "item x coder", score="score", method="exact_reml", confidence=None)
+    assert fewer < len(evaluations) - fewer
+    assert quick.reml_criterion == pytest.approx(checked.reml_criterion, abs=1e-4)
+    assert quick.components["variance"].tolist() == pytest.approx(checked.components["variance"].tolist(), rel=1e-4)
