@@ -184,6 +184,9 @@ def infer(facets: Mapping[str, Partition]) -> tuple[Lattice, list[Note]]:
 
 def linked_groups(coders: Partition, units: Partition) -> Array:
     """Return the number of each coder's group. Coders of different groups share no unit, even through others."""
+    if units.counts.max() >= coders.size and units.cross(coders).size == units.size * coders.size:
+        return np.zeros(coders.size, dtype=int)  # everyone met every unit
+
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -19,8 +19,8 @@ from functools import cached_property
 from inspect import signature
 
 import numpy as np
+import scipy  # which loads linalg when that is first used
 from scipy import sparse
-from scipy.linalg import lapack
 
 from gtheory.core.errors import Refusal
 from gtheory.design.lattice import Array, Effect
@@ -135,7 +135,7 @@ class Predictor:
             factor, kept = self._cholesky
             variances = np.zeros(len(self._owner))
             if len(kept):
-                root = lapack.dtrtri(factor, lower=1)[0]
+                root = scipy.linalg.lapack.dtrtri(factor, lower=1)[0]
                 root[~np.tri(len(kept), dtype=bool)] = 0.0  # the inverse of S is root' root
                 variances[kept] = np.einsum("ij,ij->j", root, root)
         else:
@@ -163,7 +163,8 @@ class Predictor:
         removed = (narrow.T.tocsr() @ narrow).toarray()
         removed += wide.T @ wide
         least = _ROUNDING * self._layout.rows
-        factor, order, rank, _ = lapack.dpstrf((self._gram.toarray() - removed).T, tol=least, lower=1, overwrite_a=1)
+        reduced = self._gram.toarray() - removed
+        factor, order, rank, _ = scipy.linalg.lapack.dpstrf(reduced.T, tol=least, lower=1, overwrite_a=1)
         rank = int((factor.diagonal()[:rank] ** 2 > least).sum())  # LAPACK does not test the first pivot
         return np.asfortranarray(factor[:rank, :rank]), order[:rank] - 1
 
@@ -198,7 +199,7 @@ class Predictor:
             factor, kept = self._cholesky
             solution = np.zeros(len(others))
             if len(kept):
-                solution[kept] = lapack.dpotrs(factor, right[kept], lower=1)[0]
+                solution[kept] = scipy.linalg.lapack.dpotrs(factor, right[kept], lower=1)[0]
         else:
             facet = self._layout.lattice.label(self._rest[0])
             solution = solve_iteratively(self._times, self._diagonal, right, terms, facet)
@@ -233,7 +234,7 @@ class SumPredictor(Predictor):
             factor, kept = self._cholesky
             if not len(kept):
                 return own
-            lower = np.tril(lapack.dpotri(factor, lower=1)[0])
+            lower = np.tril(scipy.linalg.lapack.dpotri(factor, lower=1)[0])
             inverse = np.ascontiguousarray(lower + np.tril(lower, -1).T)
             return own + _quadratic_forms(rows[:, kept], inverse)
         if objects <= _MOST_SOLVES:

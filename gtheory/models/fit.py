@@ -22,7 +22,6 @@ from gtheory.models.fit_warnings import FitWarning
 from gtheory.models.intervals import bounds
 from gtheory.models.intervals.draws import Sampling, icc_limits, limits_of, ting_limits
 from gtheory.models.intervals.sampling import Uncertainty, measure_uncertainty, with_given
-from gtheory.models.reml.estimate import fit_reml
 from gtheory.models.sizes import Sizes, degrees_of_freedom
 
 _PRINTED = 1e-4  # a convention: the part of the largest mean square that a table's rounding can take from another
@@ -193,6 +192,8 @@ def estimate(
     anova = analyse(layout, response)
     squares = anova.squares.sum(axis=1)
     if method != "anova":
+        from gtheory.models.reml.estimate import fit_reml
+
         is_exact = method == "exact_reml"
         reml = fit_reml(layout, response, anova, fixed, exact=is_exact)
         columns = reml.estimates

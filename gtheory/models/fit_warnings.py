@@ -6,14 +6,17 @@ analyses/fit_notes.py puts them into words.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gtheory.design.lattice import Array, Lattice
 from gtheory.design.partitions import Layout
 from gtheory.models.anova import Anova
-from gtheory.models.reml.estimate import Reml
 from gtheory.models.sizes import FEW_LEVELS, Sizes
+
+if TYPE_CHECKING:
+    from gtheory.models.reml.estimate import Reml
 
 # These are conventions. They decide what is said, and no estimate.
 _SPARSE = 0.1  # the share of the design's cells that hold a score
@@ -40,7 +43,7 @@ def of_anova(layout: Layout, anova: Anova) -> Iterator[FitWarning]:
         yield FitWarning("reml_recommended", facts, is_serious=True)
 
 
-def of_reml(lattice: Lattice, reml: Reml) -> Iterator[FitWarning]:
+def of_reml(lattice: Lattice, reml: "Reml") -> Iterator[FitWarning]:
     """Warn where the REML estimates are not unique, or not exact."""
     is_single = reml.estimates.shape[1] == 1
     if reml.is_arbitrary:

@@ -22,7 +22,6 @@ from gtheory.design.partitions import Layout, Partition
 from gtheory.models.anova import analyse
 from gtheory.models.fit import Fit, common_step
 from gtheory.models.intervals.draws import DRAWS, Sampling, limits_of
-from gtheory.models.reml.estimate import fit_reml
 from gtheory.models.sizes import Sizes, balanced_mix
 
 _TIGHTEST = 0.999999  # a correlation that keeps a matrix of mean products positive definite
@@ -179,6 +178,7 @@ def _reml_covariances(
     deviations = scores - scores.mean(axis=1, keepdims=True)
     spreads = deviations.std(axis=1)
     standard = deviations / np.maximum(spreads, _TINY)[:, None]
+    from gtheory.models.reml.estimate import fit_reml
 
     def components(values: Array) -> Array:
         response = Scores(values)

@@ -13,7 +13,6 @@ from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-import scipy.linalg  # noqa: F401  # its BLAS must be loaded to be found
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -22,6 +21,8 @@ WORTH_SHARING = 3_000  # a convention: a matrix this wide takes a second to inve
 
 @cache
 def _libraries() -> list[Any]:
+    import scipy.linalg  # noqa: F401  # its BLAS must be loaded to be found
+
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 

@@ -29,6 +29,7 @@ from gtheory.data.tally import NONE, Votes
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition, compact
 from gtheory.models.proportions import divide, mean_limits
+from gtheory.models.threads import threads_for
 
 # Amounts of work. Each is a convention, which trades time for simulation error.
 _MOST_ITEMS = 20_000  # past which a sample is taken
@@ -310,6 +311,7 @@ def _atoms(shares: Array, alpha: float, rng: Generator) -> list[Array]:
     return [peaked(_ATOMS, *_SCATTERED), peaked(_ATOMS // 3, *_EVEN), smooth]
 
 
+@threads_for()
 def _fit_family(patterns: Array, seen: Array, atoms: Array) -> tuple[Array, Array]:
     """For each column of weights on the vote patterns, return the atoms' weights by EM, and the log-likelihood."""
     logs = patterns @ np.log(np.maximum(atoms, 1e-300)).T

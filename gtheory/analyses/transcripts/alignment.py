@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from gtheory.analyses.transcripts.likeness import GAP_COST
 from gtheory.core import limits
@@ -34,6 +33,8 @@ def _starts(sizes: Array) -> Array:
 
 def by_fewest_edits(references: Sequence[String], strings: Sequence[String]) -> Array:
     """Return the places that take the fewest edits."""
+    from rapidfuzz.distance import Levenshtein
+
     places: list[int] = []
     for reference, string in zip(references, strings, strict=True):
         for kind, start, end, own_start, own_end in Levenshtein.opcodes(reference, string).as_list():

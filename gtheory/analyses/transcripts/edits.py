@@ -5,7 +5,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from rapidfuzz.distance import Levenshtein
 
 from gtheory.analyses.transcripts import symbols
 from gtheory.analyses.transcripts.alignment import String, lengths
@@ -30,6 +29,8 @@ def check_work(data: Strings) -> None:
 
 def pair_edits(strings: Sequence[String], members: Sequence[Sequence[int]]) -> Array:
     """Return three rows: the two strings of each pair within an item, and the edits between them."""
+    from rapidfuzz.distance import Levenshtein
+
     pairs = [pair for rows in members for pair in combinations(rows, 2)]
     found = [(a, b, Levenshtein.distance(strings[a], strings[b])) for a, b in pairs]
     return np.array(found, dtype=np.int64).reshape(-1, 3).T

@@ -4,5 +4,5 @@ estimate.py is the way in, and chooses among the rest:
 
 - criterion.py evaluates the criterion of unbalanced data exactly, with blocks.py and cholesky.py.
 - optimise.py minimises it from one start. optima.py does so from many (starts.py), and compares the local optima.
-- stochastic.py fits data that are too large to factor, with the equations of iterative.py.
+- stochastic.py fits data that are costly to factor, with the equations of iterative.py.
 """
