@@ -68,6 +68,8 @@ class Evaluation:
     @property
     def axis(self) -> str:
         """What the estimates are."""
+        if self.comparison and self.comparison._tests.has_evened_sides:
+            return "Adjusted share won"
         return _AXES.get(self.comparison._tests.measure if self.comparison else "", "Score")
 
     @property
