@@ -92,3 +92,55 @@ def test_a_group_with_one_model_has_its_score_and_the_others_their_comparison(un
     assert list(report.table("comparison_pairs")["subject"]) == ["words"] * 3
     assert 'sums: The score of the only model, "a", is' in page(report) and "Could rank" in page(report)
     assert "group_left_out" in [note.code for note in report.notes]
+
+
+def tasks_of_questions():
+    """Three models on three tasks, whose questions are numbered from 0 in each."""
+    cells = pd.MultiIndex.from_product([["gpt", "claude", "llama"], ["math", "code", "law"], range(20)])
+    table = cells.to_frame(index=False, name=["model", "task", "question_id"])
+    return table.assign(correct=np.random.default_rng(0).integers(0, 2, len(table)))
+
+
+def assert_means_by_task(report, table, task="task"):
+    """Each mean and error is that of one model's independent questions in one task."""
+    expected = table.groupby([task, "model"])["correct"].agg(["mean", "sem"])
+    found = report.table("means").set_index([task, "model"]).loc[expected.index]
+    assert found[["mean", "std_error"]].to_numpy() == pytest.approx(expected.to_numpy())
+
+
+@pytest.mark.parametrize("is_unique", [False, True])
+def test_tasks_are_analysed_apart_however_their_questions_are_numbered(is_unique):
+    table = tasks_of_questions()
+    table = table.assign(question_id=table.index) if is_unique else table
+    assert_means_by_task(gt.report(table, by="task"), table)
+
+
+def test_a_question_for_each_row_is_no_repeated_run():
+    table = tasks_of_questions()
+    text = page(gt.report(table.assign(question_id=table.index)))
+    assert "180 questions" in text and "No question recurs" in text and "With one run" in text
+
+
+@pytest.mark.parametrize("task", ["task", "subject"])
+def test_models_that_share_no_task_are_not_compared(task):
+    table = tasks_of_questions()
+    table = table[table["task"] == table["model"].map({"gpt": "math", "claude": "code", "llama": "law"})]
+    table = table.assign(question_id=table.index).rename(columns={"task": task})
+    report = gt.report(table)
+    assert_means_by_task(report, table, task)
+    assert "so none are compared" in page(report) and "highest score" not in page(report)
+
+
+def test_compare_says_why_models_that_share_no_task_stop_it(tmp_path):
+    table = tasks_of_questions().assign(question_id=range(180))
+    table.iloc[[*range(20), *range(80, 100)]].to_csv(tmp_path / "results.csv", index=False)
+    done = run("compare", str(tmp_path / "results.csv"))
+    assert done.exit_code == 1 and "Each task went to only one model" in done.stderr
+
+
+def test_a_share_won_with_the_sides_evened_out_is_called_adjusted():
+    games = [("new", "old", "model_a")] * 52 + [("new", "old", "model_b")] * 8
+    games += [("old", "new", "model_a")] * 16 + [("old", "new", "model_b")] * 4
+    table = pd.DataFrame(games, columns=["model_a", "model_b", "winner"]).rename_axis("prompt").reset_index()
+    # "new" won 56 of 80, but (52/60 + 4/20) / 2 with both orders alike.
+    assert "highest adjusted share won, 0.533" in page(gt.report(table))

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from gtheory.core.errors import DataError, Note
 from gtheory.design.lattice import Lattice
 from gtheory.design.partitions import Partition
-from gtheory.design.roles import is_examinee, says, stems, words_of
+from gtheory.design.roles import is_examinee, noun_of, says, stems, words_of
 from gtheory.io.numbers import TRUTH
 from gtheory.reading.columns import Profile
 from gtheory.reading.forms.sheet import OF_ANY_FORM, Roles, Sheet, design_of, which_column
@@ -17,7 +18,9 @@ from gtheory.reading.subjects import may_be_model
 _SYSTEMS = {"model", "llm", "system", "agent", "checkpoint", "algorithm"}
 _OUTCOMES = {"correct", "acc", "accuracy", "pass", "passed", "solved", "resolved", "success", "reward", "em", "match"}
 _OUTCOMES |= {"f", "bleu", "rouge", "chrf", "wer"}
-_QUESTIONS = {"question", "problem", "task", "benchmark", "dataset", "q"}
+_SETS = {"task", "benchmark", "dataset"}  # which may be questions, or hold many
+_QUESTIONS = {"question", "problem", "q", *_SETS}
+_GROUPINGS = {"subject", "topic", "category", "domain", "subset", *_SETS}
 _COSTS = {"latency", "cost", "price", "token", "time", "duration", "second", "length"}
 _SETTINGS = {"temperature", "temp", "shot", "top", "max"}
 _EVEN = 0.9  # of the cells, which have one size where a column was part of the plan
@@ -103,6 +106,37 @@ def _reading(
     )
 
 
+def _is_headed_as_question(column: Profile) -> bool:
+    words = [word for word in words_of(column.name) if not says(word, "id")]
+    return bool(words) and words[-1] in _QUESTIONS - _SETS
+
+
+def _own_questions(sheet: Sheet, system: Profile, items: list[Profile], runs: list[Profile]) -> list[Profile]:
+    """The columns that give each row a question of its own, where all that recurs is the set that it is from."""
+    are_sets = all(stems(column.name) & _GROUPINGS for column in items)
+    if not are_sets or runs or 2 * sheet.cells([system, *items]).size > sheet.rows:
+        return []
+    return [c for c in sheet.columns if c.is_unique and not c.is_measure and _is_headed_as_question(c)]
+
+
+def _finest(columns: list[Profile]) -> list[Profile]:
+    """The column with the most levels, if there is any. Ids come before prose."""
+    return sorted(columns, key=lambda column: (-len(column.levels), column.is_prose))[:1]
+
+
+def _with_own_questions(sheet: Sheet, reading: Reading, unshared: list[Profile]) -> Reading:
+    """Say what follows where no question recurs. Sets that only one system tried are analysed apart."""
+    system = noun_of(reading.object[0])
+    if not unshared:
+        text = "No question recurs. If the same ones were asked of all, give each one id throughout, for sharper tests."
+        return replace(reading, choices=(Note("own_questions", text),))
+    name = noun_of(unshared[0].name)
+    text = f"Each {name} went to only one {system}, so none are compared: a higher score may mean an easier {name}."
+    if sheet.given.get("analysis") not in (*OF_ANY_FORM, "means"):
+        raise DataError(f"{text} `gtheory report` gives each one's score. To go on all the same, state the `design`.")
+    return replace(reading, by=unshared[0].name, notes=(Note("unshared_sets", text, warning=True),))
+
+
 def as_long_benchmark(sheet: Sheet) -> Reading | None:
     outcomes = _outcomes(sheet)
     coders = sheet.coders()
@@ -116,14 +150,23 @@ def as_long_benchmark(sheet: Sheet) -> Reading | None:
     rest = [c for c in sheet.columns if c not in (system, *outcomes) and 1 < len(c.levels) < sheet.rows and not c.blank]
     items = [column for column in rest if column.part == "item" or stems(column.name) & _QUESTIONS]
     items = [column for column in items if 2 * len(column.levels) <= sheet.rows] or items  # answers seldom recur
-    if not items or not outcomes:
-        return None
-    question = max(items, key=lambda column: (len(column.levels), not column.is_prose))
     runs = [column for column in rest if stems(column.name) & RUNS]
-    facets = _with_conditions(sheet, [system, question], runs, rest)
-    has_repeats = sheet.cells(facets).size < sheet.rows
+    own = _own_questions(sheet, system, items, runs)
+    if not (own or items) or not outcomes:
+        return None
+    (question,) = _finest(own or items)
+    apart = [column for column in rest if column.name in sheet.told("by") and column is not question]
+    sets = _finest([column for column in rest if own and stems(column.name) & _GROUPINGS and column not in apart])
+    unshared = [column for column in sets if system.follows(column.cells) and not sheet.told("by")]
+    apart += unshared
+    if own:
+        shared = [column for column in sets if column not in unshared]
+        facets = [*_with_conditions(sheet, [system, *shared], apart, rest), question]
+    else:
+        facets = _with_conditions(sheet, [system, question], [*runs, *apart], rest)
+    has_repeats = sheet.cells([*facets, *apart]).size < sheet.rows
     design = design_of(facets, has_repeats)
-    tries = sheet.cells([*facets, *runs])
+    tries = sheet.cells([*facets, *runs, *apart])
     if design is None or (tries.size < sheet.rows and (runs or not _is_even(tries))):
         return None
     roles = _facet_roles(facets, runs if has_repeats else [])
@@ -131,6 +174,8 @@ def as_long_benchmark(sheet: Sheet) -> Reading | None:
     roles[question.name] = ("item", "The systems were scored on it.")
     roles[outcomes[0].name] = ("score", "It says how well a system did.")
     reading = _reading(sheet, roles, system.name, question.name, outcomes[:1], outcomes[0].name, design)
+    if own:
+        reading = _with_own_questions(sheet, reading, unshared)
     if system in files:
         reading = replace(reading, nouns={**reading.nouns, system.name: "model"})
     if has_repeats:
