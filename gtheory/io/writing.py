@@ -66,7 +66,7 @@ def _is_same_table(old: bytes, new: bytes, is_sheet: bool) -> bool:
 
 
 def _check_answers_kept(path: Path, old: bytes, new: bytes) -> None:
-    """Refuse to replace final answers with others, unless the user gave those. The tables have the same headings."""
+    """Refuse to change final answers, but for a vote that the user has decided. The tables have the same headings."""
     headings = _headings(new)
     answer = next((name for name, others in _FINAL.items() if {name, *others} <= set(headings)), None)
     if answer is None:
@@ -78,7 +78,8 @@ def _check_answers_kept(path: Path, old: bytes, new: bytes) -> None:
     if "source" in headings:
         ids = answers[:-1]
         decided = after[after["source"].isin(_FROM_PEOPLE)]
-        is_lost &= ~pd.MultiIndex.from_frame(before[ids]).isin(pd.MultiIndex.from_frame(decided[ids]))
+        is_decided = pd.MultiIndex.from_frame(before[ids]).isin(pd.MultiIndex.from_frame(decided[ids]))
+        is_lost &= ~is_decided | before["source"].isin(_FROM_PEOPLE).to_numpy()  # an earlier decision may be corrected
     if is_lost.any():
         first = int(is_lost.argmax())
         raise GTheoryError(

@@ -167,6 +167,17 @@ def test_a_final_label_that_was_corrected_by_hand_stays(tmp_path):
     assert pd.read_csv(path).at[4, "label"] == 7
 
 
+def test_a_decision_that_was_corrected_by_hand_stays(tmp_path):
+    path = tmp_path / "final.csv"
+    decided = gt.final_labels(ratings(are_steps=False).head(30), **ROLES, scale="nominal", decisions={0: 1})
+    decided.save(path)
+    corrected = pd.read_csv(path)
+    corrected.loc[0, "label"] = 7
+    corrected.to_csv(path, index=False, lineterminator="\n")
+    with pytest.raises(gt.GTheoryError, match='"7" in row 2'):
+        decided.save(path)
+
+
 def test_an_anonymised_report_quotes_no_running_text(tmp_path):
     words = np.random.default_rng(0).choice(list("abcdefghijklmnop"), (12, 8, 4))
     texts = ["Murgatroyd " + " ".join(map("".join, own)) for own in words]
