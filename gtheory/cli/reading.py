@@ -106,7 +106,7 @@ def _own_flags(command: str, reading: Reading, given: Given) -> Given:
         flags["facets"] = (reading.coder,) if reading.coder else reading.object
     elif command == "diagnose" and reading.form == "rates" and not reading.object:
         flags["rates"] = True
-    elif command == "labels" and not (reading.is_label or reading.values.get("scale")):
+    elif command == "labels" and not (reading.is_label or reading.values.get("scale") or reading.values.get("order")):
         flags["scale"] = "interval"  # left to itself, it takes a few whole numbers for classes
     elif command == "agreement":
         measured = (*reading.object, *reading.within)

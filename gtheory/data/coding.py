@@ -116,6 +116,12 @@ def is_placeholder(label: str) -> bool:
     return label == "?" or bool(numbers.NO_VALUE.fullmatch(label))
 
 
+def in_numbered_order(labels: Iterable[str]) -> list[str]:
+    """Those of the labels that start with a number, from low to high. None of them, if two share a number."""
+    numbered = {label: float(match[1]) for label in labels if (match := LEADING_NUMBER.match(label))}
+    return sorted(numbered, key=numbered.__getitem__) if len(set(numbered.values())) == len(numbered) else []
+
+
 def as_typed(cells: Iterable[object], labels: Iterable[str]) -> list[str]:
     """Undo `as_label` where nothing else has changed a cell's label, since 1.000 may be a thousand."""
     return [as_text(cell) if as_label(cell) == label else label for cell, label in zip(cells, labels, strict=True)]

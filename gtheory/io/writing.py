@@ -82,10 +82,12 @@ def _check_answers_kept(path: Path, old: bytes, new: bytes) -> None:
         is_lost &= ~is_decided | before["source"].isin(_FROM_PEOPLE).to_numpy()  # an earlier decision may be corrected
     if is_lost.any():
         first = int(is_lost.argmax())
+        keep = " To keep a correction, copy its row and the headings to a new file, and give that as `decisions`."
         raise GTheoryError(
             f"{path} has {count(int(is_lost.sum()), 'answer')} that this result lacks, such as "
             f"{quote(before[answer].iloc[first])} in row {first + 2}. That may be a correction by hand, so the file "
             "will not be overwritten. Choose another name, or replace it with `overwrite`."
+            + (keep if headings[-3:] == ["probability", "source", "n"] else "")
         )
 
 

@@ -259,11 +259,19 @@ def _check_named_columns(table: Table, given: Given) -> None:
             raise DataError(table.lacks(name))
 
 
+def _waits_for_part(question: Question, reading: Reading) -> bool:
+    """Whether a question is on the scale of the likeliest part, which may not be the one that the user chooses."""
+    is_on_scale = any(answer.options.keys() & {"scale", "order"} for answer in question.answers)
+    return is_on_scale and any(earlier.code == "part" for earlier in reading.questions)
+
+
 def _read(source: Source, settled: Given) -> Reading:
     file = _File(source)
     reading, stops = _likeliest(file, settled)
     _check_named_columns(reading.table, settled)
     for question, before in stops:
+        if _waits_for_part(question, reading):
+            continue
         reading = _weighed(file, reading, question, before, _doubts(stops))
     return _with_true_reasons(reading, settled, [question for question, _ in stops])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ from gtheory.reading.headings import shared_word
 from gtheory.reading.judgments import MOST_PARTS, ask_among
 from gtheory.reading.measurement import with_object_and_coder
 from gtheory.reading.reading import OF_CODING, ColumnRole, Form, Reading, coding_of
-from gtheory.reading.scales import holds_classes, holds_sets, scale_question
+from gtheory.reading.scales import holds_classes, holds_sets, scale_question, with_all_steps
 from gtheory.reading.structure import NO_ROLES, Structure, structure_of
 
 _OF_VALUES = ("where", "exclude", *OF_CODING, "duplicates")
@@ -120,7 +121,7 @@ def _crossing(items: Sequence[str], headings: list[Profile]) -> Given:
     return {"design": design} | ({"by": criteria[0]} if criteria else {})
 
 
-def _ask_for_part(facet: Profile, why: str) -> None:
+def _ask_for_part(facet: Profile, why: str) -> NoReturn:
     answers = {
         f"you want the rows where {facet.name} is {level}": {"where": {facet.name: level}} for level in facet.levels
     }
@@ -163,12 +164,20 @@ def _heading(table: Table, label: Profile, columns: list[Profile]) -> str:
     return headings[0] if headings and all(says(heading, "amount") for heading in headings) else ""
 
 
-def _scale(groups: list[Table], by: Profile | None, reading: Reading, heading: str, given: Given) -> bool:
+def _stop(questions: Sequence[Question], table: Table, by: Profile | None, reading: Reading) -> NoReturn:
+    """Stop at the questions on one part of the table, with answers that suit the other parts too."""
+    if by:
+        fitted = with_all_steps(questions, profile(table, reading.score[0]), reading.values)
+        questions = fitted or _ask_for_part(by, "their labels are not steps of one scale")
+    raise OpenQuestions(questions)
+
+
+def _scale(table: Table, by: Profile | None, reading: Reading, heading: str, given: Given) -> bool:
     """Whether the labels are classes. It asks what they leave open, and for one group if the groups differ."""
     kinds = set()
     asked: list[Question | None] = []
     item = reading.item if reading.coder else reading.item[:1]
-    for group in groups:
+    for group in split_by(table, by):
         label = profile(group, reading.score[0])
         units = crossed([profile(group, name) for name in item], len(group.frame))
         kinds.add(holds_classes(group, label, given))
@@ -177,7 +186,7 @@ def _scale(groups: list[Table], by: Profile | None, reading: Reading, heading: s
     if by and (len(kinds) > 1 or (len(codes) > 1 and codes != {None, "numbers"})):
         _ask_for_part(by, "they hold different kinds of values")
     if question := next(filter(None, asked), None):
-        raise OpenQuestions([question])
+        _stop([question], table, by, reading)
     return kinds.pop()
 
 
@@ -296,14 +305,16 @@ def _named_facets(table: Table, given: Given) -> list[str]:
     return [*names, *(str(table.column(facet).name) for facet in design)]
 
 
-def _stop_at_evidence(groups: list[Table], reading: Reading, facets: Sequence[str], asked: Sequence[Question]) -> None:
+def _stop_at_evidence(
+    table: Table, by: Profile | None, reading: Reading, facets: Sequence[str], asked: Sequence[Question]
+) -> None:
     """Stop at any evidence against the reading, unless it is among the questions `asked`."""
     item = [facet for facet in facets if facet != reading.coder]
     coding = coding_of(reading.values)
-    for group in groups[:MOST_PARTS]:
+    for group in split_by(table, by)[:MOST_PARTS]:
         questions = evidence.questions(group, item, reading.coder, reading.score[0], coding)
         if new := [question for question in questions if question not in asked]:
-            raise OpenQuestions(new)
+            _stop(new, table, by, reading)
 
 
 def _read_jointly(start: Reading, options: Given, given: Given, asked: Sequence[Question]) -> Reading:
@@ -431,9 +442,9 @@ def read_ratings(start: Reading, table: Table, keep: Sequence[str], given: Given
     )
 
     # Last come the questions on the values, and then the one on what is measured.
-    _stop_at_evidence(split_by(table, by and profile(table, by.name)), reading, lattice.named, asked)
+    _stop_at_evidence(table, by and profile(table, by.name), reading, lattice.named, asked)
     heading = _heading(table, label, columns)
-    is_label = _scale(split_by(labelled, by), by, reading, heading, given)
+    is_label = _scale(labelled, by, reading, heading, given)
     if is_label and len(own[label.name].levels) > limits.REML_CATEGORIES and "method" in structure.options:
         reading = replace(reading, options={key: value for key, value in reading.options.items() if key != "method"})
     reading = with_object_and_coder(replace(reading, is_label=is_label), labelled, lattice, levels, given)

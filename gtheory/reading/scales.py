@@ -1,13 +1,16 @@
 """Whether labels are classes, steps or amounts. Every threshold here is a convention."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from gtheory.core import arguments
 from gtheory.core.errors import DataError
-from gtheory.core.questions import Answer, Question
+from gtheory.core.questions import Answer, Question, merged
 from gtheory.core.wording import join, quote
-from gtheory.data.coding import Coding, as_label
+from gtheory.data.coding import Coding, as_label, in_numbered_order, is_placeholder
 from gtheory.data.column import read_response
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import says
@@ -15,6 +18,7 @@ from gtheory.io.numbers import TRUTH
 from gtheory.io.table import Table
 from gtheory.reading.columns import SETS, Profile
 from gtheory.reading.doubts import Given
+from gtheory.reading.reading import coding_of
 
 _MOST_CODES = 30
 _FEW = 15  # items, below which the pattern of disagreement says nothing
@@ -79,15 +83,35 @@ def _may_be_codes(label: Profile, units: Partition, heading: str, given: Given) 
     return not (_misses_are_near(label, units) or _misses_rise_together(label, units) or _has_one_peak(label))
 
 
-def _steps(label: Profile) -> list[str]:
+def _steps(labels: Sequence[str]) -> list[str]:
     """The labels from low to high, if they are words of a known scale."""
-    spelt = {text.casefold(): text for text in label.levels}
+    spelt = {text.casefold(): text for text in labels}
     has_signs = any(text.endswith(("+", "-")) for text in spelt)  # A, B and C alone are as likely to be classes
     scales = (*_STEPS, _GRADES) if has_signs else _STEPS
     for steps in (text.split(", ") for text in scales):
-        if 2 < len(spelt) == len(label.levels) and set(spelt) <= set(steps):
+        if 2 < len(spelt) == len(labels) and set(spelt) <= set(steps):
             return [spelt[step] for step in steps if step in spelt]
     return []
+
+
+def with_all_steps(questions: Sequence[Question], label: Profile, values: Given) -> list[Question] | None:
+    """Extend an order that one part of the table suggests to all its labels. None if they are not of one scale."""
+    likeliest = merged(*(question.answers[0].options for question in questions))
+    if "order" not in likeliest:
+        return list(questions)
+    coding = coding_of(merged(values, likeliest))
+    used = {coding.recoded(as_label(level)) for level in label.levels}
+    labels = [name for name in used if name and not is_placeholder(name)]
+    if set(labels) <= set(coding.order):
+        return list(questions)
+    steps = _steps(labels) or in_numbered_order(labels)
+    if len(steps) < len(labels):
+        return None
+
+    def extended(answer: Answer) -> Answer:
+        return replace(answer, options={**answer.options, "order": steps}) if "order" in answer.options else answer
+
+    return [replace(question, answers=list(map(extended, question.answers))) for question in questions]
 
 
 def holds_sets(label: Profile, given: Given) -> bool:
@@ -119,7 +143,7 @@ def scale_question(label: Profile, units: Partition, heading: str, given: Given)
     if label.is_coded or given.keys() & {"scale", "order"}:
         return None
     label = label.without({as_label(value) for value in arguments.listed(given.get("missing"))})
-    if steps := _steps(label):
+    if steps := _steps(label.levels):
         answers = [
             Answer("the labels are steps from low to high", {"scale": "ordinal", "order": steps}),
             Answer("the labels have no order", {"scale": "nominal"}),

@@ -12,11 +12,20 @@ _HEADINGS = {"period", "batch", "week", "month", "round", "wave", "sprint"}
 _NUMBERING = {"id", "no", "nr", "num", "number"}
 
 
+def _names_periods(reading: Reading, column: str) -> bool:
+    """Whether a column's heading names periods. For stacked files, their names must, as week1 and week2 do."""
+    if column == reading.table.stacked:
+        names = reading.table.column(column).unique()
+        stems = {tuple(word for word in words_of(str(name)) if not word.isdigit()) for name in names}
+        return len(stems) == 1 and not _HEADINGS.isdisjoint(stems.pop())
+    words = [word for word in words_of(column) if word not in _NUMBERING]
+    return len(words) == 1 and words[0] in _HEADINGS
+
+
 def likely_period(reading: Reading) -> str | None:
-    """Find an unused column whose heading names periods, and whose values have an order in time."""
+    """Find an unused column that names periods, and whose values have an order in time."""
     for column in reading.columns:
-        words = [word for word in words_of(column.column) if word not in _NUMBERING]
-        if column.role != "unused" or len(words) != 1 or words[0] not in _HEADINGS:
+        if column.role != "unused" or not _names_periods(reading, column.column):
             continue
         table = reading.chosen_rows()
         with suppress(DataError):

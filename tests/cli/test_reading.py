@@ -241,3 +241,45 @@ def test_a_rubric_that_is_named_keeps_its_other_questions():
     table.assign(style=table["style"].mask(table.index % 50 == 0, 99)).to_csv("rubric99.csv", index=False)
     commands = printed(run("report", "rubric99.csv", "--score", "clarity,style"))
     assert commands[0].endswith("--missing 99") and all(map(results, commands))
+
+
+NUMBERED = ["1 - poor", "2 - fair", "3 - good", "4 - very good", "5 - excellent"]
+
+
+def test_final_labels_of_ordered_steps_are_their_medians():
+    table = pd.read_csv("scores.csv").query("coder != 'c00'")
+    table.assign(score=np.array(NUMBERED)[table["score"] - 1]).to_csv("steps.csv", index=False)
+    final = results(printed(run("labels", "steps.csv"))[0])["labels"]
+    medians = table.groupby("item")["score"].median().astype(int)
+    assert [row["label"] for row in final] == [NUMBERED[median - 1] for median in medians]
+
+
+@pytest.mark.parametrize("steps", [NUMBERED, ["poor", "fair", "good", "very good", "excellent"]])
+def test_an_order_has_the_steps_that_only_a_later_criterion_uses(steps):
+    table = pd.read_csv("criteria.csv")
+    scores = table["score"].mask((table["criterion"] == "clarity") & (table["score"] == 1), 2)
+    table.assign(score=np.array(steps)[scores - 1]).to_csv("steps.csv", index=False)
+    command = printed(run("gstudy", "steps.csv"))[0]
+    assert ",".join(steps) in command and results(command)
+
+
+def test_an_order_is_not_offered_for_a_criterion_with_other_labels():
+    scores = pd.read_csv("scores.csv")
+    quality = scores.assign(criterion="quality", score=np.array(NUMBERED)[scores["score"] - 1])
+    topic = pd.read_csv("labels.csv").rename(columns={"label": "score"}).assign(criterion="topic")
+    pd.concat([quality, topic]).to_csv("mixed.csv", index=False)
+    commands = printed(run("labels", "mixed.csv"))
+    assert ["--order" in command for command in commands] == [True, False] and all(map(results, commands))
+
+
+def test_a_correction_by_hand_is_kept_by_following_the_advice():
+    run("labels", "labels.csv", "--output", "final.csv")
+    final = pd.read_csv("final.csv")
+    other = next(label for label in final["label"] if label != final.at[0, "label"])
+    final.at[0, "label"] = other
+    final.to_csv("final.csv", index=False)
+    assert "--decisions" in run("labels", "labels.csv", "--output", "final.csv").stderr
+    assert "the source of 40 labels" in run("labels", "labels.csv", "--decisions", "final.csv").stderr
+    final.head(1).to_csv("corrected.csv", index=False)
+    assert run("labels", "labels.csv", "--decisions", "corrected.csv", "--output", "final.csv").exit_code == 0
+    assert pd.read_csv("final.csv").query("source == 'decision'")["label"].tolist() == [other]

@@ -277,7 +277,7 @@ def final_labels(
         ballots, method, read.get("gold"), read.get("decisions"), read.get("suggestions"), error_rate, confidence, seed
     )
 
-    notes = list(text.notes(labelling))
+    notes = [*text.notes(labelling), *text.votes_as_decisions(read.get("decisions"))]
     provenance = origin(table, **coding.as_inputs())
     for option, answers in read.items():
         notes += answers.notes

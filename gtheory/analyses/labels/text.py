@@ -16,6 +16,7 @@ from gtheory.core import tables
 from gtheory.core.errors import Note
 from gtheory.core.tables import TableSpec
 from gtheory.core.wording import count, figure, join, level, plural
+from gtheory.data.answers import Answers
 from gtheory.design.lattice import Array
 from gtheory.render.charts import BLUE
 from gtheory.render.document import Block, Chart, Exhibit, Paragraph, Section
@@ -378,3 +379,16 @@ def notes(labelling: Labelling) -> Iterator[Note]:
 def sheet_written(items: int, path: str) -> Note:
     message = f'Wrote {count(items, "disputed item")} to {path}. Fill in "decision", and give the file as `decisions`.'
     return Note("adjudication_sheet", message)
+
+
+def votes_as_decisions(decisions: Answers | None) -> Iterator[Note]:
+    """Warn where the decisions are earlier final labels, most of which nobody decided."""
+    if decisions is None or not {"probability", "source"} <= set(decisions.table.frame):
+        return
+    if votes := int(decisions.table.frame["source"].isin([*_METHODS, "tie"]).sum()):
+        yield Note(
+            "votes_as_decisions",
+            f"In `decisions`, an earlier vote is the source of {count(votes, 'label')}. Any decision counts as certain "
+            "and overrules newer labels, so keep only the rows that a person checked.",
+            warning=True,
+        )

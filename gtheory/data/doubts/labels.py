@@ -8,7 +8,7 @@ import pandas as pd
 from gtheory.core.questions import Answer
 from gtheory.core.wording import count, join, quote, quoted
 from gtheory.data.alpha import quick_alpha
-from gtheory.data.coding import LEADING_NUMBER, is_placeholder, set_separator
+from gtheory.data.coding import in_numbered_order, is_placeholder, set_separator
 from gtheory.data.doubts.ratings import Doubt, Ratings, ids_with_blanks
 from gtheory.design.lattice import Array
 from gtheory.design.partitions import Partition
@@ -120,11 +120,10 @@ def coded_classes(ratings: Ratings) -> Doubt | None:
 def numbered(ratings: Ratings) -> Doubt | None:
     """Classes such as "1 - poor" and "2 - fair", where no scale was given and coders differ most often by a step."""
     names = list(_classes(ratings))
-    numbers = {name: float(match[1]) for name in names if (match := LEADING_NUMBER.match(name))}
-    if ratings.coding.scale or len(set(numbers.values())) < max(3, len(numbers)) or 2 * len(numbers) <= len(names):
+    order = in_numbered_order(names)
+    if ratings.coding.scale or len(order) < 3 or 2 * len(order) <= len(names):
         return None
-    order = sorted(numbers, key=numbers.__getitem__)
-    others = [name for name in names if name not in numbers]
+    others = [name for name in names if name not in order]
     steps = pd.Index(order).get_indexer(ratings.texts)[ratings.values.astype(int)]
     mended = replace(ratings, values=steps.astype(float), texts=np.array(order, dtype=object), scale="ordinal")
     mended = mended.without(steps < 0)

@@ -125,3 +125,10 @@ def test_with_two_labels_a_fall_beside_another_mix_has_no_named_cause(late_share
     text = " ".join(result.render().split())
     assert ("cannot tell whether other items or other coding is the cause" in text) == mix_changed
     assert ("slipping? Yes" in text) != mix_changed
+
+
+@pytest.mark.parametrize(("name", "is_followed"), [("topics_week", True), ("part", False)])
+def test_a_report_follows_files_that_are_named_as_periods(tmp_path, name, is_followed):
+    for week, rows in project(guesses_from=2).groupby("week"):
+        rows.drop(columns="week").to_csv(tmp_path / f"{name}{week}.csv", index=False)
+    assert ("slipping?" in gt.report(tmp_path).render("text")) == is_followed
