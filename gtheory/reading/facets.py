@@ -27,12 +27,25 @@ _MOST_CLASSES = 100
 _SPLITS = 1.5  # a facet that no heading announces must multiply the cells by this
 
 
+def _holds_batches(stack: Profile, columns: list[Profile], parts: Parts) -> bool:
+    """Whether each file is a batch of one coder's work, on items that have their own ids across the files."""
+    coders = [column for column in columns if parts[column.name] == "coder" and column is not stack]
+    items = [column for column in columns if parts[column.name] == "item" and column is not stack]
+    if len(coders) != 1 or not 1 < len(coders[0].levels) < len(stack.levels) or not coders[0].follows(stack.cells):
+        return False
+    rows = len(stack.codes)
+    cells = crossed([*items, *coders], rows)
+    return crossed(items, rows).size < cells.size and stack.follows(cells)
+
+
 def parts_of(columns: list[Profile], known: Parts) -> Parts:
     """What each column holds, by its heading, unless the layout or the caller has said."""
     parts = {column.name: known.get(column.name, column.part) for column in columns}
     parts |= {name: "item" for name, part in parts.items() if part is None and abridges_system(name)}
     if not any(parts[c.name] == "coder" and len(c.levels) > 1 for c in columns):
         parts |= {name: "coder" for name in _STACKS if name in parts}
+    stacks = [column for column in columns if column.name in _STACKS and column.name not in known]
+    parts |= {stack.name: "aside" for stack in stacks if _holds_batches(stack, columns, parts)}
     items = [column for column in columns if parts[column.name] == "item"]
     for column in (c for c in items if c.name not in known and words_of(c.name)[:1] == ("question",)):
         others = [other for other in items if other is not column and not other.is_unique]

@@ -283,3 +283,12 @@ def test_a_correction_by_hand_is_kept_by_following_the_advice():
     final.head(1).to_csv("corrected.csv", index=False)
     assert run("labels", "labels.csv", "--decisions", "corrected.csv", "--output", "final.csv").exit_code == 0
     assert pd.read_csv("final.csv").query("source == 'decision'")["label"].tolist() == [other]
+
+
+def test_a_file_for_each_coder_and_week_reads_as_one_table():
+    table = pd.read_csv("labels.csv")
+    Path("weeks").mkdir()
+    for (coder, week), rows in table.groupby(["coder", table["item"].factorize()[0] // 10]):
+        rows.to_csv(f"weeks/{coder}_week{week}.csv", index=False)
+    final = results("labels weeks")["labels"]
+    assert [row["n"] for row in final] == [4] * 40  # each item once, with all its coders
