@@ -144,3 +144,26 @@ def test_a_share_won_with_the_sides_evened_out_is_called_adjusted():
     table = pd.DataFrame(games, columns=["model_a", "model_b", "winner"]).rename_axis("prompt").reset_index()
     # "new" won 56 of 80, but (52/60 + 4/20) / 2 with both orders alike.
     assert "highest adjusted share won, 0.533" in page(gt.report(table))
+
+
+@pytest.mark.parametrize("models", [["gpt"], ["gpt", "claude", "llama"]])
+def test_question_ids_that_start_again_in_each_task_are_different_questions(models):
+    table = tasks_of_questions().query("model in @models")
+    report = gt.report(table)
+    # The error of a stratified mean (Cochran, 1977, section 5.3), with three equal strata.
+    errors = table.groupby(["model", "task"])["correct"].sem()
+    expected = np.sqrt((errors**2).groupby("model").sum()) / 3
+    assert sorted(report.table("means")["std_error"]) == pytest.approx(sorted(expected))
+    assert "60 questions (within tasks)" in page(report) and "questions for each task (now 20)" in page(report)
+
+
+def test_questions_that_are_as_hard_in_every_task_stay_the_same_questions():
+    table = tasks_of_questions()
+    table["correct"] = (table["question_id"] % 2) ^ (np.random.default_rng(1).random(len(table)) < 0.1)
+    assert "20 questions and 3 tasks" in page(gt.report(table))
+
+
+def test_one_models_tasks_are_analysed_apart():
+    table = tasks_of_questions().query("model == 'gpt'").drop(columns="model")
+    means = gt.report(table, by="task").table("means").set_index("task")["mean"]
+    assert means.to_dict() == pytest.approx(table.groupby("task")["correct"].mean().to_dict())

@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from gtheory.core.errors import DataError, Note
+from gtheory.core.wording import quote
+from gtheory.data.alpha import quick_alpha
+from gtheory.design.design import Design
 from gtheory.design.lattice import Lattice
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import is_examinee, noun_of, says, stems, words_of
@@ -24,6 +27,7 @@ _GROUPINGS = {"subject", "topic", "category", "domain", "subset", *_SETS}
 _COSTS = {"latency", "cost", "price", "token", "time", "duration", "second", "length"}
 _SETTINGS = {"temperature", "temp", "shot", "top", "max"}
 _EVEN = 0.9  # of the cells, which have one size where a column was part of the plan
+_CLEARLY = 3  # standard errors of a correlation
 _MOST_LABELS = 12  # in a column of classes or ratings
 WORDINGS = {"prompt", "template", "wording", "variant", "format", "paraphrase"}
 RUNS = {"seed", "run", "trial", "epoch", "attempt", "repeat", "rep"}
@@ -137,6 +141,35 @@ def _with_own_questions(sheet: Sheet, reading: Reading, unshared: list[Profile])
     return replace(reading, by=unshared[0].name, notes=(Note("unshared_sets", text, warning=True),))
 
 
+def _restarts(sheet: Sheet, question: Profile, sets: Profile, outcome: Profile) -> bool:
+    """Whether question ids recur in several sets, though one id's scores in different sets are not clearly alike."""
+    cells = sheet.cells([question, sets])
+    ids = question.cells.take(cells.member)
+    pairs = (ids.counts * (ids.counts - 1)).sum() / 2
+    if not pairs or outcome.numbers is None:
+        return False
+    departures = outcome.numbers - sets.cells.means(np.nan_to_num(outcome.numbers))[sets.cells.codes]
+    likeness = quick_alpha(ids, cells.means(departures))
+    return likeness is None or likeness < _CLEARLY / np.sqrt(pairs)
+
+
+def _restarting_sets(sheet: Sheet, question: Profile, columns: list[Profile], outcome: Profile) -> list[Profile]:
+    """The column of sets in each of which the question ids start again, if there is one."""
+    sets = [column for column in columns if column is not question and stems(column.name) & _GROUPINGS]
+    return _finest([column for column in sets if _restarts(sheet, question, column, outcome)])
+
+
+def _with_ids_restarting(sheet: Sheet, reading: Reading, sets: Profile) -> Reading:
+    """Nest the questions in their sets. These are fixed, so the figures are those that ids of their own would give."""
+    assert reading.design is not None
+    (question,) = reading.item
+    design = Design(reading.design)._lattice.nested(question, [sets.name]).text()
+    name = noun_of(sets.name)
+    text = f"The ids in {quote(question)} seem to start again in each {name}. If they do not, state the `design`."
+    fixed = reading.fixed if sheet.given.get("fixed") else (sets.name,)
+    return replace(reading, design=design, fixed=fixed, choices=(*reading.choices, Note("nested", text)))
+
+
 def as_long_benchmark(sheet: Sheet) -> Reading | None:
     outcomes = _outcomes(sheet)
     coders = sheet.coders()
@@ -176,6 +209,8 @@ def as_long_benchmark(sheet: Sheet) -> Reading | None:
     reading = _reading(sheet, roles, system.name, question.name, outcomes[:1], outcomes[0].name, design)
     if own:
         reading = _with_own_questions(sheet, reading, unshared)
+    if restarting := _restarting_sets(sheet, question, facets[1:], outcomes[0]):
+        reading = _with_ids_restarting(sheet, reading, restarting[0])
     if system in files:
         reading = replace(reading, nouns={**reading.nouns, system.name: "model"})
     if has_repeats:
@@ -198,16 +233,20 @@ def as_one_model(sheet: Sheet) -> Reading | None:
     question = max(questions, key=lambda column: (len(column.levels), not column.is_prose))
     runs = [column for column in rest if stems(column.name) & RUNS]
     wordings = [column for column in rest if stems(column.name) & WORDINGS and not column.follows(question.cells)]
-    facets = _with_conditions(sheet, [question], runs, wordings)
-    has_repeats = sheet.cells(facets).size < sheet.rows
+    apart = [column for column in rest if column.name in sheet.told("by") and column is not question]
+    restarting = _restarting_sets(sheet, question, [column for column in rest if column not in apart], outcomes[0])
+    facets = _with_conditions(sheet, [question, *restarting], [*runs, *apart], wordings)
+    has_repeats = sheet.cells([*facets, *apart]).size < sheet.rows
     has_only_questions = len(facets) == 1 and not has_repeats
     design = Lattice.crossed([question.name]).text() if has_only_questions else design_of(facets, has_repeats)
-    if design is None or sheet.cells([*facets, *runs]).size < sheet.rows:
+    if design is None or sheet.cells([*facets, *runs, *apart]).size < sheet.rows:
         return None
     roles = _facet_roles(facets, runs if has_repeats else [])
     roles[question.name] = ("item", "The model was scored on it.")
     roles[outcomes[0].name] = ("score", "It says how well the model did.")
     reading = _reading(sheet, roles, question.name, question.name, outcomes[:1], outcomes[0].name, design)
+    if restarting:
+        reading = _with_ids_restarting(sheet, reading, restarting[0])
     values = ({"duplicates": "replicates"} if has_repeats else {}) | dict(reading.values)
     return replace(reading, analysis="means", options={}, values=values, questions=which_column(outcomes, "the scores"))
 

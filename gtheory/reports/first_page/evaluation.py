@@ -45,6 +45,11 @@ class Evaluation:
     def noun(self, facet: str) -> str:
         return "run" if facet == REPLICATE else Nouns(self.study.get("nouns", {}))(facet)
 
+    def for_each(self, facet: str) -> str:
+        """What a nested facet's size is counted in, as in " for each task"."""
+        parents = self.gstudy._fit.lattice.parents.get(facet, ()) if self.gstudy and facet != REPLICATE else ()
+        return f" for each {join(map(self.noun, sorted(parents)))}" if parents else ""
+
     @property
     def thing(self) -> str:
         """What the systems are called."""
@@ -280,7 +285,7 @@ def _next_run(page: Evaluation) -> str:
     for facet, now in page.sizes.items():
         planned = best.get(f"n_{facet}", now)
         if abs(planned - now) >= 1:
-            changed.append(f"{count(planned, page.noun(facet))} (now {about(now)})")
+            changed.append(f"{count(planned, page.noun(facet))}{page.for_each(facet)} (now {about(now)})")
         else:
             kept.append(plural(page.noun(facet)))
     if not changed:
