@@ -119,6 +119,7 @@ def test_a_question_for_each_row_is_no_repeated_run():
     table = tasks_of_questions()
     text = page(gt.report(table.assign(question_id=table.index)))
     assert "180 questions" in text and "No question recurs" in text and "With one run" in text
+    assert "Fixed: the tasks" in text
 
 
 @pytest.mark.parametrize("task", ["task", "subject"])

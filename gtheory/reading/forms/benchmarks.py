@@ -141,6 +141,11 @@ def _with_own_questions(sheet: Sheet, reading: Reading, unshared: list[Profile])
     return replace(reading, by=unshared[0].name, notes=(Note("unshared_sets", text, warning=True),))
 
 
+def _with_fixed(sheet: Sheet, reading: Reading, sets: list[Profile]) -> Reading:
+    """A benchmark's score is that of its own sets of questions, unless the caller says what is fixed."""
+    return reading if sheet.given.get("fixed") else replace(reading, fixed=tuple(column.name for column in sets))
+
+
 def _restarts(sheet: Sheet, question: Profile, sets: Profile, outcome: Profile) -> bool:
     """Whether question ids recur in several sets, though one id's scores in different sets are not clearly alike."""
     cells = sheet.cells([question, sets])
@@ -160,14 +165,14 @@ def _restarting_sets(sheet: Sheet, question: Profile, columns: list[Profile], ou
 
 
 def _with_ids_restarting(sheet: Sheet, reading: Reading, sets: Profile) -> Reading:
-    """Nest the questions in their sets. These are fixed, so the figures are those that ids of their own would give."""
+    """Nest the questions in their sets."""
     assert reading.design is not None
     (question,) = reading.item
     design = Design(reading.design)._lattice.nested(question, [sets.name]).text()
     name = noun_of(sets.name)
     text = f"The ids in {quote(question)} seem to start again in each {name}. If they do not, state the `design`."
-    fixed = reading.fixed if sheet.given.get("fixed") else (sets.name,)
-    return replace(reading, design=design, fixed=fixed, choices=(*reading.choices, Note("nested", text)))
+    reading = replace(reading, design=design, choices=(*reading.choices, Note("nested", text)))
+    return _with_fixed(sheet, reading, [sets])
 
 
 def as_long_benchmark(sheet: Sheet) -> Reading | None:
@@ -209,6 +214,7 @@ def as_long_benchmark(sheet: Sheet) -> Reading | None:
     reading = _reading(sheet, roles, system.name, question.name, outcomes[:1], outcomes[0].name, design)
     if own:
         reading = _with_own_questions(sheet, reading, unshared)
+        reading = _with_fixed(sheet, reading, shared)
     if restarting := _restarting_sets(sheet, question, facets[1:], outcomes[0]):
         reading = _with_ids_restarting(sheet, reading, restarting[0])
     if system in files:
