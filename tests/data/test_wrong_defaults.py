@@ -6,11 +6,10 @@ import zipfile
 import numpy as np
 import openpyxl
 import pandas as pd
-import pyreadstat
 import pytest
 
 import gtheory as gt
-from gtheory.core.questions import OpenQuestions
+from gtheory.core.questions import OpenQuestions, likeliest, merged
 from tests.analyses.compare.test_strengths import compared
 from tests.helpers import ROOT, codes, near
 from tests.io.test_logs import DATE, harness_log, inspect_log
@@ -60,12 +59,14 @@ def test_numbered_labels_are_asked_about_only_if_they_are_used_as_steps():
 def test_a_labelled_code_off_the_scale_is_asked_about(tmp_path):
     table = ratings(are_steps=True)
     table.loc[::11, "label"] = 9
+    pyreadstat = pytest.importorskip("pyreadstat")
     pyreadstat.write_dta(table, tmp_path / "a.dta", variable_value_labels={"label": STEPS | {9: "cannot say"}})
     answer = question(alpha, tmp_path / "a.dta").answers[0]
     assert alpha(tmp_path / "a.dta", **answer.options) == near(alpha(table[table["label"] < 9], scale="ordinal"))
 
 
 def test_coded_labels_that_show_no_order_are_asked_about(tmp_path):
+    pyreadstat = pytest.importorskip("pyreadstat")
     pyreadstat.write_dta(ratings(are_steps=False), tmp_path / "a.dta", variable_value_labels={"label": STEPS})
     assert question(alpha, tmp_path / "a.dta").answers[0].options == {"scale": "nominal"}
     assert "file_scale" in codes(agreement(tmp_path / "a.dta", accept="file_scale"))
@@ -206,3 +207,14 @@ def test_a_workbooks_notes_have_no_marks_of_code(tmp_path):
     agreement(ratings(are_steps=True)).save(tmp_path / "a.xlsx")
     notes = str(list(openpyxl.load_workbook(tmp_path / "a.xlsx")["notes"].values))
     assert 'scale="nominal"' in notes and "`" not in notes
+
+
+def test_every_way_to_answer_works_where_numbered_steps_stand_beside_a_placeholder():
+    table = ratings(are_steps=True)
+    table["label"] = table["label"].map("{} - step".format).mask(table.index % 15 == 0, "N/A")
+    with pytest.raises(OpenQuestions) as stop:
+        agreement(table)
+    ways = list(likeliest(stop.value.questions))
+    assert len(ways) == 4
+    for answers in ways:
+        assert 0 < alpha(table, **merged(*(answer.options for answer in answers))) < 1

@@ -123,7 +123,8 @@ def numbered(ratings: Ratings) -> Doubt | None:
     order = in_numbered_order(names)
     if ratings.coding.scale or len(order) < 3 or 2 * len(order) <= len(names):
         return None
-    others = [name for name in names if name not in order]
+    assert ratings.texts is not None
+    others = [name for name in ratings.texts if name not in order]  # also any that an earlier doubt set aside
     steps = pd.Index(order).get_indexer(ratings.texts)[ratings.values.astype(int)]
     mended = replace(ratings, values=steps.astype(float), texts=np.array(order, dtype=object), scale="ordinal")
     mended = mended.without(steps < 0)
@@ -132,7 +133,7 @@ def numbered(ratings: Ratings) -> Doubt | None:
     finding = f"Labels such as {quoted(order[:3])} in {_holder(ratings)} count as classes with no order."
     rival = Answer("they are steps in the order of their numbers", {"order": order})
     if others:
-        rival = Answer(f"{rival.text}, and {quoted(others)} means no answer", {"order": order, "missing": others})
+        rival = Answer(f"{rival.text}, with {quoted(others)} left out", {"order": order, "missing": others})
     return Doubt("numbers_as_labels", finding, "Are they steps of a scale?", rival, "they have no order", mended)
 
 
