@@ -1,8 +1,8 @@
 """Fitting by REML, in whichever of three ways suits the data.
 
 Balanced data need only their mean squares. Unbalanced data are fitted exactly by block elimination, or from random
-probes where that is expected to cost less. Each category of labels is fitted in turn, and every column is first scaled
-to a variance of 1.
+probes where that is expected to cost less. Each category of labels is fitted by itself, and every column is first
+scaled to a variance of 1.
 """
 
 from collections.abc import Callable, Sequence

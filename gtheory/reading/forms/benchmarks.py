@@ -34,9 +34,14 @@ RUNS = {"seed", "run", "trial", "epoch", "attempt", "repeat", "rep"}
 _UNNAMED_MODEL = re.compile(r"(?i)(model|system|llm)(?![a-z]{2})")  # as model_1 and SystemB start
 
 
-def _names_systems(column: Profile) -> bool:
+def _is_headed_as(column: Profile, nouns: set[str]) -> bool:
+    """Whether the heading's last word, apart from "id" and the like, is one of these."""
     words = [word for word in words_of(column.name) if not says(word, "id")]
-    return bool(words) and words[-1] in _SYSTEMS and len(column.levels) > 1 and not column.blank
+    return bool(words) and words[-1] in nouns
+
+
+def _names_systems(column: Profile) -> bool:
+    return _is_headed_as(column, _SYSTEMS) and len(column.levels) > 1 and not column.blank
 
 
 def _is_share(column: Profile) -> bool:
@@ -110,17 +115,12 @@ def _reading(
     )
 
 
-def _is_headed_as_question(column: Profile) -> bool:
-    words = [word for word in words_of(column.name) if not says(word, "id")]
-    return bool(words) and words[-1] in _QUESTIONS - _SETS
-
-
 def _own_questions(sheet: Sheet, system: Profile, items: list[Profile], runs: list[Profile]) -> list[Profile]:
     """The columns that give each row a question of its own, where all that recurs is the set that it is from."""
     are_sets = all(stems(column.name) & _GROUPINGS for column in items)
     if not are_sets or runs or 2 * sheet.cells([system, *items]).size > sheet.rows:
         return []
-    return [c for c in sheet.columns if c.is_unique and not c.is_measure and _is_headed_as_question(c)]
+    return [c for c in sheet.columns if c.is_unique and not c.is_measure and _is_headed_as(c, _QUESTIONS - _SETS)]
 
 
 def _finest(columns: list[Profile]) -> list[Profile]:
@@ -236,7 +236,7 @@ def as_one_model(sheet: Sheet) -> Reading | None:
     outcomes = sheet.allowed(outcomes, "score", "label")
     if not outcomes or not all(len(column.values) for column in outcomes):
         return None
-    question = max(questions, key=lambda column: (len(column.levels), not column.is_prose))
+    (question,) = _finest(questions)
     runs = [column for column in rest if stems(column.name) & RUNS]
     wordings = [column for column in rest if stems(column.name) & WORDINGS and not column.follows(question.cells)]
     apart = [column for column in rest if column.name in sheet.told("by") and column is not question]
