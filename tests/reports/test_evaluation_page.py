@@ -168,3 +168,13 @@ def test_one_models_tasks_are_analysed_apart():
     table = tasks_of_questions().query("model == 'gpt'").drop(columns="model")
     means = gt.report(table, by="task").table("means").set_index("task")["mean"]
     assert means.to_dict() == pytest.approx(table.groupby("task")["correct"].mean().to_dict())
+
+
+@pytest.mark.parametrize("is_restarting, expected", [(True, "150 questions (within"), (False, "50 questions and")])
+def test_under_any_heading_the_scores_show_whether_ids_start_again(is_restarting, expected):
+    rng = np.random.default_rng(0)
+    model, suite, question = np.indices((4, 3, 50)).reshape(3, -1)
+    ease = rng.beta(0.5, 0.5, (3, 50))[suite * is_restarting, question]
+    table = pd.DataFrame({"model": np.array(["gpt", "claude", "llama", "qwen"])[model], "question_id": question})
+    table = table.assign(suite=np.array(["red", "green", "blue"])[suite], correct=1 * (rng.random(600) < ease))
+    assert expected in page(gt.report(table))

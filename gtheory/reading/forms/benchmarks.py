@@ -9,7 +9,7 @@ from gtheory.core.errors import DataError, Note
 from gtheory.core.wording import quote
 from gtheory.data.alpha import quick_alpha
 from gtheory.design.design import Design
-from gtheory.design.lattice import Lattice
+from gtheory.design.lattice import Array, Lattice
 from gtheory.design.partitions import Partition
 from gtheory.design.roles import is_examinee, noun_of, says, stems, words_of
 from gtheory.io.numbers import TRUTH
@@ -28,6 +28,7 @@ _COSTS = {"latency", "cost", "price", "token", "time", "duration", "second", "le
 _SETTINGS = {"temperature", "temp", "shot", "top", "max"}
 _EVEN = 0.9  # of the cells, which have one size where a column was part of the plan
 _CLEARLY = 3  # standard errors of a correlation
+_LIKELY = 2  # and of a difference between two
 _MOST_LABELS = 12  # in a column of classes or ratings
 WORDINGS = {"prompt", "template", "wording", "variant", "format", "paraphrase"}
 RUNS = {"seed", "run", "trial", "epoch", "attempt", "repeat", "rep"}
@@ -146,22 +147,31 @@ def _with_fixed(sheet: Sheet, reading: Reading, sets: list[Profile]) -> Reading:
     return reading if sheet.given.get("fixed") else replace(reading, fixed=tuple(column.name for column in sets))
 
 
+def _likeness(groups: Partition, values: Array) -> tuple[float, float]:
+    """How alike the values in a group are, as a correlation, and its standard error if they are not."""
+    pairs = (groups.counts * (groups.counts - 1)).sum() / 2
+    return quick_alpha(groups, values) or 0.0, 1 / np.sqrt(max(pairs, 1))
+
+
 def _restarts(sheet: Sheet, question: Profile, sets: Profile, outcome: Profile) -> bool:
-    """Whether question ids recur in several sets, though one id's scores in different sets are not clearly alike."""
+    """Whether question ids recur in several sets, though one id's scores in different sets are not clearly alike.
+
+    Unless the heading names sets, the scores must show it: questions differ, but an id's do not go together.
+    """
     cells = sheet.cells([question, sets])
-    ids = question.cells.take(cells.member)
-    pairs = (ids.counts * (ids.counts - 1)).sum() / 2
-    if not pairs or outcome.numbers is None:
+    if cells.size == question.cells.size or outcome.numbers is None:
         return False
     departures = outcome.numbers - sets.cells.means(np.nan_to_num(outcome.numbers))[sets.cells.codes]
-    likeness = quick_alpha(ids, cells.means(departures))
-    return likeness is None or likeness < _CLEARLY / np.sqrt(pairs)
+    across, across_error = _likeness(question.cells.take(cells.member), cells.means(departures))
+    within, within_error = _likeness(cells, departures)
+    is_shown = within - across > _LIKELY * np.hypot(within_error, across_error)
+    return across < _CLEARLY * across_error and bool(is_shown or stems(sets.name) & _GROUPINGS)
 
 
 def _restarting_sets(sheet: Sheet, question: Profile, columns: list[Profile], outcome: Profile) -> list[Profile]:
     """The column of sets in each of which the question ids start again, if there is one."""
-    sets = [column for column in columns if column is not question and stems(column.name) & _GROUPINGS]
-    return _finest([column for column in sets if _restarts(sheet, question, column, outcome)])
+    others = [column for column in columns if column is not question and not stems(column.name) & (RUNS | WORDINGS)]
+    return _finest([column for column in others if _restarts(sheet, question, column, outcome)])
 
 
 def _with_ids_restarting(sheet: Sheet, reading: Reading, sets: Profile) -> Reading:
@@ -240,7 +250,8 @@ def as_one_model(sheet: Sheet) -> Reading | None:
     runs = [column for column in rest if stems(column.name) & RUNS]
     wordings = [column for column in rest if stems(column.name) & WORDINGS and not column.follows(question.cells)]
     apart = [column for column in rest if column.name in sheet.told("by") and column is not question]
-    restarting = _restarting_sets(sheet, question, [column for column in rest if column not in apart], outcomes[0])
+    named = [column for column in rest if column not in apart and stems(column.name) & _GROUPINGS]
+    restarting = _restarting_sets(sheet, question, named, outcomes[0])
     facets = _with_conditions(sheet, [question, *restarting], [*runs, *apart], wordings)
     has_repeats = sheet.cells([*facets, *apart]).size < sheet.rows
     has_only_questions = len(facets) == 1 and not has_repeats
